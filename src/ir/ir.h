@@ -1,0 +1,86 @@
+// ir.h: typed, scalar, structured SSA. A value is visible from where it stands to the end of its block, nested blocks
+// included. A function and all that it points to live in one arena, and nothing changes once it is built: a pass makes
+// a new function. ops.h describes the ops.
+#pragma once
+
+#include "base/source.h"
+#include "base/text.h"
+#include "base/vec.h"
+#include "ir/layout.h"
+
+typedef struct ir_value ir_value;
+typedef VEC(ir_value *) ir_list;
+
+// How two values meet in a scatter, a prefix or an atomic. Integer sums wrap in an op, and are exact in a mode.
+typedef enum { IR_COMBINE_SUM, IR_COMBINE_MIN, IR_COMBINE_MAX, IR_COMBINE_LAST, IR_COMBINE_CAS } ir_combine;
+
+typedef enum {
+    IR_SPACE_LOCAL,  // one per element or thread; every record is stored before it is loaded. Of length 1, a variable
+    IR_SPACE_TABLE,  // constants
+    IR_SPACE_PARAMS, // params `index` and up, all of one type
+    IR_SPACE_SHARED, // one per group (zeroed) or, at the launch level, per task (not zeroed)
+    IR_SPACE_BUFFER, // the slice at port `index` or, at the launch level, buffer `index`
+} ir_space;
+
+typedef struct {
+    ir_space space;
+    ir_layout layout; // one scalar, except in a buffer. IR_AS_U32 makes an atomic minimum or maximum unsigned
+    uint32_t length;  // in records; a buffer's is not known
+    uint32_t index;
+    const ir_scalar *table;
+    const char *name; // for messages; may be NULL
+    uint32_t id;      // its place in the function's list
+} ir_array;
+
+// What a failed check says. If the check has integer operands, "{0}" and "{1}" in both texts stand for them.
+typedef struct {
+    const char *message; // "integer overflow"
+    const char *detail;  // "{0} + {1}", or NULL
+    source_span where;
+} ir_site;
+
+typedef struct {
+    ir_list args, code, yields;
+} ir_block;
+
+struct ir_value {
+    ir_op op;
+    ir_type type;
+    uint32_t id; // below the function's value_count, so that an analysis is an array
+    uint32_t index, part;
+    bool rare; // an if whose first block seldom runs
+    uint32_t operand_count;
+    ir_value **operands;
+    union {
+        ir_scalar constant;
+        const ir_array *array;
+        const ir_site *site;
+        ir_value *owner; // of an arg or a result; NULL for the function's own args
+    };
+    ir_block *blocks[2];
+    ir_list results;
+    source_span where; // of an access to an array or an exchange, for front ends' messages
+};
+
+typedef struct {
+    arena *memory;
+    ir_block body;
+    VEC(const ir_array *) arrays;
+    uint32_t value_count;
+} ir_function;
+
+static inline bool ir_is_const(const ir_value *value) { return value->op == IR_CONST; }
+static inline bool ir_is_int(const ir_value *value, int64_t number) {
+    return value->op == IR_CONST && !ir_is_float(value->type) && value->constant.i == number;
+}
+
+// Calls visit() on each op of the block, before those nested in it, until one call returns true. Returns whether one
+// did.
+bool ir_any(const ir_block *block, bool (*visit)(const ir_value *, void *), void *context);
+bool ir_contains(const ir_block *block, ir_op op);
+size_t ir_size(const ir_block *block); // the number of ops, nested ones included
+
+// NULL for a well-formed function of that level, else what is wrong with it: always a fault of ours.
+const char *ir_verify(arena *memory, const ir_function *function, ir_level level);
+// Complete but for sites and places, and numbered in order of appearance: equal text means equal code.
+void ir_print(text_buffer *out, const ir_function *function);

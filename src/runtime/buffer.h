@@ -1,0 +1,26 @@
+// buffer.h: counted references to bytes. A buffer gets memory only when something needs it, so one that a fused
+// launch never writes costs nothing. References may be dropped from any thread.
+#pragma once
+
+#include "runtime/runtime.h"
+
+typedef struct buffer buffer;
+
+// Each gives one reference, or NULL after reporting why. The bytes of a new buffer are unspecified.
+buffer *buffer_new(runtime *owner, size_t bytes, diag_list *diags);
+// Over the caller's memory. If `release` is not NULL it is called with `context` when the last reference goes.
+buffer *buffer_borrow(runtime *owner, void *data, size_t bytes, void (*release)(void *), void *context,
+                      diag_list *diags);
+
+buffer *buffer_retain(buffer *self); // accepts NULL
+void buffer_release(buffer *self);   // accepts NULL
+size_t buffer_references(const buffer *self);
+size_t buffer_bytes(const buffer *self);
+bool buffer_is_borrowed(const buffer *self);
+
+typedef enum { BUFFER_READ, BUFFER_WRITE, BUFFER_UPDATE } buffer_access; // WRITE does not keep the contents
+
+// The bytes in host memory, once the jobs that use them have finished (queue_finish). Never NULL on success.
+void *buffer_host(buffer *self, buffer_access access, diag_list *diags);
+// Gives the memory back to the pool and keeps the handle, as if it were new.
+void buffer_discard(buffer *self);

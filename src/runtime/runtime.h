@@ -1,0 +1,22 @@
+// runtime.h: the back ends and the pool of memory that one context shares. Safe to use from several threads.
+#pragma once
+
+#include "base/diag.h"
+
+typedef struct runtime runtime;
+
+typedef struct {
+    const char *backend; // "auto", "interp", "cpu"...; NULL for ISOBIT_BACKEND, or else "auto"
+    unsigned threads;    // 0 for the cores that this process may use
+} runtime_options;
+
+runtime *runtime_open(const runtime_options *options, diag_list *diags); // NULL if the back end is unknown or absent
+void runtime_close(runtime *self);                                       // after its queues; its buffers stay valid
+
+typedef struct {
+    const char *name;
+    bool present;
+    const char *description; // the device, or why it is missing
+} runtime_backend_info;
+size_t runtime_backend_count(void);
+runtime_backend_info runtime_describe_backend(arena *memory, size_t index);
