@@ -1,0 +1,16 @@
+// array.h: the caller's arrays, in any layout and of any numeric type, as dense elements.
+// `what` names the argument in messages, like "input `photo`".
+#pragma once
+
+#include "base/diag.h"
+#include "ir/layout.h"
+#include "isobit.h"
+
+isobit_scalar api_scalar_of(ir_storage storage);
+
+// Checks that the description makes sense, and counts its scalars. The rest need an array that has passed.
+bool api_array_check(const isobit_array *array, const char *what, size_t *scalar_count, diag_list *diags);
+// Whether the array's memory already is dense, aligned elements of that layout.
+bool api_array_is_dense(const isobit_array *array, ir_layout layout);
+// Writes the array's scalars, in order, as dense elements; they must come to a whole number of them.
+bool api_array_convert(const isobit_array *array, ir_layout layout, void *elements, const char *what, diag_list *diags);
