@@ -13,6 +13,7 @@ typedef struct {
     size_t length, capacity;
 } text_buffer;
 
+void text_reserve(text_buffer *out, size_t size); // room for `size` more bytes and a NUL
 void text_append_bytes(text_buffer *out, const void *bytes, size_t size);
 void text_append(text_buffer *out, const char *text);
 void text_printf(text_buffer *out, const char *format, ...) PRINTF_LIKE(2); // not for floats
@@ -21,6 +22,13 @@ const char *text_string(const text_buffer *text);
 
 char *text_copy(arena *memory, const char *start, size_t length);
 char *text_format(arena *memory, const char *format, ...) PRINTF_LIKE(2);
+
+enum { TEXT_INVALID_CHARACTER = 0xfffd };
+typedef struct {
+    uint32_t code, size;
+} text_character;
+// The UTF-8 character that starts a string. A byte that starts none is TEXT_INVALID_CHARACTER, of size 1.
+text_character text_decode(const char *text);
 
 // The shortest digits that read back in the value's own width: 1.0, 0.0001, 1e16, 1.5e-7, -0.0, inf, NaN.
 void text_append_double(text_buffer *out, double value);

@@ -23,4 +23,4 @@ void *vec_grow(arena *memory, void *items, size_t count, size_t *capacity, size_
 
 // Declares `item`, a pointer to each item in turn.
 #define VEC_EACH(item, vec) \
-    for (__typeof__((vec).items) item = (vec).items; item && item < (vec).items + (vec).count; item++)
+    for (__typeof__(*(vec).items) *item = (vec).items; item && item < (vec).items + (vec).count; item++)

@@ -1,0 +1,60 @@
+# make          build/isobit and build/libisobit.so
+# make demo     renders build/demo.png
+# make test     every test; ONLY=REGEX picks some by name
+# make unit-X   builds and runs tests/unit/X.c alone
+# make lint     formatting, static analysis and the order of includes
+# make format   rewrites the sources in the project's format
+# On Debian and Ubuntu each installs the packages that it lacks, unless INSTALL_PACKAGES=no.
+
+BUILD ?= build
+JOBS ?= $(shell nproc)
+INSTALL_PACKAGES ?= yes
+
+NINJA = ninja -C $(BUILD) -j $(JOBS)
+VENV = $(BUILD)/venv
+C_FILES = $(shell find $(wildcard src include tests bench examples) -name '*.[ch]')
+
+.PHONY: all demo test lint format clean configured
+.NOTPARALLEL:
+
+all: configured
+	@$(NINJA)
+
+demo: all
+	$(BUILD)/isobit run examples/demo.esn --out $(BUILD)/demo.png
+
+test: packages-test configured
+	@cmake -B $(BUILD) --log-level=WARNING >/dev/null # finds the tools that were just installed
+	@$(NINJA) all tests
+	@ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure $(if $(ONLY),-R '$(ONLY)')
+
+unit-%: configured
+	@$(NINJA) unit_$*
+	@ISOBIT_CACHE=$(abspath $(BUILD))/cache ISOBIT_VERIFY=1 $(BUILD)/unit/$*
+
+lint: packages-test packages-lint configured $(VENV)/installed
+	@$(NINJA) build.ninja
+	@clang-format-19 --dry-run --Werror $(C_FILES)
+	$(VENV)/bin/python tools/check_layers.py
+	$(VENV)/bin/ruff check --quiet
+	$(VENV)/bin/ruff format --quiet --diff
+	$(VENV)/bin/mypy
+	find src -name '*.c' | xargs -P $(JOBS) -n 4 clang-tidy-19 -p $(BUILD) --quiet --extra-arg=-fno-caret-diagnostics
+
+format: packages-lint $(VENV)/installed
+	@clang-format-19 -i $(C_FILES)
+	@$(VENV)/bin/ruff format --quiet
+
+clean:
+	rm -rf $(BUILD)
+
+configured: packages-build
+	@test -f $(BUILD)/build.ninja || cmake -B $(BUILD) -G Ninja
+
+packages-%:
+	@test $(INSTALL_PACKAGES) = no || tools/install-packages $*
+
+$(VENV)/installed: tools/requirements.txt
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
+	@touch $@

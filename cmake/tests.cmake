@@ -1,0 +1,52 @@
+# The target `tests` builds all that CTest runs. tests/unit/NAME.c is the target unit_NAME and the test unit/NAME.
+
+enable_testing()
+add_custom_target(tests)
+
+# add_isobit_test(NAME COMMAND word... [ENVIRONMENT VARIABLE=VALUE...])
+function(add_isobit_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT")
+    add_test(NAME ${name} COMMAND ${test_COMMAND} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_property(TEST ${name} PROPERTY ENVIRONMENT ISOBIT_CACHE=${PROJECT_BINARY_DIR}/cache ISOBIT_VERIFY=1
+                                                   ${test_ENVIRONMENT})
+    set_property(TEST ${name} PROPERTY TIMEOUT 900)
+endfunction()
+
+file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/*.c)
+foreach(source IN LISTS unit_sources)
+    cmake_path(GET source STEM name)
+    add_executable(unit_${name} EXCLUDE_FROM_ALL ${source})
+    target_link_libraries(unit_${name} PRIVATE core cmocka mpfr gmp)
+    set_target_properties(unit_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY unit)
+    add_dependencies(tests unit_${name})
+    add_isobit_test(unit/${name} COMMAND unit_${name})
+endforeach()
+
+if(NOT TARGET isobit)
+    return()
+endif()
+add_dependencies(tests isobit library)
+
+# One and seven threads run at the host's widest vectors. Two run at AVX2's, which covers both on a host with AVX-512.
+file(STRINGS /proc/cpuinfo has_avx2 REGEX " avx2" LIMIT_COUNT 1)
+if(has_avx2)
+    set(narrow ISOBIT_CPU_ISA=avx2)
+endif()
+file(GLOB case_folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${PROJECT_SOURCE_DIR}/tests tests/cases/*)
+foreach(folder IN LISTS case_folders)
+    if(IS_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/${folder})
+        set(run isobit test tests/${folder} --backend)
+        add_isobit_test(${folder}/interp COMMAND ${run} interp)
+        add_isobit_test(${folder}/cpu-1 COMMAND ${run} cpu --threads 1)
+        add_isobit_test(${folder}/cpu-2 COMMAND ${run} cpu --threads 2 ENVIRONMENT ${narrow})
+        add_isobit_test(${folder}/cpu-7 COMMAND ${run} cpu --threads 7)
+    endif()
+endforeach()
+
+# The system's Python comes first: it is the one that tools/install-packages equips.
+find_program(PYTHON python3 HINTS /usr/bin)
+file(GLOB python_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tests tests/*/test_*.py)
+foreach(file IN LISTS python_tests)
+    add_isobit_test(${file} COMMAND ${PYTHON} -m pytest -q -p no:cacheprovider tests/${file}
+                    ENVIRONMENT ISOBIT=$<TARGET_FILE:isobit> ISOBIT_LIBRARY=$<TARGET_FILE:library>)
+endforeach()
