@@ -42,10 +42,10 @@ ir_array *ir_table(ir_builder *b, ir_type type, const ir_scalar *values, uint32_
 ir_value *ir_load(ir_builder *b, const ir_array *array, ir_value *index, uint32_t part);
 ir_value *ir_store(ir_builder *b, const ir_array *array, ir_value *index, ir_value *value); // a record of one scalar
 
-// Regions. Each `begin` moves into the region's first block, and ir_end() back out to `outer`.
-//     ir_region choice = ir_begin_if(b, c);  ...ir_yield()...  ir_else(b, choice);  ...ir_yield()...  ir_end(b,
-//     choice); ir_region loop = ir_begin_loop(b, n);  x = ir_carry(b, loop, initial);  ...ir_yield(b, next)...
-//     ir_end(b, loop);
+// Regions. Each `begin` moves into the region's first block, and ir_end() back out to `outer`. Only then does the op
+// join `outer`, so whatever is put there meanwhile comes before it. An if that yields nothing needs no ir_else().
+//     choice = ir_begin_if(b, c);  ...ir_yield()...  ir_else(b, choice);  ...ir_yield()...  ir_end(b, choice);
+//     loop = ir_begin_loop(b, n);  x = ir_carry(b, loop, initial);  ...ir_yield(b, next)...  ir_end(b, loop);
 typedef struct {
     ir_value *op;
     ir_block *outer;

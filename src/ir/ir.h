@@ -13,6 +13,7 @@ typedef VEC(ir_value *) ir_list;
 
 // How two values meet in a scatter, a prefix or an atomic. Integer sums wrap in an op, and are exact in a mode.
 typedef enum { IR_COMBINE_SUM, IR_COMBINE_MIN, IR_COMBINE_MAX, IR_COMBINE_LAST, IR_COMBINE_CAS } ir_combine;
+ir_op ir_combine_op(ir_combine combine, ir_type type); // of a sum, a minimum or a maximum
 
 typedef enum {
     IR_SPACE_LOCAL,  // one per element or thread; every record is stored before it is loaded. Of length 1, a variable

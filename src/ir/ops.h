@@ -73,12 +73,12 @@ typedef union {
     X(FLE,           "fle",           2,     FLOAT,    BOOL,   INT(x <= y))                                 \
     X(SELECT,        "select",        3,     CHOICE,   SECOND, a.i ? b : c)                                 \
     /* To any number type. Integers keep their low bits; a float truncates and saturates, a NaN gives 0. */ \
-    X(CONVERT,       "convert",       1,     ANY,      GIVEN,  convert(a, from, to))                        \
+    X(CONVERT,       "convert",       1,     ANY,      GIVEN,  ir_convert_scalar(a, from, to))              \
     X(ZERO_EXTEND,   "zero_extend",   1,     INTEGER,  GIVEN,  INT(UNSIGNED(a)))                            \
-    X(BITCAST,       "bitcast",       1,     ANY,      GIVEN,  bitcast(a, to))                              \
+    X(BITCAST,       "bitcast",       1,     ANY,      GIVEN,  ir_bitcast_scalar(a, to))                    \
     /* Between an F32 and the bits of a binary16 in an I32; to nearest even, and a NaN gives 0x7E00. */     \
-    X(TO_HALF,       "to_half",       1,     FLOAT,    GIVEN,  INT(to_half(a.f)))                           \
-    X(FROM_HALF,     "from_half",     1,     INTEGER,  GIVEN,  REAL(from_half((uint16_t)a.u)))
+    X(TO_HALF,       "to_half",       1,     FLOAT,    GIVEN,  INT(ir_to_half(a.f)))                        \
+    X(FROM_HALF,     "from_half",     1,     INTEGER,  GIVEN,  REAL(ir_from_half((uint16_t)a.u)))
 
 // The other ops, with the level that has them, whether they act on anything but their result, and (operands).
 // [index], [part], [array] and [site] are the members of ir_value. An index into an array is an I32 or an I64, and
@@ -150,6 +150,8 @@ static inline bool ir_is_pure(ir_op op) { return op < IR_CONST; }
 static inline bool ir_is_integer(ir_type type) { return type == IR_I32 || type == IR_I64; }
 static inline bool ir_is_float(ir_type type) { return type == IR_F32 || type == IR_F64; }
 static inline int ir_type_bits(ir_type type) { return type == IR_I64 || type == IR_F64 ? 64 : 32; }
+static inline int64_t ir_type_min(ir_type integer) { return integer == IR_I64 ? INT64_MIN : INT32_MIN; }
+static inline int64_t ir_type_max(ir_type integer) { return integer == IR_I64 ? INT64_MAX : INT32_MAX; }
 const char *ir_type_name(ir_type type);
 
 // The meaning of a pure op. `from` is the first operand's type and `to` the result's; unused operands are ignored.

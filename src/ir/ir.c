@@ -1,0 +1,39 @@
+// ir.c: small questions about a function, which never change it.
+#include "ir/ir.h"
+
+ir_op ir_combine_op(ir_combine combine, ir_type type) {
+    switch (combine) {
+    case IR_COMBINE_SUM: return ir_is_float(type) ? IR_FADD : IR_ADD;
+    case IR_COMBINE_MIN: return ir_is_float(type) ? IR_FMIN : IR_MIN;
+    case IR_COMBINE_MAX: return ir_is_float(type) ? IR_FMAX : IR_MAX;
+    case IR_COMBINE_LAST:
+    case IR_COMBINE_CAS: break;
+    }
+    UNREACHABLE();
+}
+
+bool ir_any(const ir_block *block, bool (*visit)(const ir_value *, void *), void *context) {
+    VEC_EACH (item, block->code) {
+        const ir_value *value = *item;
+        if (visit(value, context)) return true;
+        for (size_t i = 0; i < COUNT_OF(value->blocks); i++)
+            if (value->blocks[i] && ir_any(value->blocks[i], visit, context)) return true;
+    }
+    return false;
+}
+
+static bool has_op(const ir_value *value, void *op) { return value->op == *(ir_op *)op; }
+
+bool ir_contains(const ir_block *block, ir_op op) { return ir_any(block, has_op, &op); }
+
+static bool count_op(const ir_value *value, void *count) {
+    (void)value;
+    ++*(size_t *)count;
+    return false;
+}
+
+size_t ir_size(const ir_block *block) {
+    size_t count = 0;
+    ir_any(block, count_op, &count);
+    return count;
+}
