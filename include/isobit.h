@@ -362,6 +362,9 @@ isobit_status isobit_module_launch(isobit_module *module, const isobit_kernel *k
                                    size_t count);
 isobit_status isobit_module_sync(isobit_module *module);
 
+// Gives a parameter of `main` its value, written as in the language: 12, 0.5, true, "text", [1, 2]. A Str may leave out
+// its quotes. It stays set until it is set again, and `main` runs only when all are.
+isobit_status isobit_module_set_param_text(isobit_module *module, const char *param, const char *text);
 // Runs `main`. Each line of `log` goes to `out`, and of `eprint` to `err`, with its line end; either may be NULL.
 isobit_status isobit_module_run_main(isobit_module *module, isobit_writer *out, isobit_writer *err, void *user);
 
