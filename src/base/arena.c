@@ -50,7 +50,7 @@ size_t memory_guard(void (*body)(void *), void *context) {
     return 0;
 }
 
-static _Noreturn void leave_guard(size_t bytes) {
+_Noreturn void memory_exhausted(size_t bytes) {
     assert(innermost_guard && "memory ran out outside any memory_guard()");
     refused_bytes = bytes;
     _longjmp(innermost_guard->exit, 1);
@@ -73,7 +73,7 @@ static void release_child(void *child) { arena_free(child); }
 
 arena *arena_new(arena *parent) {
     arena *memory = malloc(sizeof *memory);
-    if (!memory) leave_guard(sizeof *memory);
+    if (!memory) memory_exhausted(sizeof *memory);
     *memory = (arena){.chunk_bytes = FIRST_CHUNK_BYTES};
     if (parent) cleanup_link(parent, &memory->in_parent, release_child, memory);
     return memory;
@@ -122,7 +122,7 @@ void *arena_alloc(arena *memory, size_t count, size_t size) {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes)) bytes = SIZE_MAX;
     void *block = try_alloc(memory, bytes);
-    if (!block) leave_guard(MAX(bytes, 1));
+    if (!block) memory_exhausted(MAX(bytes, 1));
     return block;
 }
 
@@ -136,7 +136,7 @@ void arena_defer(arena *memory, void (*release)(void *), void *resource) {
     cleanup *entry = try_alloc(memory, sizeof *entry);
     if (!entry) {
         release(resource);
-        leave_guard(sizeof *entry);
+        memory_exhausted(sizeof *entry);
     }
     cleanup_link(memory, entry, release, resource);
 }

@@ -28,3 +28,5 @@ void *arena_copy(arena *memory, const void *items, size_t count, size_t size);
 
 // Runs body(context) on this thread. Returns 0, or the size of the allocation that failed and cut it short.
 size_t memory_guard(void (*body)(void *), void *context);
+// Leaves through the innermost guard, for memory that was asked of another allocator.
+_Noreturn void memory_exhausted(size_t bytes);
