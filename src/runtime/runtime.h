@@ -1,7 +1,7 @@
 // runtime.h: the back ends and the pool of memory that one context shares. Safe to use from several threads.
 #pragma once
 
-#include "base/diag.h"
+#include "runtime/buffer_pool.h"
 
 typedef struct runtime runtime;
 
@@ -12,6 +12,7 @@ typedef struct {
 
 runtime *runtime_open(const runtime_options *options, diag_list *diags); // NULL if the back end is unknown or absent
 void runtime_close(runtime *self);                                       // after its queues; its buffers stay valid
+buffer_pool *runtime_buffer_pool(runtime *self);
 
 typedef struct {
     const char *name;

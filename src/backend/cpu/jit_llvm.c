@@ -1,0 +1,69 @@
+// jit_llvm.c: LLVM's state for the whole process. This copy of LLVM is private, so its handlers are ours to set.
+#include "backend/cpu/jit_llvm.h"
+
+#include <llvm-c/ErrorHandling.h>
+#include <llvm-c/Target.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <string.h>
+
+static pthread_rwlock_t in_use = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+
+// A child must not inherit one of LLVM's locks from a thread that it does not have.
+static void before_fork(void) { pthread_rwlock_wrlock(&in_use); }
+static void resume_parent(void) { pthread_rwlock_unlock(&in_use); }
+static void resume_child(void) { in_use = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP; }
+
+typedef struct {
+    jmp_buf exit;
+    diag_list *diags;
+} rescue;
+
+static _Thread_local rescue *current_rescue;
+
+static void on_fatal_error(const char *reason) {
+    if (!current_rescue) return;
+    jit_llvm_fail(current_rescue->diags, reason);
+    _longjmp(current_rescue->exit, 1);
+}
+
+static void initialise(void) {
+    LLVMInitializeNativeTarget();
+    LLVMInitializeNativeAsmPrinter();
+    LLVMInstallFatalErrorHandler(on_fatal_error);
+    pthread_atfork(before_fork, resume_parent, resume_child);
+}
+
+void jit_llvm_enter(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, initialise);
+    pthread_rwlock_rdlock(&in_use);
+}
+
+void jit_llvm_leave(void) { pthread_rwlock_unlock(&in_use); }
+
+bool jit_llvm_survive(void (*step)(void *), void *context, diag_list *diags) {
+    rescue self = {.diags = diags};
+    if (_setjmp(self.exit)) {
+        current_rescue = NULL;
+        return false;
+    }
+    current_rescue = &self;
+    step(context);
+    current_rescue = NULL;
+    return true;
+}
+
+bool jit_llvm_fail(diag_list *diags, const char *message) {
+    int length = (int)strnlen(message, 2000);
+    while (length && message[length - 1] == '\n') length--;
+    return diag_fail(diags, DIAG_BACKEND, "the cpu back end failed in LLVM: %.*s", length, message);
+}
+
+bool jit_llvm_check(LLVMErrorRef error, diag_list *diags) {
+    if (!error) return true;
+    char *message = LLVMGetErrorMessage(error);
+    jit_llvm_fail(diags, message);
+    LLVMDisposeErrorMessage(message);
+    return false;
+}
