@@ -11,8 +11,9 @@ typedef struct {
 } ir_occasion;
 
 // Reports the message, then "  at FILE:LINE:COLUMN, in node N, element E (x = X, y = Y), frame F: DETAIL" or
-// "  at FILE:LINE:COLUMN, in kernel K, thread T: DETAIL". `walked` is the extent that the element counts through, on
-// `axes` axes. Returns false.
+// "  at FILE:LINE:COLUMN, in kernel K, thread T: DETAIL"; a grid kernel in a scene has its node and frame as well.
+// `walked` is the extent that the element counts through, on `axes` axes. `kernel` may be NULL if there is a node.
+// Returns false.
 bool ir_report_failure(diag_list *diags, const ir_failure *failure, const ir_kernel *kernel, ir_occasion occasion,
                        ir_extent walked, uint32_t axes);
 // The message alone, with its operands filled in.

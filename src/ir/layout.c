@@ -61,7 +61,7 @@ static inline ir_scalar load_extended(const void *from, size_t bytes, ir_type st
     case IR_AS_##id: return load_extended(from, bytes, stored, is_signed);
 
 ir_scalar ir_load_scalar(ir_storage storage, const void *from) {
-    switch (storage) { IR_STORAGES(AS_LOAD) } // NOLINT(bugprone-branch-clone): some rows load alike
+    switch (storage) { IR_STORAGES(AS_LOAD) }
     UNREACHABLE();
 }
 
