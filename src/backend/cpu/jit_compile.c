@@ -57,7 +57,6 @@ static bool create_module(compilation *self) {
                                             LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
     self->context = LLVMContextCreate();
     LLVMContextSetDiagnosticHandler(self->context, on_diagnostic, self);
-    LLVMContextSetDiscardValueNames(self->context, !self->request->dump_stem);
     self->module = LLVMModuleCreateWithNameInContext("isobit", self->context);
     LLVMSetTarget(self->module, machine->triple);
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(self->machine);
@@ -66,10 +65,15 @@ static bool create_module(compilation *self) {
     return true;
 }
 
-static void mark_functions(compilation *self) {
+// All code shares one session, so only the entry's name may be seen from outside.
+static void mark_definitions(compilation *self) {
+    for (LLVMValueRef each = LLVMGetFirstGlobal(self->module); each; each = LLVMGetNextGlobal(each))
+        if (!LLVMIsDeclaration(each)) LLVMSetLinkage(each, LLVMPrivateLinkage);
+    LLVMValueRef entry = LLVMGetNamedFunction(self->module, self->request->entry.name);
     unsigned no_unwind = LLVMGetEnumAttributeKindForName("nounwind", strlen("nounwind"));
     for (LLVMValueRef each = LLVMGetFirstFunction(self->module); each; each = LLVMGetNextFunction(each)) {
         if (LLVMIsDeclaration(each)) continue;
+        if (each != entry) LLVMSetLinkage(each, LLVMInternalLinkage);
         LLVMAddAttributeAtIndex(each, LLVMAttributeFunctionIndex, LLVMCreateEnumAttribute(self->context, no_unwind, 0));
         LLVMAddTargetDependentFunctionAttr(each, "tune-cpu", self->request->machine.tuning);
         LLVMAddTargetDependentFunctionAttr(each, "prefer-vector-width", "512"); // Intel's tuning would say 256
@@ -123,17 +127,16 @@ static void dump_listings(arena *memory, const compilation *self) {
                  self->diags);
 }
 
-const void *jit_compile(arena *memory, const jit_request *request, size_t *size, diag_list *diags) {
+jit_object jit_compile(arena *memory, const jit_request *request, diag_list *diags) {
     size_t errors = diags->count;
     compilation *self = NEW(memory, compilation);
     *self = (compilation){.request = request, .diags = diags};
     arena_defer(memory, compilation_free, self);
-    if (!create_module(self)) return NULL;
-    request->generate(request->context, self->module, request->entry);
-    mark_functions(self);
+    if (!create_module(self)) return (jit_object){0};
+    request->generate(request->context, self->module, request->entry.name);
+    mark_definitions(self);
     self->abandoned = !jit_llvm_survive(translate, self, diags);
     dump_listings(memory, self);
-    if (diags->count > errors) return NULL;
-    *size = LLVMGetBufferSize(self->object);
-    return LLVMGetBufferStart(self->object);
+    if (diags->count > errors) return (jit_object){0};
+    return (jit_object){LLVMGetBufferStart(self->object), LLVMGetBufferSize(self->object)};
 }

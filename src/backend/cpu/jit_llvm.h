@@ -1,4 +1,4 @@
-// jit_llvm.h: what the parts of the JIT share: the machine that code is for, and a safe way to call LLVM.
+// jit_llvm.h: the parts of the JIT as they see each other: the machine, safe calls into LLVM, compiling and linking.
 #pragma once
 
 #include "backend/cpu/jit.h"
@@ -24,15 +24,28 @@ bool jit_llvm_check(LLVMErrorRef error, diag_list *diags);
 bool jit_llvm_fail(diag_list *diags, const char *message);
 
 typedef struct {
+    char name[40];
+} jit_symbol;
+
+typedef struct {
+    const void *bytes; // NULL for none
+    size_t size;
+} jit_object;
+
+typedef struct {
     jit_machine machine;
-    const char *entry;
+    jit_symbol entry;
     cpu_generator *generate;
     void *context;
     const char *dump_stem; // the path of dumped files less their extensions, or NULL
 } jit_request;
 
-// An object file in `memory`, or NULL after reporting why.
-const void *jit_compile(arena *memory, const jit_request *request, size_t *size, diag_list *diags);
+// An object file in `memory`, or none after reporting why.
+jit_object jit_compile(arena *memory, const jit_request *request, diag_list *diags);
 // Writes one file of the request's dump, if it has one.
 bool jit_dump(arena *memory, const jit_request *request, const char *extension, const void *bytes, size_t size,
               diag_list *diags);
+
+// Each gives one reference, or NULL: the first if no code has that entry, the second after reporting why.
+cpu_code *jit_find_linked(const jit_symbol *entry);
+cpu_code *jit_link(const jit_symbol *entry, jit_object object, diag_list *diags);

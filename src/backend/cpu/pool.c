@@ -15,7 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MOST_WORKERS = 1024, STACK_BYTES = 16 << 20, SPIN_NANOSECONDS = 200000, PAUSES_PER_YIELD = 64 };
+enum { MOST_WORKERS = 1024, STACK_BYTES = 16 << 20, SPIN_NANOSECONDS = 200000, PAUSES_PER_YIELD = 128 };
 
 // SLEEPER is added to IDLE by a worker that sleeps until an offer, and to TAKEN by a caller that sleeps until the end.
 enum { IDLE, OFFERED, TAKEN, SLEEPER = 4 };
