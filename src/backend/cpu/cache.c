@@ -121,9 +121,10 @@ static void close_listing(void *listing) { closedir(listing); }
 // Files that a killed writer left behind age, and go, like any other.
 static void make_room(arena *memory, int shelf, size_t bytes) {
     int descriptor = openat(shelf, ".", O_DIRECTORY | O_CLOEXEC);
+    if (descriptor < 0) return;
     DIR *listing = fdopendir(descriptor);
     if (!listing) {
-        if (descriptor >= 0) close(descriptor);
+        close(descriptor);
         return;
     }
     arena_defer(memory, close_listing, listing);
