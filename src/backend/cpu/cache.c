@@ -21,15 +21,15 @@
 enum { LARGEST_ENTRY_BYTES = 256 << 20 };
 
 // The linker's name for the start of the program or library that holds this code.
-extern const ElfW(Ehdr) __ehdr_start __attribute__((visibility("hidden")));
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
 
 // The notes of that file include its build id, a hash of all its contents.
 static void hash_build(XXH3_state_t *state) {
-    const char *image = (const char *)&__ehdr_start;
-    const ElfW(Phdr) *segments = (const ElfW(Phdr) *)(image + __ehdr_start.e_phoff);
-    for (size_t index = 0; index < __ehdr_start.e_phnum; index++)
+    const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)__ehdr_start;
+    const ElfW(Phdr) *segments = (const ElfW(Phdr) *)(__ehdr_start + header->e_phoff);
+    for (size_t index = 0; index < header->e_phnum; index++)
         if (segments[index].p_type == PT_NOTE)
-            XXH3_128bits_update(state, image + segments[index].p_offset, segments[index].p_filesz);
+            XXH3_128bits_update(state, __ehdr_start + segments[index].p_offset, segments[index].p_filesz);
 }
 
 cache_name cache_name_of(const char *target, const void *key, size_t key_size) {
