@@ -100,9 +100,7 @@ ir_value *ir_convert(ir_builder *b, ir_type to, ir_value *x) {
 }
 
 ir_value *ir_query(ir_builder *b, ir_op op, ir_type type, uint32_t index, uint32_t part) {
-    ir_value *query = new_value(b, (ir_value){.op = op, .type = type, .index = index, .part = part}, NULL, 0);
-    VEC_PUSH(b->memory, &b->block->code, query);
-    return query;
+    return ir_emit(b, (ir_value){.op = op, .type = type, .index = index, .part = part}, NULL, 0);
 }
 
 ir_array *ir_array_new(ir_builder *b, ir_array shape) {

@@ -92,10 +92,10 @@ static ir_scalar combine_atomically(ir_combine combine, ir_storage storage, ir_s
 
 static void run_atomic(const ir_lane *lane, const ir_instruction *at) {
     const ir_scalar *r = lane->registers;
-    ir_storage storage = at->value->array->layout.parts[0].storage;
-    char *record = find_record(lane, at->value->array, r[at->a].i);
-    ir_scalar old = ir_load_scalar(storage, record);
-    ir_store_scalar(storage, record, combine_atomically(at->value->index, storage, old, r[at->b], r[at->c]));
+    ir_part part = at->value->array->layout.parts[at->value->part];
+    char *place = find_record(lane, at->value->array, r[at->a].i) + part.offset;
+    ir_scalar old = ir_load_scalar(part.storage, place);
+    ir_store_scalar(part.storage, place, combine_atomically(at->value->index, part.storage, old, r[at->b], r[at->c]));
 }
 
 static int64_t clamp_to(int64_t position, int64_t side) { return MAX(MIN(position, side - 1), 0); }

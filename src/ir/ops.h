@@ -147,6 +147,9 @@ typedef struct {
 extern const ir_op_info ir_ops[IR_OP_COUNT];
 
 static inline bool ir_is_pure(ir_op op) { return op < IR_CONST; }
+static inline bool ir_has_array(ir_op op) {
+    return op == IR_LOAD || op == IR_STORE || op == IR_ATOMIC || op == IR_ACCUMULATE;
+}
 static inline bool ir_is_integer(ir_type type) { return type == IR_I32 || type == IR_I64; }
 static inline bool ir_is_float(ir_type type) { return type == IR_F32 || type == IR_F64; }
 static inline int ir_type_bits(ir_type type) { return type == IR_I64 || type == IR_F64 ? 64 : 32; }
