@@ -55,11 +55,11 @@ static ir_value *fold(ir_builder *b, ir_op op, ir_type type, ir_value *const *op
 
 ir_value *ir_emit(ir_builder *b, ir_value shape, ir_value *const *operands, size_t count) {
     if (shape.op == IR_CONST) return ir_const(b, shape.type, shape.constant);
-    ir_value *value = ir_is_pure(shape.op) ? fold(b, shape.op, shape.type, operands, count) : NULL;
+    ir_value *value = count && ir_is_pure(shape.op) ? fold(b, shape.op, shape.type, operands, count) : NULL;
     if (value) return value;
     shape.results = (ir_list){0}; // the shape may be another function's op
     value = new_value(b, shape, operands, count);
-    if (shape.op == IR_CHECK && ir_is_int(operands[0], false)) return value;
+    if (count && shape.op == IR_CHECK && ir_is_int(operands[0], false)) return value;
     if (shape.op == IR_EXCHANGE)
         for (size_t i = 1; i < count; i++) add_member(b, &value->results, IR_RESULT, operands[i]->type, value);
     VEC_PUSH(b->memory, &b->block->code, value);

@@ -194,7 +194,8 @@ static void fold_pair(const interpreter *in, target *into, int64_t element, cons
     for (uint32_t i = 0; i < into->layout.count; i++) {
         ir_type type = ir_storages[into->layout.parts[i].storage].computed;
         int64_t place = element * into->layout.count + i;
-        if (sum_overflows(in, type, into->totals[place], values[i])) into->wraps[place] += values[i].i > 0 ? 1 : -1;
+        if (into->wraps && sum_overflows(in, type, into->totals[place], values[i]))
+            into->wraps[place] += values[i].i > 0 ? 1 : -1;
         into->totals[place] = combine(in, type, into->totals[place], values[i]);
     }
 }
