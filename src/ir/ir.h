@@ -74,6 +74,9 @@ static inline bool ir_is_const(const ir_value *value) { return value->op == IR_C
 static inline bool ir_is_int(const ir_value *value, int64_t number) {
     return value->op == IR_CONST && !ir_is_float(value->type) && value->constant.i == number;
 }
+static inline bool ir_names_array(const ir_value *op) {
+    return op->op == IR_LOAD || op->op == IR_STORE || op->op == IR_ATOMIC || op->op == IR_ACCUMULATE;
+}
 
 // Calls visit() on each op of the block, before those nested in it, until one call returns true. Returns whether one
 // did.

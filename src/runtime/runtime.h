@@ -1,6 +1,7 @@
 // runtime.h: the back ends and the pool of memory that one context shares. Safe to use from several threads.
 #pragma once
 
+#include "backend/backend.h"
 #include "runtime/buffer_pool.h"
 
 typedef struct runtime runtime;
@@ -13,6 +14,13 @@ typedef struct {
 runtime *runtime_open(const runtime_options *options, diag_list *diags); // NULL if the back end is unknown or absent
 void runtime_close(runtime *self);                                       // after its queues; its buffers stay valid
 buffer_pool *runtime_buffer_pool(runtime *self);
+
+typedef struct {
+    const backend *driver;
+    device *handle;
+    lower_target target;
+} runtime_device;
+const runtime_device *runtime_chosen_device(const runtime *self); // NULL for the interpreter
 
 typedef struct {
     const char *name;

@@ -1,0 +1,247 @@
+// facts.c: one walk over a launch, in the order of running. A condition narrows its operands within its arm.
+// Only ops inside a foreach get facts: the others run once a task, and their facts would only multiply variants.
+#include "analysis/facts.h"
+
+enum {
+    BRIEF_OPS = 1 << 20,
+    MOST_NARROWED = 16, // by one condition
+    DEEPEST_STEP = 4,
+};
+
+typedef struct {
+    const ir_scalar *params;
+    int64_t tasks;
+    interval *intervals;
+    ir_fact *facts;
+    bool in_foreach;
+} prover;
+
+static interval range(const prover *self, const ir_value *value) {
+    if (!ir_is_const(value)) return self->intervals[value->id];
+    return ir_is_float(value->type) ? interval_of_type(value->type) : (interval){value->constant.i, value->constant.i};
+}
+
+static bool fits_32(interval values) { return interval_within(values, interval_of_type(IR_I32)); }
+
+static ir_fact facts_of_division(const ir_value *op, interval x, interval y) {
+    if (x.low < 0 || y.low <= 0) return 0;
+    if (op->op == IR_DIV) return IR_FACT_UNSIGNED;
+    int64_t most = x.high / y.low;
+    return IR_FACT_UNSIGNED | (most == 0 ? IR_FACT_IS_FIRST : 0)
+           | (most == 1 && x.low >= y.high ? IR_FACT_QUOTIENT_IS_1 : 0) | (most < 3 ? IR_FACT_QUOTIENT_BELOW_3 : 0);
+}
+
+static bool narrows(const ir_value *op, interval x, interval y, interval result) {
+    if (op->operands[op->operand_count - 1]->type != IR_I64) return false;
+    switch (op->op) {
+    case IR_ADD:
+    case IR_SUB:
+    case IR_MUL:
+    case IR_AND:
+    case IR_OR:
+    case IR_XOR:
+    case IR_SELECT: return fits_32(result); // the low bits of the result depend only on those of the operands
+    case IR_SHL: return fits_32(result) && interval_within(y, (interval){0, 31});
+    case IR_SHR:
+    case IR_USHR: return fits_32(x) && x.low >= 0 && interval_within(y, (interval){0, 31});
+    case IR_MIN:
+    case IR_MAX:
+    case IR_EQ:
+    case IR_NE:
+    case IR_LT:
+    case IR_LE:
+    case IR_ULT:
+    case IR_ULE: return fits_32(x) && fits_32(y);
+    case IR_DIV:
+    case IR_REM: return fits_32(x) && fits_32(y) && x.low > INT32_MIN;
+    case IR_CONVERT: return fits_32(x) && ir_is_float(op->type);
+    default: return false;
+    }
+}
+
+static ir_fact facts_of_pure(const ir_value *op, interval x, interval y, interval result) {
+    ir_fact facts = narrows(op, x, y, result) ? IR_FACT_FITS_32 : 0;
+    if (op->type == IR_BOOL) return facts | (result.low ? IR_FACT_TRUE : 0) | (result.high ? 0 : IR_FACT_FALSE);
+    if (op->op == IR_DIV || op->op == IR_REM) return facts | facts_of_division(op, x, y);
+    if (op->op != IR_MIN && op->op != IR_MAX) return facts;
+    bool below = x.high <= y.low, above = y.high <= x.low, is_min = op->op == IR_MIN;
+    return facts | ((is_min ? below : above) ? IR_FACT_IS_FIRST : 0)
+           | ((is_min ? above : below) ? IR_FACT_IS_SECOND : 0);
+}
+
+static void prove_pure(prover *self, const ir_value *op) {
+    interval operands[3] = {0};
+    for (size_t i = 0; i < op->operand_count; i++) operands[i] = range(self, op->operands[i]);
+    interval result = self->intervals[op->id] = interval_of_op(op, operands[0], operands[1], operands[2]);
+    self->facts[op->id] = self->in_foreach ? facts_of_pure(op, operands[0], operands[1], result) : 0;
+}
+
+typedef struct {
+    size_t count;
+    struct {
+        uint32_t id;
+        interval before;
+    } changes[MOST_NARROWED];
+} narrowing;
+
+static void restrict_to(prover *self, narrowing *undo, const ir_value *value, __int128 low, __int128 high) {
+    interval before = range(self, value);
+    low = MAX(low, before.low), high = MIN(high, before.high);
+    if (ir_is_const(value) || low > high || undo->count == MOST_NARROWED) return;
+    undo->changes[undo->count].id = value->id;
+    undo->changes[undo->count++].before = before;
+    self->intervals[value->id] = (interval){(int64_t)low, (int64_t)high};
+}
+
+static void assume(prover *self, narrowing *undo, const ir_value *condition, bool holds, int depth) {
+    ir_op op = condition->op;
+    if (!ir_is_pure(op) || condition->operand_count != 2 || depth > DEEPEST_STEP) return;
+    const ir_value *x = condition->operands[0], *y = condition->operands[1];
+    if (op == IR_XOR && ir_is_int(y, true)) {
+        assume(self, undo, x, !holds, depth + 1);
+    } else if (op == (holds ? IR_AND : IR_OR)) {
+        assume(self, undo, x, holds, depth + 1);
+        assume(self, undo, y, holds, depth + 1);
+    } else if (op == IR_LT || op == IR_LE) {
+        const ir_value *lesser = holds ? x : y, *greater = holds ? y : x;
+        int gap = (op == IR_LT) == holds;
+        restrict_to(self, undo, lesser, INT64_MIN, (__int128)range(self, greater).high - gap);
+        restrict_to(self, undo, greater, (__int128)range(self, lesser).low + gap, INT64_MAX);
+    } else if (op == IR_EQ || op == IR_NE) {
+        interval left = range(self, x), right = range(self, y);
+        if ((op == IR_EQ) == holds)
+            restrict_to(self, undo, x, right.low, right.high);
+        else if (right.low == right.high)
+            restrict_to(self, undo, x, (__int128)left.low + (left.low == right.low),
+                        (__int128)left.high - (left.high == right.low));
+    }
+}
+
+// These return the most ops that an element runs before it next looks at the flag.
+static uint64_t prove_block(prover *self, const ir_block *block);
+
+static uint64_t prove_if(prover *self, const ir_value *op) {
+    uint64_t ops = 0;
+    for (size_t arm = 0; arm < 2; arm++) {
+        narrowing undo;
+        undo.count = 0;
+        assume(self, &undo, op->operands[0], !arm, 0);
+        ops += prove_block(self, op->blocks[arm]);
+        for (size_t i = 0; i < op->results.count; i++) {
+            interval *result = &self->intervals[op->results.items[i]->id];
+            interval yielded = range(self, op->blocks[arm]->yields.items[i]);
+            *result = arm ? interval_union(*result, yielded) : yielded;
+        }
+        while (undo.count--) self->intervals[undo.changes[undo.count].id] = undo.changes[undo.count].before;
+    }
+    return ops;
+}
+
+// Whether `next` is `carried` plus something within `step`, whatever happens in the trip.
+static bool find_step(const ir_value *next, const ir_value *carried, int depth, interval *step) {
+    *step = (interval){0, 0};
+    if (next == carried) return true;
+    if (depth > DEEPEST_STEP) return false;
+    if (next->op == IR_ADD) {
+        const ir_value *added = next->operands[1];
+        bool is_flag = added->op == IR_CONVERT && added->operands[0]->type == IR_BOOL;
+        if (!is_flag && !(ir_is_const(added) && fits_32((interval){added->constant.i, added->constant.i})))
+            return false;
+        if (!find_step(next->operands[0], carried, depth + 1, step)) return false;
+        *step =
+            (interval){step->low + (is_flag ? 0 : added->constant.i), step->high + (is_flag ? 1 : added->constant.i)};
+        return true;
+    }
+    bool of_if = next->op == IR_RESULT && next->owner->op == IR_IF;
+    for (size_t arm = 0; arm < 2 && (of_if || next->op == IR_SELECT); arm++) {
+        const ir_value *given = of_if ? next->owner->blocks[arm]->yields.items[next->index] : next->operands[arm + 1];
+        interval of_arm;
+        if (!find_step(given, carried, depth + 1, &of_arm)) return false;
+        *step = interval_union(*step, of_arm);
+    }
+    return of_if || next->op == IR_SELECT;
+}
+
+static interval range_of_carried(const prover *self, const ir_value *loop, size_t index, int64_t trips) {
+    const ir_value *carried = loop->blocks[0]->args.items[index + 1];
+    interval initial = range(self, loop->operands[index + 1]), step;
+    if (!ir_is_integer(carried->type) || !find_step(loop->blocks[0]->yields.items[index], carried, 0, &step))
+        return interval_of_type(carried->type);
+    return interval_fit(carried->type, initial.low + (__int128)MIN(step.low, 0) * trips,
+                        initial.high + (__int128)MAX(step.high, 0) * trips);
+}
+
+static bool prove_anything(const ir_value *op, void *context) {
+    ((prover *)context)->facts[op->id] = UINT16_MAX;
+    return false;
+}
+
+// Returns false if the block never runs.
+static bool prove_bounds(prover *self, const ir_value *op, interval first, interval end) {
+    const ir_value *index = op->blocks[0]->args.items[0];
+    if (first.low >= end.high) {
+        prove_anything(op, self);
+        ir_any(op->blocks[0], prove_anything, self);
+        return false;
+    }
+    self->intervals[index->id] = (interval){first.low, end.high - 1};
+    self->facts[op->id] = index->type == IR_I64 && fits_32(first) && fits_32(end) ? IR_FACT_FITS_32 : 0;
+    return true;
+}
+
+static uint64_t prove_loop(prover *self, const ir_value *op) {
+    interval count = range(self, op->operands[0]);
+    for (size_t i = 0; i < op->results.count; i++)
+        self->intervals[op->blocks[0]->args.items[i + 1]->id] = self->intervals[op->results.items[i]->id] =
+            range_of_carried(self, op, i, MAX(count.high, 0));
+    if (!prove_bounds(self, op, (interval){0, 0}, count)) return 0;
+    uint64_t trip = prove_block(self, op->blocks[0]) + 1;
+    if (!self->in_foreach) self->facts[op->id] = 0;
+    if (!self->in_foreach || (uint64_t)count.high > BRIEF_OPS / trip) return trip;
+    self->facts[op->id] |= IR_FACT_BRIEF;
+    return trip * (uint64_t)count.high;
+}
+
+static void prove_foreach(prover *self, const ir_value *op) {
+    if (!prove_bounds(self, op, range(self, op->operands[0]), range(self, op->operands[1]))) return;
+    self->in_foreach = true;
+    prove_block(self, op->blocks[0]);
+    self->in_foreach = false;
+}
+
+static void prove_other(prover *self, const ir_value *op) {
+    interval *result = &self->intervals[op->id];
+    *result = op->op == IR_LOAD ? interval_of_load(op) : interval_of_type(op->type);
+    if (op->op == IR_TASK) *result = (interval){0, self->tasks - 1};
+    if (op->op == IR_PARAM && !ir_is_float(op->type))
+        *result = (interval){self->params[op->index].i, self->params[op->index].i};
+    self->facts[op->id] = 0;
+    if (op->op == IR_CHECK && !range(self, op->operands[0]).high) self->facts[op->id] = IR_FACT_FALSE;
+    if (ir_names_array(op) && op->operands[0]->type == IR_I64 && fits_32(range(self, op->operands[0])))
+        self->facts[op->id] = IR_FACT_FITS_32;
+}
+
+static uint64_t prove_block(prover *self, const ir_block *block) {
+    uint64_t ops = block->code.count;
+    VEC_EACH (item, block->code) {
+        const ir_value *op = *item;
+        if (ir_is_pure(op->op)) {
+            prove_pure(self, op);
+        } else if (op->op == IR_IF) {
+            self->facts[op->id] = 0;
+            ops += prove_if(self, op);
+        } else if (op->op == IR_LOOP) {
+            ops += prove_loop(self, op);
+        } else if (op->op == IR_FOREACH) {
+            prove_foreach(self, op);
+        } else {
+            prove_other(self, op);
+        }
+    }
+    return ops;
+}
+
+void ir_find_facts(const ir_function *function, const ir_scalar *params, int64_t tasks, interval *intervals,
+                   ir_fact *facts) {
+    prove_block(&(prover){params, tasks, intervals, facts, false}, &function->body);
+}

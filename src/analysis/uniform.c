@@ -1,0 +1,89 @@
+// uniform.c: spreads "varies" from the indices of elements, until nothing changes.
+#include "analysis/uniform.h"
+
+typedef struct {
+    bool *varies;
+    const uint32_t *uses;
+    bool in_single, changed;
+} spreading;
+
+static void count_uses(const ir_block *block, uint32_t *uses) {
+    VEC_EACH (item, block->code) {
+        const ir_value *op = *item;
+        for (size_t i = 0; i < op->operand_count; i++) uses[op->operands[i]->id]++;
+        for (size_t i = 0; i < 2 && op->blocks[i]; i++) count_uses(op->blocks[i], uses);
+    }
+    VEC_EACH (yielded, block->yields) uses[(*yielded)->id]++;
+}
+
+const uint32_t *ir_count_uses(arena *memory, const ir_function *function) {
+    uint32_t *uses = NEW_ARRAY(memory, uint32_t, function->value_count);
+    count_uses(&function->body, uses);
+    return uses;
+}
+
+static bool varies(const spreading *self, const ir_value *value) { return self->varies[value->id]; }
+static void mark(spreading *self, const ir_value *value, bool does) { self->varies[value->id] |= does; }
+
+static void spread(spreading *self, const ir_block *block);
+
+static void spread_if(spreading *self, const ir_value *op) {
+    mark(self, op, varies(self, op->operands[0]));
+    for (size_t arm = 0; arm < 2; arm++) {
+        spread(self, op->blocks[arm]);
+        for (size_t i = 0; i < op->results.count; i++)
+            mark(self, op->results.items[i], varies(self, op) || varies(self, op->blocks[arm]->yields.items[i]));
+    }
+}
+
+// Where elements leave a loop at different trips, each keeps its own copy of what is used afterwards.
+static void spread_loop(spreading *self, const ir_value *op) {
+    const ir_block *body = op->blocks[0];
+    for (size_t i = 0; i < op->results.count; i++)
+        mark(self, body->args.items[i + 1], varies(self, op->operands[i + 1]));
+    spread(self, body);
+    mark(self, op, varies(self, op->operands[0]));
+    VEC_EACH (inner, body->code) mark(self, op, (*inner)->op == IR_UNTIL && varies(self, *inner));
+    for (size_t i = 0; i < op->results.count; i++) {
+        const ir_value *carried = body->args.items[i + 1], *result = op->results.items[i];
+        bool does = varies(self, body->yields.items[i]) || (varies(self, op) && self->uses[result->id]);
+        self->changed |= does && !varies(self, carried);
+        mark(self, carried, does);
+        mark(self, result, varies(self, carried));
+    }
+}
+
+static bool is_source(const spreading *self, const ir_value *op) {
+    if (op->op == IR_LOAD) return op->array->space == IR_SPACE_LOCAL && !self->in_single;
+    if (op->op == IR_ACCUMULATE) return !self->in_single;
+    return op->op == IR_ELEMENT || op->op == IR_COORD || op->op == IR_LANE || op->op == IR_GROUP;
+}
+
+static void spread(spreading *self, const ir_block *block) {
+    VEC_EACH (item, block->code) {
+        const ir_value *op = *item;
+        if (op->op == IR_IF) {
+            spread_if(self, op);
+        } else if (op->op == IR_LOOP) {
+            spread_loop(self, op);
+        } else if (op->op == IR_FOREACH) {
+            self->in_single = ir_is_single(op);
+            mark(self, op->blocks[0]->args.items[0], !self->in_single);
+            spread(self, op->blocks[0]);
+        } else {
+            mark(self, op, is_source(self, op));
+            for (size_t i = 0; i < op->operand_count; i++) mark(self, op, varies(self, op->operands[i]));
+            VEC_EACH (result, op->results) mark(self, *result, true);
+        }
+    }
+}
+
+const bool *ir_find_varying(arena *memory, const ir_function *function) {
+    spreading self = {.varies = NEW_ARRAY(memory, bool, function->value_count),
+                      .uses = ir_count_uses(memory, function)};
+    do {
+        self.changed = false;
+        spread(&self, &function->body);
+    } while (self.changed);
+    return self.varies;
+}

@@ -1,0 +1,305 @@
+// simplify.c: one walk that folds, shares, hoists, unrolls and flattens, so that each sees what the others expose.
+// Pure ops are total, which is what lets them move out of loops and ifs. Checks and accesses keep their order.
+#include "analysis/cost.h"
+#include "base/table.h"
+#include "passes/algebra.h"
+#include "passes/passes.h"
+#include "passes/rewrite.h"
+
+enum {
+    MOST_UNROLLED_TRIPS = 64,
+    MOST_UNROLLED_OPS = 1500, // of one loop, before they are folded
+    UNROLLING_BUDGET = 20000, // of one function
+    FLATTENED_COST = 14,      // of both arms: about that of the masks and branches which they would need
+    MOST_SHARED_OPERANDS = 3,
+};
+
+typedef struct scope {
+    struct scope *parent;
+    ir_block *block;
+    uint32_t depth;
+    bool repeats, rare, closed;
+} scope;
+
+typedef struct {
+    algebra rules; // first, so that make() can find the rest
+    arena *memory;
+    scope *root, *here;
+    VEC(scope *) homes; // by the new function's ids
+    table known;
+    bool *is_written; // per array of the source
+    bool has_puts;
+    ir_value *guard; // the condition of the arms that are being flattened, or NULL
+    size_t unrolled_ops;
+} simplifier;
+
+typedef struct {
+    uint32_t op, type, index, part;
+    uint64_t detail;
+    ir_value *operands[MOST_SHARED_OPERANDS];
+} value_key;
+
+// Gives a home to the values made since the last call.
+static void settle(simplifier *self, scope *home) {
+    while (self->homes.count < self->rules.b->function->value_count) VEC_PUSH(self->memory, &self->homes, home);
+}
+
+static scope *home_of(const simplifier *self, const ir_value *value) {
+    return ir_is_const(value) ? self->root : self->homes.items[value->id];
+}
+
+static ir_value *intern(simplifier *self, ir_value *value) {
+    if (!value || !ir_is_const(value)) return value;
+    value_key key = {.op = IR_CONST, .type = value->type, .detail = value->constant.u};
+    void **slot = table_slot(self->memory, &self->known, &key, sizeof key);
+    if (!*slot) *slot = value;
+    return *slot;
+}
+
+// Just outside the outermost loop that the operands do not depend on. What seldom runs stays where it is.
+static scope *hoist(const simplifier *self, ir_value *const *operands, size_t count) {
+    uint32_t depth = 0;
+    for (size_t i = 0; i < count; i++) depth = MAX(depth, home_of(self, operands[i])->depth);
+    scope *target = self->here;
+    for (scope *inner = self->here; inner->depth > depth && !inner->rare; inner = inner->parent)
+        if (inner->repeats) target = inner->parent;
+    return target;
+}
+
+static ir_value *share(simplifier *self, ir_value shape, ir_value *const *operands, size_t count, scope *home) {
+    value_key key = {.op = shape.op, .type = shape.type, .index = shape.index, .part = shape.part};
+    if (shape.op == IR_LOAD) key.detail = shape.array->id;
+    for (size_t i = 0; i < (shape.op == IR_CHECK ? 1 : count); i++) key.operands[i] = operands[i];
+    ir_value *value = table_find(&self->known, &key, sizeof key);
+    if (value && !home_of(self, value)->closed) return value;
+
+    ir_builder there = *self->rules.b;
+    there.block = home->block;
+    settle(self, self->here);
+    value = ir_emit(&there, shape, operands, count);
+    settle(self, home);
+    *table_slot(self->memory, &self->known, &key, sizeof key) = value;
+    return value;
+}
+
+static ir_value *make(algebra *rules, algebra_term term) {
+    simplifier *self = (simplifier *)rules;
+    term = (algebra_term){term.op, term.type, intern(self, term.x), intern(self, term.y), intern(self, term.z)};
+    term = algebra_normalize(term);
+    ir_value shape = {.op = term.op, .type = term.type}, *operands[] = {term.x, term.y, term.z};
+    size_t count = (size_t)ir_ops[term.op].arity;
+    bool folds = ir_is_const(term.x);
+    for (size_t i = 1; i < count && term.op != IR_SELECT; i++) folds &= ir_is_const(operands[i]);
+    ir_value *value = folds ? ir_emit(rules->b, shape, operands, count) : algebra_simplify(rules, term);
+    return value ? intern(self, value) : share(self, shape, operands, count, hoist(self, operands, count));
+}
+
+static ir_value *both(simplifier *self, ir_value *guard, ir_value *condition) {
+    return guard ? make(&self->rules, (algebra_term){IR_AND, IR_BOOL, guard, condition, NULL}) : condition;
+}
+
+static ir_value **interned_operands(rewriter *r, const ir_value *op) {
+    ir_value **operands = rewrite_operands(r, op);
+    for (size_t i = 0; i < op->operand_count; i++) operands[i] = intern(r->context, operands[i]);
+    return operands;
+}
+
+static void copy_region(rewriter *r, const ir_value *op) {
+    simplifier *self = r->context;
+    settle(self, self->here);
+    ir_region region = rewrite_open(r, op);
+    for (size_t arm = 0; arm < 2 && op->blocks[arm]; arm++) {
+        if (arm) ir_else(r->b, region);
+        scope *inner = NEW(self->memory, scope);
+        *inner = (scope){.parent = self->here,
+                         .block = r->b->block,
+                         .depth = self->here->depth + 1,
+                         .repeats = op->op != IR_IF,
+                         .rare = op->op == IR_IF && op->rare && !arm};
+        settle(self, self->here = inner);
+        rewrite_block(r, op->blocks[arm]);
+        inner->closed = true;
+        self->here = inner->parent;
+    }
+    rewrite_close(r, op, region);
+    settle(self, self->here);
+}
+
+// Results that a region cannot change are the values themselves.
+static void forward_results(rewriter *r, const ir_value *op) {
+    for (size_t i = 0; i < op->results.count; i++) {
+        const ir_value *yielded = op->blocks[0]->yields.items[i];
+        if (op->op == IR_IF && yielded == op->blocks[1]->yields.items[i])
+            rewrite_set(r, op->results.items[i], rewrite_get(r, yielded));
+        if (op->op == IR_LOOP && yielded == op->blocks[0]->args.items[i + 1])
+            rewrite_set(r, op->results.items[i], rewrite_get(r, op->operands[i + 1]));
+    }
+}
+
+static ir_value **inline_block(rewriter *r, const ir_block *block) {
+    rewrite_code(r, block);
+    ir_value **yields = NEW_ARRAY(r->b->memory, ir_value *, block->yields.count);
+    for (size_t i = 0; i < block->yields.count; i++) yields[i] = rewrite_get(r, block->yields.items[i]);
+    return yields;
+}
+
+static bool exceeds_flattening(const ir_value *op, void *context) {
+    uint64_t *cost = context;
+    if (!ir_is_pure(op->op) && op->op != IR_CHECK && (op->op != IR_IF || op->rare)) return true;
+    *cost += ir_op_cost(op);
+    return *cost > FLATTENED_COST;
+}
+
+static bool flattens(const ir_value *op) {
+    uint64_t cost = 0;
+    return !op->rare && !ir_any(op->blocks[0], exceeds_flattening, &cost)
+           && !ir_any(op->blocks[1], exceeds_flattening, &cost);
+}
+
+static void flatten(rewriter *r, const ir_value *op, ir_value *condition) {
+    simplifier *self = r->context;
+    ir_value *outer = self->guard;
+    self->guard = both(self, outer, condition);
+    ir_value **yes = inline_block(r, op->blocks[0]);
+    ir_value *otherwise = make(&self->rules, (algebra_term){IR_XOR, IR_BOOL, condition, ir_bool(r->b, true), NULL});
+    self->guard = both(self, outer, otherwise);
+    ir_value **no = inline_block(r, op->blocks[1]);
+    self->guard = outer;
+    for (size_t i = 0; i < op->results.count; i++)
+        rewrite_set(r, op->results.items[i],
+                    make(&self->rules, (algebra_term){IR_SELECT, yes[i]->type, condition, yes[i], no[i]}));
+}
+
+static bool simplify_if(rewriter *r, const ir_value *op) {
+    ir_value *condition = rewrite_get(r, op->operands[0]);
+    if (ir_is_const(condition))
+        return rewrite_set_all(r, op->results, inline_block(r, op->blocks[!condition->constant.i]));
+    if (flattens(op))
+        flatten(r, op, condition);
+    else
+        copy_region(r, op);
+    forward_results(r, op);
+    return true;
+}
+
+// The size of a block once the loops in it that have constant counts are unrolled too.
+static size_t unrolled_size(const ir_block *block) {
+    size_t size = block->code.count;
+    VEC_EACH (item, block->code) {
+        const ir_value *op = *item, *count = op->op == IR_LOOP ? op->operands[0] : NULL;
+        size_t copies = count && ir_is_const(count) && count->constant.u <= MOST_UNROLLED_TRIPS ? count->constant.u : 1;
+        for (size_t i = 0; i < 2 && op->blocks[i] && size <= MOST_UNROLLED_OPS; i++)
+            size += copies * unrolled_size(op->blocks[i]);
+    }
+    return size;
+}
+
+static bool uses_value(const ir_value *op, void *context) {
+    for (size_t i = 0; i < op->operand_count; i++)
+        if (op->operands[i] == context) return true;
+    return false;
+}
+
+// Unrolling pays by making the trip's number a constant, so a loop that ignores it has to be tiny.
+static bool unrolls(simplifier *self, const ir_block *body, int64_t trips) {
+    if (trips <= 0) return true;
+    if (trips > MOST_UNROLLED_TRIPS) return false;
+    VEC_EACH (op, body->code)
+        if ((*op)->op == IR_UNTIL) return false;
+    size_t size = (size_t)trips * unrolled_size(body);
+    size_t most = ir_any(body, uses_value, body->args.items[0]) ? MOST_UNROLLED_OPS : MOST_UNROLLED_TRIPS;
+    if (trips > 1 && (size > most || self->unrolled_ops + size > UNROLLING_BUDGET)) return false;
+    self->unrolled_ops += (size_t)trips * body->code.count;
+    return !ir_contains(body, IR_FOREACH) || trips == 1;
+}
+
+static bool simplify_loop(rewriter *r, const ir_value *op) {
+    ir_value **operands = rewrite_operands(r, op), *count = operands[0], **carried = operands + 1;
+    const ir_block *body = op->blocks[0];
+    if (!ir_is_const(count) || !unrolls(r->context, body, count->constant.i)) {
+        copy_region(r, op);
+        forward_results(r, op);
+        return true;
+    }
+    for (int64_t trip = 0; trip < count->constant.i; trip++) {
+        rewrite_set(r, body->args.items[0], ir_int(r->b, count->type, trip));
+        for (size_t i = 0; i < op->results.count; i++) rewrite_set(r, body->args.items[i + 1], carried[i]);
+        carried = inline_block(r, body);
+    }
+    return rewrite_set_all(r, op->results, carried);
+}
+
+static bool simplify_load(rewriter *r, const ir_value *op) {
+    simplifier *self = r->context;
+    if (self->is_written[op->array->id]) return false;
+    ir_value *index = intern(self, rewrite_get(r, op->operands[0]));
+    bool is_known = ir_is_const(index) && index->constant.u < op->array->length;
+    if (is_known && op->array->space == IR_SPACE_TABLE)
+        return rewrite_set(r, op, ir_const(r->b, op->type, op->array->table[index->constant.u]));
+    ir_value shape = *op;
+    shape.array = rewrite_array(r, op->array);
+    return rewrite_set(r, op, share(self, shape, &index, 1, self->here));
+}
+
+// A check that an earlier one repeats could only fail after that one has.
+static bool simplify_check(rewriter *r, const ir_value *op) {
+    simplifier *self = r->context;
+    ir_value **operands = interned_operands(r, op);
+    operands[0] = both(self, self->guard, operands[0]);
+    share(self, *op, operands, op->operand_count, self->here);
+    return true;
+}
+
+static bool simplify_op(rewriter *r, const ir_value *op) {
+    simplifier *self = r->context;
+    settle(self, self->here);
+    if (ir_is_pure(op->op)) {
+        ir_value *operands[3] = {0};
+        for (size_t i = 0; i < op->operand_count; i++) operands[i] = rewrite_get(r, op->operands[i]);
+        return rewrite_set(r, op,
+                           make(&self->rules, (algebra_term){op->op, op->type, operands[0], operands[1], operands[2]}));
+    }
+    switch (op->op) {
+    case IR_IF: return simplify_if(r, op);
+    case IR_LOOP: return simplify_loop(r, op);
+    case IR_FOREACH: copy_region(r, op); return true;
+    case IR_UNTIL: return ir_is_int(rewrite_get(r, op->operands[0]), false);
+    case IR_CHECK: return simplify_check(r, op);
+    case IR_LOAD: return simplify_load(r, op);
+    case IR_READ:
+        return !self->has_puts
+               && rewrite_set(r, op, share(self, *op, interned_operands(r, op), op->operand_count, self->here));
+    case IR_PARAM:
+    case IR_ELEMENT:
+    case IR_COORD:
+    case IR_LANE:
+    case IR_GROUP:
+    case IR_DOMAIN:
+    case IR_EXTENT:
+    case IR_TASK: return rewrite_set(r, op, share(self, *op, NULL, 0, self->root));
+    default: return false;
+    }
+}
+
+static bool note_write(const ir_value *op, void *context) {
+    simplifier *self = context;
+    if (ir_names_array(op) && op->op != IR_LOAD) self->is_written[op->array->id] = true;
+    self->has_puts |= op->op == IR_PUT;
+    return false;
+}
+
+ir_function *ir_simplify(arena *memory, const ir_function *function) {
+    arena *scratch = arena_new(memory);
+    ir_builder b = ir_builder_new(memory);
+    scope root = {.block = b.block};
+    simplifier self = {.rules = {&b, make},
+                       .memory = scratch,
+                       .root = &root,
+                       .here = &root,
+                       .is_written = NEW_ARRAY(scratch, bool, function->arrays.count)};
+    ir_any(&function->body, note_write, &self);
+    rewriter r = rewrite_begin(&b, function, simplify_op, &self);
+    ir_function *simple = rewrite_whole(&r);
+    arena_free(scratch);
+    return simple;
+}

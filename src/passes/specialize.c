@@ -1,0 +1,65 @@
+// specialize.c: rewrites a function into one that is the same wherever the given facts hold.
+// A narrowed op is an I32 op between two conversions; ir_simplify() then cancels those that meet.
+#include "passes/passes.h"
+#include "passes/rewrite.h"
+
+static ir_value *narrow(ir_builder *b, ir_value *x) { return x->type == IR_I64 ? ir_convert(b, IR_I32, x) : x; }
+
+// x - y unless that is negative.
+static ir_value *reduce_once(ir_builder *b, ir_value *x, ir_value *y) {
+    return ir_select(b, ir_binary(b, IR_LT, x, y), x, ir_binary(b, IR_SUB, x, y));
+}
+
+static ir_value *specialize_pure(ir_builder *b, const ir_value *op, ir_fact facts, ir_value **operands) {
+    if (facts & (IR_FACT_FALSE | IR_FACT_TRUE)) return ir_bool(b, facts & IR_FACT_TRUE);
+    if (facts & (IR_FACT_IS_FIRST | IR_FACT_IS_SECOND)) return operands[!(facts & IR_FACT_IS_FIRST)];
+    ir_value shape = {.op = op->op, .type = op->type};
+    if (facts & IR_FACT_FITS_32) {
+        for (size_t i = 0; i < op->operand_count; i++) operands[i] = narrow(b, operands[i]);
+        if (shape.type == IR_I64) shape.type = IR_I32;
+    }
+    if (facts & IR_FACT_QUOTIENT_IS_1)
+        shape.op = IR_SUB;
+    else if (facts & IR_FACT_QUOTIENT_BELOW_3)
+        return ir_convert(b, op->type, reduce_once(b, reduce_once(b, operands[0], operands[1]), operands[1]));
+    else if ((facts & IR_FACT_UNSIGNED) && ir_is_const(operands[1]))
+        shape.op = op->op == IR_DIV ? IR_UDIV : IR_UREM;
+    return ir_convert(b, op->type, ir_emit(b, shape, operands, op->operand_count));
+}
+
+static void specialize_repetition(rewriter *r, const ir_value *op, ir_fact facts) {
+    ir_value **operands = rewrite_operands(r, op);
+    if (facts & IR_FACT_NEVER_RUNS) {
+        rewrite_set_all(r, op->results, operands + 1);
+        return;
+    }
+    for (size_t i = 0; i < (op->op == IR_FOREACH ? 2 : 1) && (facts & IR_FACT_FITS_32); i++)
+        operands[i] = narrow(r->b, operands[i]);
+    ir_region region = rewrite_open_with(r, op, operands);
+    if (op->op == IR_LOOP) region.op->index = (facts & IR_FACT_BRIEF) != 0;
+    const ir_value *index = op->blocks[0]->args.items[0];
+    rewrite_set(r, index, ir_convert(r->b, index->type, ir_region_index(region)));
+    rewrite_block(r, op->blocks[0]);
+    rewrite_close(r, op, region);
+}
+
+static bool specialize_op(rewriter *r, const ir_value *op) {
+    ir_fact facts = ((const ir_fact *)r->context)[op->id];
+    if (!facts) return false;
+    if (op->op == IR_LOOP || op->op == IR_FOREACH) {
+        specialize_repetition(r, op, facts);
+    } else if (ir_is_pure(op->op)) {
+        rewrite_set(r, op, specialize_pure(r->b, op, facts, rewrite_operands(r, op)));
+    } else if (ir_names_array(op)) {
+        ir_value **operands = rewrite_operands(r, op);
+        operands[0] = narrow(r->b, operands[0]);
+        rewrite_with(r, op, operands);
+    }
+    return true; // the only other op with a fact is a check that cannot fail
+}
+
+ir_function *ir_specialize(arena *memory, const ir_function *function, const ir_fact *facts) {
+    ir_builder b = ir_builder_new(memory);
+    rewriter r = rewrite_begin(&b, function, specialize_op, (void *)facts);
+    return rewrite_whole(&r);
+}
