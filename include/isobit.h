@@ -218,6 +218,7 @@ isobit_status isobit_scene_find_input(isobit_scene *scene, const char *name, con
 isobit_status isobit_scene_find_param(isobit_scene *scene, const char *name, const isobit_port **port);
 isobit_status isobit_scene_find_result(isobit_scene *scene, const char *name, const isobit_port **port);
 
+// An input that a sub-scene leaves to its file is listed too, as "node.input"; that one is copied, never borrowed.
 // An input stays bound until it is bound again. Borrowed memory is read during each isobit_scene_run(), and at no other
 // time: it is never written, and the caller may change it between frames. `owner` may be NULL.
 // Borrows dense elements of the input's type, aligned as their scalars are.
@@ -288,7 +289,7 @@ isobit_status isobit_scene_reload(isobit_scene *scene, const char *path, const c
 isobit_status isobit_scene_reset(isobit_scene *scene);
 
 // The state is all that one frame hands to the next, so a run that is saved and resumed with the same inputs and params
-// gives the bits of an unbroken one. Saving waits for `async` runs, and the file appears whole or not at all. A damaged
+// gives the bits of an unbroken one. The file appears whole or not at all. A damaged
 // file, or one that does not match the scene, is refused and changes nothing.
 isobit_status isobit_scene_save_state(isobit_scene *scene, const char *path);
 isobit_status isobit_scene_load_state(isobit_scene *scene, const char *path);

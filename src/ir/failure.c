@@ -48,12 +48,13 @@ static void append_culprit(text_buffer *out, const report *r) {
     const char *node = r->occasion.node;
     int64_t element = r->failure->element;
     bool is_grid = r->kernel && r->kernel->mode == IR_MODE_GRID;
-    text_append(out, "in ");
+    if (node || r->kernel) text_append(out, "in ");
     if (node) text_printf(out, "node %s%s", node, is_grid ? ", " : "");
     if (r->kernel && (is_grid || !node)) text_printf(out, "kernel %s", r->kernel->name);
     if (element >= 0 && is_grid) text_printf(out, ", thread %" PRId64, element);
     if (element >= 0 && !is_grid) append_element(out, element, r->walked, r->axes);
     if (node) text_printf(out, ", frame %" PRId64, r->occasion.frame);
+    if (!node && !r->kernel) text_printf(out, "before frame %" PRId64, r->occasion.frame);
 }
 
 static bool write_report(void *context) {

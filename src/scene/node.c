@@ -1,0 +1,77 @@
+// node.c: one run of a node: its params, and a pass for each of its `times`.
+// It touches only the node's working members and its sub-scene, so an `async` run can do it on another thread.
+#include "scene/graph.h"
+
+#include <string.h>
+
+static bool evaluate_settings(scene_frame *frame, scene_node *node, const scene_values *values) {
+    const field_node *source = node->source;
+    const field_param *params = source->kernel ? source->kernel->params.items : source->graph->params.items;
+    size_t count = source->kernel ? source->kernel->params.count : source->graph->params.count;
+    ir_scalar *scalars = source->kernel ? node->params : node->inner->values.scalars;
+    node->version = 0;
+    if (node->inner) node->inner->values.version++;
+    for (size_t i = 0; i < count; i++)
+        if (node->settings[i].machine
+            && !scene_evaluate(frame, node->name, &node->settings[i], values, NULL, scalars + params[i].first))
+            return false;
+    node->version = values->version;
+    return true;
+}
+
+static void pass_on_ambient(scene_node *node, const scene_values *values) {
+    if (node->inner) {
+        memcpy(node->inner->values.scalars, values->scalars, FIELD_AMBIENT_COUNT * sizeof *values->scalars);
+        return;
+    }
+    const field_kernel *kernel = node->source->kernel;
+    ir_scalar *next = node->params + kernel->code->params.count - kernel->ambient.count;
+    VEC_EACH (ambient, kernel->ambient) *next++ = values->scalars[*ambient];
+}
+
+static bool count_times(scene_frame *frame, const scene_node *node, const scene_values *values, int64_t *times) {
+    ir_scalar count = {.i = 1};
+    if (node->times.machine && !scene_evaluate(frame, node->name, &node->times, values, NULL, &count)) return false;
+    *times = count.i;
+    return count.i >= 0
+           || scene_fail(frame, node->name, node->source->times.where, "bad times",
+                         text_format(scene_scratch(frame), "it is %lld, but must be 0 or more", (long long)count.i));
+}
+
+// With no pass at all, a carried output is what its first port was bound to, and the others have no value.
+static void skip_passes(scene_node *node) {
+    for (uint32_t i = node->source->port_count; i--;) {
+        const field_wire *wire = &node->source->wires[i];
+        if (wire->carried) scene_hold(&node->out[wire->carried_from], node->in[i]);
+    }
+}
+
+static void carry(scene_node *node) {
+    for (uint32_t i = 0; i < node->source->port_count; i++) {
+        const field_wire *wire = &node->source->wires[i];
+        if (wire->carried) scene_hold(&node->in[i], node->out[wire->carried_from]);
+    }
+    for (uint32_t i = 0; i < node->source->port_count; i++) scene_drop(&node->out[i]);
+}
+
+static bool run_passes(scene_frame *frame, scene_node *node, const scene_values *values, int64_t times) {
+    bool settings_hold = values->version && node->version == values->version;
+    if (!settings_hold && !evaluate_settings(frame, node, values)) return false;
+    pass_on_ambient(node, values);
+    for (int64_t pass = 0; pass < times; pass++) {
+        if (!scene_check_cancelled(frame)) return false;
+        if (pass) carry(node);
+        if (!(node->inner ? scene_run_graph(frame, node->inner, node) : scene_submit(frame, node, values)))
+            return false;
+    }
+    return true;
+}
+
+bool scene_run_node(scene_frame *frame, scene_node *node, const scene_values *values) {
+    int64_t times;
+    if (!count_times(frame, node, values, &times)) return false;
+    if (!times) skip_passes(node);
+    if (times && !run_passes(frame, node, values, times)) return false;
+    for (uint32_t i = 0; i < node->source->port_count; i++) scene_drop(&node->in[i]);
+    return true;
+}

@@ -1,0 +1,227 @@
+// place.c: builds the graphs of a scene, and lists its inputs, params, results and cells.
+// All that a frame will need is allocated here, so that frames, and the threads of `async` runs, never touch the arena.
+#include "scene/graph.h"
+
+#include <string.h>
+
+// Sub-scenes that place each other twice over would otherwise turn a few lines into more nodes than memory holds.
+enum { MAX_PLACED_NODES = 16 * FIELD_MAX_NODES };
+
+static void add_name(scene *self, table *names, const char *name, void *item) {
+    *table_slot(self->memory, names, name, strlen(name)) = item;
+}
+
+static const char *qualify(scene *self, const char *outer, const char *name) {
+    return outer ? text_format(self->memory, "%s.%s", outer, name) : name;
+}
+
+// Counts the nodes that a scene places into `total`. Returns the one that passes the limit, if any.
+static const field_node *find_excess(const field_scene *source, size_t *total) {
+    VEC_EACH (node, source->nodes)
+        if (++*total > MAX_PLACED_NODES || (node->graph && find_excess(node->graph, total))) return node;
+    return NULL;
+}
+
+static scene_formula prepare_formula(scene *self, const field_formula *source) {
+    if (!source->function) return (scene_formula){.source = source};
+    return (scene_formula){source, ir_machine_new(self->memory, source->function),
+                           NEW_ARRAY(self->memory, ir_scalar, source->uses.count)};
+}
+
+static void set_defaults(const field_param *params, size_t count, ir_scalar *scalars) {
+    for (const field_param *param = params; param < params + count; param++)
+        if (param->initial) memcpy(scalars + param->first, param->initial, param->type->scalar_count * sizeof *scalars);
+}
+
+static ir_layout layout_of_types(scene *self, const ir_type *types, size_t count) {
+    ir_storage *storages = NEW_ARRAY(self->memory, ir_storage, count);
+    for (size_t i = 0; i < count; i++) storages[i] = ir_full_storage(types[i]);
+    return ir_layout_new(self->memory, storages, count);
+}
+
+static void add_cell(scene *self, scene_cell description) {
+    scene_cell *cell = COPY_ARRAY(self->memory, scene_cell, &description, 1);
+    VEC_PUSH(self->memory, &self->cells, cell);
+    add_name(self, &self->cell_names, cell->name, cell);
+}
+
+static ir_layout setting_layout(scene *self, const field_scene *source) {
+    ir_type *types = NEW_ARRAY(self->memory, ir_type, source->value_count + 1);
+    for (int i = 0; i < FIELD_AMBIENT_COUNT; i++)
+        types[i] = i < FIELD_POINTER_DOWN ? IR_F32 : i == FIELD_POINTER_DOWN ? IR_BOOL : IR_I32;
+    VEC_EACH (param, source->params) field_flatten_type(param->type, types + param->first);
+    types[source->value_count] = IR_I64;
+    return layout_of_types(self, types, source->value_count + 1);
+}
+
+static scene_async *place_async(scene *self, const scene_node *node) {
+    const field_node *source = node->source;
+    scene_async *async = NEW(self->memory, scene_async);
+    async->owner = self->owner;
+    async->inputs = NEW_ARRAY(self->memory, job_field, source->port_count);
+    async->setting_layout = setting_layout(self, node->graph->source);
+    async->values.scalars = NEW_ARRAY(self->memory, ir_scalar, async->setting_layout.count);
+    const char *name = text_format(self->memory, "async %s", node->name);
+    add_cell(self, (scene_cell){name, 1, async->setting_layout, &async->setting});
+    for (uint32_t i = 0; i < source->port_count; i++) {
+        const field_port *port = &source->ports[i];
+        if (scene_port_is_input(node, i))
+            add_cell(self, (scene_cell){qualify(self, name, port->name), port->shape.axes, port->shape.layout,
+                                        &async->inputs[i]});
+    }
+    return async;
+}
+
+static void place_kernel(scene *self, scene_node *node) {
+    const field_kernel *kernel = node->source->kernel;
+    node->params = NEW_ARRAY(self->memory, ir_scalar, kernel->code->params.count);
+    set_defaults(kernel->params.items, kernel->params.count, node->params);
+    node->domain = prepare_formula(self, &node->source->domain);
+    node->bound = NEW_ARRAY(self->memory, ir_field, node->source->port_count);
+    if (kernel->code->mode != IR_MODE_GRID) return;
+    node->launch = ir_machine_new(self->memory, kernel->code->launch);
+    node->slices = NEW_ARRAY(self->memory, job_field, 2 * node->source->port_count);
+}
+
+static scene_graph *place_graph(scene *self, const field_scene *source, const scene_node *placer);
+
+static void place_node(scene *self, scene_graph *graph, const field_node *source, scene_node *node) {
+    *node = (scene_node){
+        .source = source,
+        .name = qualify(self, graph->name, source->name),
+        .graph = graph,
+        .slots = NEW_ARRAY(self->memory, scene_slot, source->port_count),
+        .awake_row = prepare_formula(self, &source->awake_row),
+        .in = NEW_ARRAY(self->memory, job_field, source->port_count),
+        .out = NEW_ARRAY(self->memory, job_field, source->port_count),
+        .times = prepare_formula(self, &source->times),
+    };
+    for (uint32_t i = 0; i < source->port_count; i++)
+        if (scene_port_is_output(node, i)) node->slots[i].name = qualify(self, node->name, source->ports[i].name);
+    size_t setting_count = source->kernel ? source->kernel->params.count : source->graph->params.count;
+    node->settings = NEW_ARRAY(self->memory, scene_formula, setting_count);
+    for (size_t i = 0; i < setting_count; i++) node->settings[i] = prepare_formula(self, &source->settings[i]);
+    if (source->kernel) place_kernel(self, node);
+    if (source->graph) node->inner = place_graph(self, source->graph, node);
+    if (source->async) node->async = place_async(self, node);
+}
+
+static void place_inputs(scene *self, scene_graph *graph, const scene_node *placer) {
+    size_t count = graph->source->inputs.count;
+    graph->inputs = NEW_ARRAY(self->memory, scene_slot, count);
+    graph->given = NEW_ARRAY(self->memory, scene_input *, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const field_input *source = &graph->source->inputs.items[i];
+        const char *name = qualify(self, graph->name, source->name);
+        graph->inputs[i].name = text_format(self->memory, "input %s", name);
+        if (placer && scene_port_is_input(placer, i)) continue;
+        scene_input *input = graph->given[i] = NEW(self->memory, scene_input);
+        *input = (scene_input){.name = name, .source = source, .index = self->inputs.count, .nested = placer != NULL};
+        VEC_PUSH(self->memory, &self->inputs, input);
+        add_name(self, &self->input_names, name, input);
+    }
+}
+
+static void remember(scene *self, scene_graph *graph, field_source source) {
+    scene_slot *slot = scene_slot_of(graph, source);
+    if (slot->remembered) return;
+    slot->remembered = true;
+    const field_shape *shape = scene_shape_of(graph, source);
+    add_cell(self, (scene_cell){slot->name, shape->axes, shape->layout, &slot->kept});
+}
+
+static void watch(scene *self, scene_graph *graph, field_source source) {
+    remember(self, graph, source);
+    scene_slot_of(graph, source)->watched = true;
+}
+
+// Marks what a node needs of the frame before.
+static void mark_past(scene *self, scene_graph *graph, uint32_t index) {
+    const scene_node *node = &graph->nodes[index];
+    const field_node *source = node->source;
+    bool sleeps = node->awake_row.machine != NULL;
+    if (sleeps && source->awake.node != FIELD_SCENE_INPUT) watch(self, graph, source->awake);
+    for (uint32_t i = 0; i < source->port_count; i++) {
+        if (source->wires[i].kind == FIELD_STATE) watch(self, graph, source->wires[i].previous);
+        if ((sleeps || source->async) && scene_port_is_output(node, i)) remember(self, graph, (field_source){index, i});
+    }
+}
+
+static scene_graph *place_graph(scene *self, const field_scene *source, const scene_node *placer) {
+    scene_graph *graph = NEW(self->memory, scene_graph);
+    graph->source = source;
+    graph->name = placer ? placer->name : NULL;
+    graph->values = (scene_values){NEW_ARRAY(self->memory, ir_scalar, source->value_count), 1};
+    set_defaults(source->params.items, source->params.count, graph->values.scalars);
+    graph->requirements = NEW_ARRAY(self->memory, scene_formula, source->requirements.count);
+    for (size_t i = 0; i < source->requirements.count; i++)
+        graph->requirements[i] = prepare_formula(self, &source->requirements.items[i].holds);
+    place_inputs(self, graph, placer);
+
+    size_t slot_count = source->inputs.count;
+    graph->nodes = NEW_ARRAY(self->memory, scene_node, source->nodes.count);
+    for (size_t i = 0; i < source->nodes.count; i++) {
+        place_node(self, graph, &source->nodes.items[i], &graph->nodes[i]);
+        slot_count += source->nodes.items[i].port_count;
+    }
+    for (uint32_t i = 0; i < source->nodes.count; i++) mark_past(self, graph, i);
+    VEC_EACH (output, source->outputs) scene_slot_of(graph, output->source)->exported = true;
+    graph->steps.items = NEW_ARRAY(self->memory, scene_node *, source->nodes.count);
+    graph->kept.items = NEW_ARRAY(self->memory, scene_slot *, slot_count);
+    return graph;
+}
+
+static void list_params(scene *self) {
+    VEC_EACH (source, self->source->params) {
+        ir_type *types = NEW_ARRAY(self->memory, ir_type, source->type->scalar_count);
+        field_flatten_type(source->type, types);
+        scene_param *param = NEW(self->memory, scene_param);
+        *param = (scene_param){.source = source,
+                               .index = self->params.count,
+                               .layout = layout_of_types(self, types, source->type->scalar_count)};
+        VEC_PUSH(self->memory, &self->params, param);
+        add_name(self, &self->param_names, source->name, param);
+    }
+}
+
+static void add_result(scene *self, scene_result description) {
+    scene_result *result = COPY_ARRAY(self->memory, scene_result, &description, 1);
+    result->index = self->results.count;
+    VEC_PUSH(self->memory, &self->results, result);
+    add_name(self, &self->result_names, result->name, result);
+}
+
+static void list_outputs(scene *self) {
+    VEC_EACH (output, self->source->outputs) {
+        scene_slot *slot = scene_slot_of(self->top, output->source);
+        slot->shown = true;
+        add_result(self, (scene_result){output->name, &output->shape, .requested = true, .slot = slot});
+    }
+}
+
+// The ports inside a repeated sub-scene are left out, because they have no one value in a frame.
+static void list_ports(scene *self, const scene_graph *graph, bool runs) {
+    for (size_t step = 0; step < graph->source->nodes.count; step++) {
+        const scene_node *node = &graph->nodes[graph->source->order[step]];
+        bool reached = runs && node->reached;
+        if (node->inner && !node->times.machine) list_ports(self, node->inner, reached);
+        for (uint32_t i = 0; i < node->source->port_count; i++)
+            if (scene_port_is_output(node, i))
+                add_result(self, (scene_result){node->slots[i].name, &node->source->ports[i].shape,
+                                                .optional = !reached, .slot = &node->slots[i]});
+    }
+}
+
+bool scene_place(scene *self, diag_list *diags) {
+    const field_node *excess = find_excess(self->source, &(size_t){0});
+    if (excess)
+        return diag_error(diags, excess->where, "E_LIMIT",
+                          "with its sub-scenes in place, the scene passes the limit of %d nodes", MAX_PLACED_NODES);
+    self->top = place_graph(self, self->source, NULL);
+    list_params(self);
+    list_outputs(self);
+    scene_plan(self->top);
+    self->planned = true;
+    list_ports(self, self->top, true);
+    return true;
+}
