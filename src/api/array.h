@@ -7,6 +7,7 @@
 #include "isobit.h"
 
 isobit_scalar api_scalar_of(ir_storage storage);
+size_t api_layout_alignment(ir_layout layout);
 
 // Checks that the description makes sense, and counts its scalars. The rest need an array that has passed.
 bool api_array_check(const isobit_array *array, const char *what, size_t *scalar_count, diag_list *diags);
