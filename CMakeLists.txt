@@ -43,7 +43,8 @@ endif()
 
 if(cli_sources)
     add_executable(isobit ${cli_sources})
-    target_link_libraries(isobit PRIVATE core)
+    # Static, so that the program starts fast and on any machine. libsndfile is loaded when a run needs it.
+    target_link_libraries(isobit PRIVATE core -l:libpng16.a -l:libjpeg.a -l:libexif.a -l:libnettle.a ${ZLIB_LIBRARY})
     # At a fixed address, LLVM's tables need no relocation when the process starts.
     target_link_options(isobit PRIVATE -no-pie)
 endif()

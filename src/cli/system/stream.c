@@ -1,0 +1,51 @@
+// stream.c: small helpers on stdio streams and the names of files.
+#include "cli/system/stream.h"
+
+#include "cli/system/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+FILE *stream_scratch(void) {
+    int descriptor = memfd_create("isobit", MFD_CLOEXEC);
+    if (descriptor < 0) return NULL;
+    FILE *stream = fdopen(descriptor, "w+");
+    if (!stream) close(descriptor);
+    return stream;
+}
+
+bool stream_copy(FILE *from, FILE *to) {
+    char block[1 << 16];
+    while (!feof(from)) {
+        size_t length = fread(block, 1, sizeof block, from);
+        if (ferror(from) || fwrite(block, 1, length, to) != length) return false;
+    }
+    return fflush(to) == 0;
+}
+
+char *stream_read_text(FILE *stream) {
+    off_t size = fseeko(stream, 0, SEEK_END) == 0 ? ftello(stream) : -1;
+    if (size < 0 || fseeko(stream, 0, SEEK_SET) != 0) return NULL;
+    char *text = memory_new((size_t)size + 1, 1);
+    if (fread(text, 1, (size_t)size, stream) == (size_t)size) return text;
+    free(text);
+    return NULL;
+}
+
+bool path_has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot + 1, extension) == 0;
+}
+
+const char *path_base_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+char *path_folder(const char *path) {
+    int length = (int)(path_base_name(path) - path);
+    return length ? memory_format("%.*s", length, path) : memory_format(".");
+}
