@@ -326,20 +326,22 @@ typedef struct {
 const isobit_module_info *isobit_module_describe(const isobit_module *module);
 isobit_status isobit_module_find_kernel(isobit_module *module, const char *name, const isobit_kernel **kernel);
 
-// Scalars that stay where the module's kernels run, from one launch to the next.
+// Scalars that stay where the module's kernels run, from one launch to the next: I32, U32, I64, F32 or F64. A buffer
+// serves only the module that made it, and counts as part of it for threads.
 typedef struct isobit_buffer isobit_buffer;
 
 // Copies `count` scalars from `data`, or gives zeros if that is NULL.
 isobit_status isobit_buffer_new(isobit_module *module, isobit_scalar scalar, size_t count, const void *data,
                                 isobit_buffer **buffer);
 void isobit_buffer_free(isobit_buffer *buffer);
-// Waits as isobit_module_sync() does, then copies `count` scalars out, from the one at `first`.
+// Each waits as isobit_module_sync() does, then copies `count` scalars out or in, from the one at `first`.
 isobit_status isobit_buffer_read(isobit_buffer *buffer, size_t first, size_t count, void *data);
+isobit_status isobit_buffer_write(isobit_buffer *buffer, size_t first, size_t count, const void *data);
 
 typedef enum {
-    ISOBIT_ARGUMENT_INTEGER, // also a Bool, as 0 or 1
+    ISOBIT_ARGUMENT_INTEGER, // also for a float, and for a Bool as 0 or 1
     ISOBIT_ARGUMENT_FLOAT,
-    ISOBIT_ARGUMENT_MEMORY, // dense scalars of the slice's type
+    ISOBIT_ARGUMENT_MEMORY, // dense, aligned scalars of the slice's type
     ISOBIT_ARGUMENT_ARRAY,  // of any shape, flattened; converted if need be, which a &mut slice refuses
     ISOBIT_ARGUMENT_BUFFER,
 } isobit_argument_kind;
@@ -358,7 +360,7 @@ typedef struct {
 
 // A launch on the caller's memory runs in place, has finished when it returns, and reports its own trap. One on buffers
 // alone is queued, and its trap waits for the next call that synchronizes. After a trap, the elements that the launch
-// could write are unspecified.
+// could write are unspecified. Memory that is passed as a &mut slice may not overlap another argument's.
 isobit_status isobit_module_launch(isobit_module *module, const isobit_kernel *kernel, const isobit_argument *arguments,
                                    size_t count);
 isobit_status isobit_module_sync(isobit_module *module);

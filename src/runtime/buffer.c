@@ -29,13 +29,18 @@ buffer *buffer_new(runtime *owner, size_t bytes, diag_list *diags) {
     return self;
 }
 
+void buffer_rebind(buffer *self, void *data, size_t bytes) {
+    static alignas(BUFFER_ALIGNMENT) char nothing[BUFFER_ALIGNMENT]; // an empty array may have no address
+    atomic_store_explicit(&self->host, data ? data : nothing, memory_order_relaxed);
+    self->bytes = bytes;
+}
+
 buffer *buffer_borrow(runtime *owner, void *data, size_t bytes, void (*release)(void *), void *context,
                       diag_list *diags) {
-    static alignas(BUFFER_ALIGNMENT) char nothing[BUFFER_ALIGNMENT]; // an empty array may have no address
     (void)owner;
     buffer *self = handle_new(bytes, diags);
     if (!self) return NULL;
-    atomic_init(&self->host, data ? data : nothing);
+    buffer_rebind(self, data, bytes);
     self->release = release;
     self->context = context;
     return self;

@@ -11,6 +11,8 @@ buffer *buffer_new(runtime *owner, size_t bytes, diag_list *diags);
 // Over the caller's memory. If `release` is not NULL it is called with `context` when the last reference goes.
 buffer *buffer_borrow(runtime *owner, void *data, size_t bytes, void (*release)(void *), void *context,
                       diag_list *diags);
+// Puts a borrowed buffer that nothing else refers to over other memory, which spares a launch an allocation.
+void buffer_rebind(buffer *self, void *data, size_t bytes);
 
 buffer *buffer_retain(buffer *self); // accepts NULL
 void buffer_release(buffer *self);   // accepts NULL
