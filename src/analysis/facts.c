@@ -217,7 +217,7 @@ static void prove_other(prover *self, const ir_value *op) {
         *result = (interval){self->params[op->index].i, self->params[op->index].i};
     self->facts[op->id] = 0;
     if (op->op == IR_CHECK && !range(self, op->operands[0]).high) self->facts[op->id] = IR_FACT_FALSE;
-    if (ir_names_array(op) && op->operands[0]->type == IR_I64 && fits_32(range(self, op->operands[0])))
+    if (ir_has_array(op->op) && op->operands[0]->type == IR_I64 && fits_32(range(self, op->operands[0])))
         self->facts[op->id] = IR_FACT_FITS_32;
 }
 

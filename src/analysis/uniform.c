@@ -4,7 +4,7 @@
 typedef struct {
     bool *varies;
     const uint32_t *uses;
-    bool in_single, changed;
+    bool in_order, changed;
 } spreading;
 
 static void count_uses(const ir_block *block, uint32_t *uses) {
@@ -54,8 +54,8 @@ static void spread_loop(spreading *self, const ir_value *op) {
 }
 
 static bool is_source(const spreading *self, const ir_value *op) {
-    if (op->op == IR_LOAD) return op->array->space == IR_SPACE_LOCAL && !self->in_single;
-    if (op->op == IR_ACCUMULATE) return !self->in_single;
+    if (op->op == IR_LOAD) return op->array->space == IR_SPACE_LOCAL && !self->in_order;
+    if (op->op == IR_ACCUMULATE) return !self->in_order;
     return op->op == IR_ELEMENT || op->op == IR_COORD || op->op == IR_LANE || op->op == IR_GROUP;
 }
 
@@ -67,8 +67,8 @@ static void spread(spreading *self, const ir_block *block) {
         } else if (op->op == IR_LOOP) {
             spread_loop(self, op);
         } else if (op->op == IR_FOREACH) {
-            self->in_single = ir_is_single(op);
-            mark(self, op->blocks[0]->args.items[0], !self->in_single);
+            self->in_order = op->index == IR_IN_ORDER;
+            mark(self, op->blocks[0]->args.items[0], !self->in_order);
             spread(self, op->blocks[0]);
         } else {
             mark(self, op, is_source(self, op));

@@ -3,11 +3,6 @@
 
 #include "ir/ir.h"
 
-// A foreach from 0 to 1: ordered work, in which nothing varies.
-static inline bool ir_is_single(const ir_value *foreach) {
-    return ir_is_int(foreach->operands[0], 0) && ir_is_int(foreach->operands[1], 1);
-}
-
 // A flag for each id. A value that does not vary is the same for all the elements that reach it together.
 // The flag of a loop or an if says whether those elements may part ways in it.
 const bool *ir_find_varying(arena *memory, const ir_function *function);

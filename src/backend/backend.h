@@ -16,6 +16,8 @@ typedef struct {
     int64_t tasks;
     const ir_scalar *params;
     void *const *buffers;
+    size_t bytes; // of all the buffers
+    void *scratch;
     launch_status *status;
 } launch_args;
 
@@ -26,10 +28,11 @@ typedef struct {
     const char *name;
     // NULL, with the reason recorded, if the machine lacks it. Describes the device in `target`.
     device *(*open)(arena *memory, unsigned threads, lower_target *target, diag_list *diags);
-    // `text` is the function as ir_print() shows it. The program keeps nothing of either.
-    program *(*compile)(device *, const ir_function *, const char *text, diag_list *diags);
+    // `text` is the function as ir_print() shows it. The program lasts as long as `memory`, and keeps nothing of
+    // either.
+    program *(*compile)(device *, arena *memory, const ir_function *, const text_buffer *text, diag_list *diags);
+    size_t (*scratch_bytes)(const device *, const program *, int64_t tasks);       // that a launch must be given
     bool (*run)(device *, const program *, const launch_args *, diag_list *diags); // returns when the tasks have
-    void (*release)(program *);
 } backend;
 
 extern const backend cpu_backend;

@@ -1,6 +1,12 @@
 // ir.c: small questions about a function, which never change it.
 #include "ir/ir.h"
 
+ir_scalar ir_combine_identity(ir_combine combine, ir_type type) {
+    if (combine == IR_COMBINE_SUM) return ir_is_float(type) ? ir_make_real(type, -0.0) : ir_make_int(type, 0);
+    if (ir_is_float(type)) return ir_canonical_nan(type);
+    return ir_make_int(type, combine == IR_COMBINE_MIN ? ir_type_max(type) : ir_type_min(type));
+}
+
 ir_op ir_combine_op(ir_combine combine, ir_type type) {
     switch (combine) {
     case IR_COMBINE_SUM: return ir_is_float(type) ? IR_FADD : IR_ADD;

@@ -14,6 +14,11 @@ typedef VEC(ir_value *) ir_list;
 // How two values meet in a scatter, a prefix or an atomic. Integer sums wrap in an op, and are exact in a mode.
 typedef enum { IR_COMBINE_SUM, IR_COMBINE_MIN, IR_COMBINE_MAX, IR_COMBINE_LAST, IR_COMBINE_CAS } ir_combine;
 ir_op ir_combine_op(ir_combine combine, ir_type type); // of a sum, a minimum or a maximum
+ir_scalar ir_combine_identity(ir_combine combine, ir_type type);
+
+// The `index` of a foreach. In order, its elements run one after another, so nothing in it varies.
+// Its `part`, unless 0, divides the number of its elements.
+enum { IR_AT_ONCE, IR_IN_ORDER };
 
 typedef enum {
     IR_SPACE_LOCAL,  // one per element or thread; every record is stored before it is loaded. Of length 1, a variable
@@ -49,7 +54,7 @@ struct ir_value {
     ir_type type;
     uint32_t id; // below the function's value_count, so that an analysis is an array
     uint32_t index, part;
-    bool rare; // an if whose first block seldom runs
+    bool rare; // an if whose first block seldom runs, or a foreach over few elements
     uint32_t operand_count;
     ir_value **operands;
     union {
@@ -73,9 +78,6 @@ typedef struct {
 static inline bool ir_is_const(const ir_value *value) { return value->op == IR_CONST; }
 static inline bool ir_is_int(const ir_value *value, int64_t number) {
     return value->op == IR_CONST && !ir_is_float(value->type) && value->constant.i == number;
-}
-static inline bool ir_names_array(const ir_value *op) {
-    return op->op == IR_LOAD || op->op == IR_STORE || op->op == IR_ATOMIC || op->op == IR_ACCUMULATE;
 }
 
 // Calls visit() on each op of the block, before those nested in it, until one call returns true. Returns whether one

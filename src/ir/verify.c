@@ -245,6 +245,8 @@ static const char *verify_meaning(verifier *v, const ir_value *value, const ir_v
     case IR_PUT:
     case IR_EMIT: return verify_signature(value, 'v', "w*");
     case IR_EXCHANGE: return verify_exchange(value);
+    case IR_WAIT_TURN:
+    case IR_PASS_TURN:
     case IR_STEP: return verify_signature(value, 'v', "");
     case IR_TASK:
     case IR_LEAST: return verify_signature(value, 'l', "");

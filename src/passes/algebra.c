@@ -59,6 +59,14 @@ static ir_value *regroup(algebra *self, algebra_term term) {
     return make(self, term.op, term.x->operands[0], make(self, term.op, term.x->operands[1], term.y));
 }
 
+// Adding or subtracting a constant can overflow at only one end.
+static ir_value *passes_limit(algebra *self, algebra_term term) {
+    bool adds = term.op == IR_ADD_OVERFLOWS, rises = (term.y->constant.i > 0) == adds;
+    ir_value *end = ir_int(self->b, term.x->type, rises ? ir_type_max(term.x->type) : ir_type_min(term.x->type));
+    ir_value *limit = make(self, adds ? IR_SUB : IR_ADD, end, term.y);
+    return rises ? make(self, IR_LT, limit, term.x) : make(self, IR_LT, term.x, limit);
+}
+
 static ir_value *with_integer(algebra *self, algebra_term term) {
     int64_t y = term.y->constant.i, ones = term.x->type == IR_BOOL ? 1 : -1;
     switch (term.op) {
@@ -80,7 +88,7 @@ static ir_value *with_integer(algebra *self, algebra_term term) {
     case IR_SHR:
     case IR_USHR: return y == 0 ? term.x : NULL;
     case IR_ADD_OVERFLOWS:
-    case IR_SUB_OVERFLOWS: return y == 0 ? ir_bool(self->b, false) : NULL;
+    case IR_SUB_OVERFLOWS: return y == 0 ? ir_bool(self->b, false) : passes_limit(self, term);
     case IR_MUL_OVERFLOWS: return y == 0 || y == 1 ? ir_bool(self->b, false) : NULL;
     default: return NULL;
     }

@@ -25,7 +25,7 @@ static bool pin_if_stored(const ir_value *op, void *context) {
 
 static bool find_arrays_that_stay(const ir_value *op, void *context) {
     promotion *self = context;
-    if (ir_names_array(op) && !(ir_is_const(op->operands[0]) && op->operands[0]->constant.u < op->array->length))
+    if (ir_has_array(op->op) && !(ir_is_const(op->operands[0]) && op->operands[0]->constant.u < op->array->length))
         self->stays[op->array->id] = true;
     if (op->op == IR_LOOP) {
         // An until leaves with the values that were carried into the trip, which would lose a store before it.
@@ -37,7 +37,7 @@ static bool find_arrays_that_stay(const ir_value *op, void *context) {
 }
 
 static bool is_promoted(const promotion *self, const ir_value *op) {
-    return ir_names_array(op) && !self->stays[op->array->id];
+    return ir_has_array(op->op) && !self->stays[op->array->id];
 }
 
 static uint32_t cell_of(const promotion *self, const ir_value *access) {

@@ -62,7 +62,7 @@ static void keep_needs(liveness *self, const ir_value *value) {
     if (value->op == IR_LOOP)
         VEC_EACH (op, value->blocks[0]->code)
             if ((*op)->op == IR_UNTIL) keep(self, *op);
-    if (ir_names_array(value) && value->op != IR_STORE) {
+    if (ir_has_array(value->op) && value->op != IR_STORE) {
         op_list *stores = &self->stores[value->array->id];
         while (stores->count) keep(self, stores->items[--stores->count]);
     }

@@ -33,7 +33,7 @@ bool rewrite_set_all(rewriter *r, ir_list old, ir_value *const *values) {
 
 ir_value *rewrite_with(rewriter *r, const ir_value *op, ir_value *const *operands) {
     ir_value shape = *op;
-    if (ir_names_array(op)) shape.array = rewrite_array(r, op->array);
+    if (ir_has_array(op->op)) shape.array = rewrite_array(r, op->array);
     ir_value *copy = ir_emit(r->b, shape, operands, op->operand_count);
     rewrite_set_all(r, op->results, copy->results.items);
     rewrite_set(r, op, copy);
@@ -48,6 +48,7 @@ ir_region rewrite_open_with(rewriter *r, const ir_value *op, ir_value *const *op
                                            : ir_begin_foreach(r->b, operands[0], operands[1]);
     region.op->rare = op->rare;
     region.op->index = op->index;
+    region.op->part = op->part;
     for (size_t i = 1; op->op == IR_LOOP && i < op->operand_count; i++) ir_carry(r->b, region, operands[i]);
     rewrite_set_all(r, op->blocks[0]->args, r->b->block->args.items);
     return region;

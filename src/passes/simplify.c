@@ -1,5 +1,6 @@
 // simplify.c: one walk that folds, shares, hoists, unrolls and flattens, so that each sees what the others expose.
 // Pure ops are total, which is what lets them move out of loops and ifs. Checks and accesses keep their order.
+#include "analysis/affine.h"
 #include "analysis/cost.h"
 #include "base/table.h"
 #include "passes/algebra.h"
@@ -145,7 +146,10 @@ static ir_value **inline_block(rewriter *r, const ir_block *block) {
 
 static bool exceeds_flattening(const ir_value *op, void *context) {
     uint64_t *cost = context;
-    if (!ir_is_pure(op->op) && op->op != IR_CHECK && (op->op != IR_IF || op->rare)) return true;
+    bool is_cheap_read = op->op == IR_READ && ir_reads_own_position(op);
+    bool is_query = op->op == IR_PARAM || op->op == IR_COORD;
+    if (!ir_is_pure(op->op) && !is_cheap_read && !is_query && op->op != IR_CHECK && (op->op != IR_IF || op->rare))
+        return true;
     *cost += ir_op_cost(op);
     return *cost > FLATTENED_COST;
 }
@@ -283,7 +287,7 @@ static bool simplify_op(rewriter *r, const ir_value *op) {
 
 static bool note_write(const ir_value *op, void *context) {
     simplifier *self = context;
-    if (ir_names_array(op) && op->op != IR_LOAD) self->is_written[op->array->id] = true;
+    if (ir_has_array(op->op) && op->op != IR_LOAD) self->is_written[op->array->id] = true;
     self->has_puts |= op->op == IR_PUT;
     return false;
 }

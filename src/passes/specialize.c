@@ -50,7 +50,7 @@ static bool specialize_op(rewriter *r, const ir_value *op) {
         specialize_repetition(r, op, facts);
     } else if (ir_is_pure(op->op)) {
         rewrite_set(r, op, specialize_pure(r->b, op, facts, rewrite_operands(r, op)));
-    } else if (ir_names_array(op)) {
+    } else if (ir_has_array(op->op)) {
         ir_value **operands = rewrite_operands(r, op);
         operands[0] = narrow(r->b, operands[0]);
         rewrite_with(r, op, operands);

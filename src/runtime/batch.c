@@ -120,13 +120,16 @@ void batch_clear(batch *self) {
     self->buffers.count = self->extents.count = self->frames.count = self->signature.count = 0;
 }
 
+bool batch_copy(const batch *self, uint32_t from, uint32_t to, diag_list *diags) {
+    const void *bound = buffer_host(self->buffers.items[from], BUFFER_READ, diags);
+    void *copy = bound ? buffer_host(self->buffers.items[to], BUFFER_WRITE, diags) : NULL;
+    return copy && memcpy(copy, bound, buffer_bytes(self->buffers.items[to]));
+}
+
 static void *bind_port(const batch *self, plan_port port, diag_list *diags) {
     if (port.out == PLAN_NONE) return buffer_host(self->buffers.items[port.in], BUFFER_READ, diags);
-    buffer *out = self->buffers.items[port.out];
-    void *data = buffer_host(out, port.in == port.out ? BUFFER_UPDATE : BUFFER_WRITE, diags);
-    if (!data || port.in == PLAN_NONE || port.in == port.out) return data;
-    const void *bound = buffer_host(self->buffers.items[port.in], BUFFER_READ, diags);
-    return bound ? memcpy(data, bound, buffer_bytes(out)) : NULL;
+    if (port.in != PLAN_NONE && port.in != port.out && !batch_copy(self, port.in, port.out, diags)) return NULL;
+    return buffer_host(self->buffers.items[port.out], port.in == PLAN_NONE ? BUFFER_WRITE : BUFFER_UPDATE, diags);
 }
 
 bool batch_bind(const batch *self, const plan_node *node, arena *memory, ir_bindings *bindings, diag_list *diags) {

@@ -20,6 +20,7 @@ void batch_add(batch *self, const job *work);
 void batch_seal(batch *self);
 void batch_clear(batch *self);
 
+bool batch_copy(const batch *self, uint32_t from, uint32_t to, diag_list *diags); // between fields
 // Points the ports of a node at host memory. A memory is given its own copy of what was bound to it.
 bool batch_bind(const batch *self, const plan_node *node, arena *memory, ir_bindings *bindings, diag_list *diags);
 bool batch_report_failure(const batch *self, const plan_node *node, const ir_failure *failure, diag_list *diags);

@@ -2,6 +2,7 @@
 #include "runtime/queue.h"
 
 #include "lower/failure_key.h"
+#include "runtime/compiled.h"
 #include "runtime/interpret.h"
 
 #include <stdlib.h>
@@ -50,17 +51,16 @@ void queue_free(queue *self) {
     if (!self) return;
     batch_clear(&self->shared.jobs);
     diag_clear(&self->pending);
+    buffer_pool_give(runtime_buffer_pool(self->shared.owner), self->shared.scratch);
     arena_free(self->shared.memory);
 }
 
 static bool run_batch(queue *self, diag_list *diags) {
     session *shared = &self->shared;
-    // In this order, so that a cancellation is either seen here or left in the key for the launches to see.
-    atomic_store(&shared->status.key, LOWER_KEY_CLEAN);
-    if (atomic_load(&shared->cancelled)) return session_report_cancelled(diags);
+    if (!session_clear_flag(shared, diags)) return false;
     if (!shared->jobs.graph.nodes.count) return true;
     batch_seal(&shared->jobs);
-    bool ok = interpret_batch(shared, diags);
+    bool ok = runtime_chosen_device(shared->owner) ? compiled_run_batch(shared, diags) : interpret_batch(shared, diags);
     batch_clear(&shared->jobs);
     return ok;
 }

@@ -10,7 +10,7 @@ struct runtime {
     runtime_device chosen;
 };
 
-static const backend *const compiled_backends[] = {NULL};
+static const backend *const compiled_backends[] = {&cpu_backend};
 
 typedef struct {
     const runtime_options *options;
@@ -27,9 +27,10 @@ static bool open_device(arena *memory, const backend *driver, unsigned threads, 
 }
 
 static bool choose_device(runtime *self, const char *name, unsigned threads, diag_list *diags) {
-    if (!strcmp(name, "interp") || !strcmp(name, "auto")) return true;
+    if (!strcmp(name, "interp")) return true;
+    if (!strcmp(name, "auto")) name = cpu_backend.name;
     text_buffer known = {.memory = self->memory};
-    for (size_t i = 0; i < 0 * COUNT_OF(compiled_backends) + (threads > 9999); i++) {
+    for (size_t i = 0; i < COUNT_OF(compiled_backends); i++) {
         if (!strcmp(name, compiled_backends[i]->name))
             return open_device(self->memory, compiled_backends[i], threads, &self->chosen, diags);
         text_printf(&known, ", %s", compiled_backends[i]->name);
@@ -66,7 +67,7 @@ buffer_pool *runtime_buffer_pool(runtime *self) { return self->pool; }
 
 const runtime_device *runtime_chosen_device(const runtime *self) { return self->chosen.driver ? &self->chosen : NULL; }
 
-size_t runtime_backend_count(void) { return COUNT_OF(compiled_backends); }
+size_t runtime_backend_count(void) { return 1 + COUNT_OF(compiled_backends); }
 
 runtime_backend_info runtime_describe_backend(arena *memory, size_t index) {
     if (!index) return (runtime_backend_info){"interp", true, "the reference interpreter"};

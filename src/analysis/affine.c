@@ -1,0 +1,58 @@
+// affine.c: matches sums of a position, constants and multiples of a period, in any grouping.
+#include "analysis/affine.h"
+
+#include <stdlib.h>
+
+enum { LARGEST_OFFSET = 64, DEEPEST_SUM = 6 };
+
+typedef struct {
+    const ir_value *period;
+    int coords, periods;
+    uint32_t axis;
+    int64_t offset;
+} sum;
+
+static bool add_terms(sum *total, const ir_value *value, int depth) {
+    if (value == total->period) {
+        total->periods++;
+    } else if (value->op == IR_COORD) {
+        total->coords++;
+        total->axis = value->index;
+    } else if (ir_is_const(value)) {
+        if (value->constant.i < -LARGEST_OFFSET || value->constant.i > LARGEST_OFFSET) return false;
+        total->offset += value->constant.i;
+    } else {
+        return value->op == IR_ADD && depth < DEEPEST_SUM && add_terms(total, value->operands[0], depth + 1)
+               && add_terms(total, value->operands[1], depth + 1);
+    }
+    return true;
+}
+
+bool ir_match_shift(const ir_value *value, ir_shift *shift) {
+    if (!ir_is_integer(value->type)) return false;
+    sum total = {.period = value->op == IR_REM ? value->operands[1] : NULL};
+    if (!add_terms(&total, total.period ? value->operands[0] : value, 0) || total.coords != 1) return false;
+    if (total.period && total.offset < 0 && !total.periods) return false;
+    *shift = (ir_shift){total.axis, total.offset, total.period};
+    return llabs(total.offset) <= LARGEST_OFFSET;
+}
+
+bool ir_reads_own_position(const ir_value *read) {
+    for (uint32_t axis = 0; axis < read->operand_count; axis++)
+        if (read->operands[axis]->op != IR_COORD || read->operands[axis]->index != axis) return false;
+    return true;
+}
+
+static bool widen_margin(const ir_value *op, void *context) {
+    int64_t *margin = context;
+    ir_shift shift;
+    if ((op->op == IR_ADD || op->op == IR_REM) && ir_match_shift(op, &shift) && shift.axis == 0)
+        *margin = MAX(*margin, llabs(shift.offset));
+    return false;
+}
+
+int64_t ir_row_margin(const ir_function *function) {
+    int64_t margin = 0;
+    ir_any(&function->body, widen_margin, &margin);
+    return margin;
+}

@@ -1,0 +1,18 @@
+// affine.h: addresses as an element's own position plus an offset, which is how a stencil is recognised.
+#pragma once
+
+#include "ir/ir.h"
+
+typedef struct {
+    uint32_t axis;
+    int64_t offset;
+    // Not NULL if the sum is taken modulo this value, with enough multiples of it added to cover a small offset.
+    const ir_value *period;
+} ir_shift;
+
+// Whether the value is a COORD plus a small constant, and perhaps wrapped.
+bool ir_match_shift(const ir_value *value, ir_shift *shift);
+// Whether each coordinate of a read is the plain COORD of its axis.
+bool ir_reads_own_position(const ir_value *read);
+// How near to either end of a row an element has to be, for the function to treat it differently. 0 if it does not.
+int64_t ir_row_margin(const ir_function *function);

@@ -1,0 +1,236 @@
+// arithmetic.c: the pure ops, on scalars and vectors alike. What LLVM leaves undefined (a zero divisor, a long shift, a
+// conversion out of range) or defines otherwise (minimum and maximum) is spelt out.
+#include "backend/cpu/emit.h"
+
+static LLVMValueRef pick(const cpu_emitter *e, LLVMValueRef condition, LLVMValueRef yes, LLVMValueRef no) {
+    return LLVMBuildSelect(e->b, condition, yes, no, "");
+}
+
+static LLVMValueRef equals(const cpu_emitter *e, LLVMValueRef x, int64_t number) {
+    return LLVMBuildICmp(e->b, LLVMIntEQ, x, cpu_int_like(x, number), "");
+}
+
+static LLVMValueRef as_type(const cpu_emitter *e, LLVMValueRef x, ir_type type) {
+    return LLVMBuildBitCast(e->b, x, cpu_like(x, cpu_scalar_type(e, type)), "");
+}
+
+static ir_type bits_type(ir_type type) { return ir_type_bits(type) == 64 ? IR_I64 : IR_I32; }
+static bool is_signed_division(ir_op op) { return op == IR_DIV || op == IR_REM; }
+
+// A double holds any quotient of 32 bits with room to spare. A reciprocal that is a little too large never falls short
+// of a whole quotient, nor reaches the next.
+static LLVMValueRef divide_in_doubles(const cpu_emitter *e, ir_op op, LLVMValueRef x, LLVMValueRef y) {
+    LLVMOpcode widen = is_signed_division(op) ? LLVMSIToFP : LLVMUIToFP;
+    LLVMValueRef dividend = LLVMBuildCast(e->b, widen, x, cpu_like(x, cpu_scalar_type(e, IR_F64)), "");
+    LLVMValueRef divisor = LLVMBuildCast(e->b, widen, y, cpu_like(y, cpu_scalar_type(e, IR_F64)), ""), quotient;
+    if (cpu_is_vector(y)) {
+        quotient = LLVMBuildFDiv(e->b, dividend, divisor, "");
+    } else {
+        LLVMValueRef reciprocal = LLVMBuildFDiv(e->b, cpu_real_like(divisor, 1 + 0x1p-50), divisor, "");
+        quotient = LLVMBuildFMul(e->b, dividend, cpu_splat(e, reciprocal, e->lanes), "");
+    }
+    return LLVMBuildCast(e->b, is_signed_division(op) ? LLVMFPToSI : LLVMFPToUI, quotient, LLVMTypeOf(x), "");
+}
+
+// `y` may be a scalar beside a vector.
+static LLVMValueRef divide(const cpu_emitter *e, ir_op op, LLVMValueRef x, LLVMValueRef y) {
+    bool is_signed = is_signed_division(op), is_mixed = cpu_is_vector(x) && !cpu_is_vector(y);
+    LLVMValueRef negates = equals(e, y, -1), is_trivial = equals(e, y, 0);
+    if (is_signed) is_trivial = LLVMBuildOr(e->b, is_trivial, negates, "");
+    y = pick(e, is_trivial, cpu_int_like(y, 1), y);
+    LLVMValueRef each_y = is_mixed ? cpu_splat(e, y, e->lanes) : y;
+    LLVMValueRef quotient = cpu_is_vector(x) && cpu_element_bits(x) == 32 && !LLVMIsConstant(y)
+                                ? divide_in_doubles(e, op, x, y)
+                                : LLVMBuildBinOp(e->b, is_signed ? LLVMSDiv : LLVMUDiv, x, each_y, "");
+    if (op == IR_REM || op == IR_UREM) return LLVMBuildSub(e->b, x, LLVMBuildMul(e->b, quotient, each_y, ""), "");
+    return is_signed ? pick(e, negates, LLVMBuildNeg(e->b, quotient, ""), quotient) : quotient;
+}
+
+static LLVMValueRef multiply_high(const cpu_emitter *e, bool is_signed, LLVMValueRef x, LLVMValueRef y) {
+    unsigned bits = cpu_element_bits(x);
+    LLVMTypeRef wide = cpu_like(x, cpu_int_type(e, 2 * bits));
+    LLVMValueRef product = LLVMBuildMul(e->b, LLVMBuildIntCast2(e->b, x, wide, is_signed, ""),
+                                        LLVMBuildIntCast2(e->b, y, wide, is_signed, ""), "");
+    return LLVMBuildTrunc(e->b, LLVMBuildLShr(e->b, product, cpu_int_like(product, bits), ""), LLVMTypeOf(x), "");
+}
+
+static LLVMValueRef shift(const cpu_emitter *e, LLVMOpcode opcode, LLVMValueRef x, LLVMValueRef count) {
+    return LLVMBuildBinOp(e->b, opcode, x, LLVMBuildAnd(e->b, count, cpu_int_like(count, cpu_element_bits(x) - 1), ""),
+                          "");
+}
+
+static LLVMValueRef compare(const cpu_emitter *e, LLVMIntPredicate how, LLVMValueRef *v) {
+    return cpu_from_condition(e, LLVMBuildICmp(e->b, how, v[0], v[1], ""));
+}
+
+static LLVMValueRef compare_reals(const cpu_emitter *e, LLVMRealPredicate how, LLVMValueRef *v) {
+    return cpu_from_condition(e, LLVMBuildFCmp(e->b, how, v[0], v[1], ""));
+}
+
+static LLVMValueRef overflows(const cpu_emitter *e, const char *name, LLVMValueRef *v) {
+    return cpu_from_condition(e, LLVMBuildExtractValue(e->b, cpu_overloaded(e, name, v, 2), 1, ""));
+}
+
+// Equal operands can differ only as zeros do, which merging their bits settles.
+static LLVMValueRef bound(const cpu_emitter *e, bool is_min, ir_type type, LLVMValueRef x, LLVMValueRef y) {
+    LLVMRealPredicate wins = is_min ? LLVMRealOLT : LLVMRealOGT;
+    LLVMValueRef or_y = pick(e, LLVMBuildFCmp(e->b, wins, x, y, ""), x, y);
+    LLVMValueRef merged = LLVMBuildBinOp(e->b, is_min ? LLVMOr : LLVMAnd, as_type(e, x, bits_type(type)),
+                                         as_type(e, y, bits_type(type)), "");
+    LLVMValueRef ordered = pick(e, LLVMBuildFCmp(e->b, LLVMRealOEQ, x, y, ""), as_type(e, merged, type), or_y);
+    return pick(e, LLVMBuildFCmp(e->b, LLVMRealUNO, y, y, ""), x, ordered);
+}
+
+// In integers, because LLVM feels free to swap one NaN for another.
+static LLVMValueRef is_nan_bits(const cpu_emitter *e, ir_type type, LLVMValueRef bits) {
+    LLVMValueRef magnitude = LLVMBuildAnd(e->b, bits, cpu_int_like(bits, ir_type_max(bits_type(type))), "");
+    int64_t infinity = type == IR_F32 ? 0x7F800000 : 0x7FF0000000000000;
+    return LLVMBuildICmp(e->b, LLVMIntSGT, magnitude, cpu_int_like(bits, infinity), "");
+}
+
+static LLVMValueRef canonical(const cpu_emitter *e, ir_type type, LLVMValueRef x) {
+    LLVMValueRef bits = as_type(e, x, bits_type(type));
+    return as_type(e, pick(e, is_nan_bits(e, type, bits), cpu_int_like(bits, ir_canonical_nan(type).i), bits), type);
+}
+
+static LLVMValueRef saturate(const cpu_emitter *e, ir_type to, LLVMValueRef x) {
+    LLVMValueRef least = cpu_real_like(x, (double)ir_type_min(to)), beyond = cpu_real_like(x, -(double)ir_type_min(to));
+    LLVMValueRef raised = pick(e, LLVMBuildFCmp(e->b, LLVMRealOGT, x, least, ""), x, least);
+    LLVMValueRef whole = LLVMBuildFPToSI(e->b, raised, cpu_like(x, cpu_scalar_type(e, to)), "");
+    whole = pick(e, LLVMBuildFCmp(e->b, LLVMRealOGE, x, beyond, ""), cpu_int_like(whole, ir_type_max(to)), whole);
+    return pick(e, LLVMBuildFCmp(e->b, LLVMRealORD, x, x, ""), whole, cpu_int_like(whole, 0));
+}
+
+static LLVMValueRef convert(const cpu_emitter *e, ir_type from, ir_type to, LLVMValueRef x) {
+    LLVMTypeRef type = cpu_like(x, cpu_scalar_type(e, to));
+    if (ir_is_float(from)) return ir_is_float(to) ? LLVMBuildFPCast(e->b, x, type, "") : saturate(e, to, x);
+    if (from == IR_BOOL) x = cpu_to_condition(e, x);
+    if (ir_is_float(to)) return LLVMBuildCast(e->b, from == IR_BOOL ? LLVMUIToFP : LLVMSIToFP, x, type, "");
+    return LLVMBuildIntCast2(e->b, x, type, from != IR_BOOL, "");
+}
+
+static LLVMValueRef to_half(const cpu_emitter *e, LLVMValueRef x) {
+    LLVMValueRef half = LLVMBuildFPTrunc(e->b, x, cpu_like(x, LLVMHalfTypeInContext(e->context)), "");
+    LLVMValueRef bits = LLVMBuildBitCast(e->b, half, cpu_like(x, cpu_int_type(e, 16)), "");
+    bits = LLVMBuildZExt(e->b, bits, cpu_like(x, cpu_int_type(e, 32)), "");
+    return pick(e, is_nan_bits(e, IR_F32, as_type(e, x, IR_I32)), cpu_int_like(bits, 0x7E00), bits);
+}
+
+static LLVMValueRef from_half(const cpu_emitter *e, LLVMValueRef x) {
+    LLVMValueRef bits = LLVMBuildTrunc(e->b, x, cpu_like(x, cpu_int_type(e, 16)), "");
+    LLVMValueRef half = LLVMBuildBitCast(e->b, bits, cpu_like(x, LLVMHalfTypeInContext(e->context)), "");
+    return LLVMBuildFPExt(e->b, half, cpu_like(x, cpu_scalar_type(e, IR_F32)), "");
+}
+
+static LLVMValueRef count_zeros(const cpu_emitter *e, const char *name, LLVMValueRef x) {
+    return cpu_overloaded(e, name, (LLVMValueRef[]){x, LLVMConstNull(cpu_int_type(e, 1))}, 2);
+}
+
+#define AS_UNREACHABLE(id, ...) case IR_##id:
+
+LLVMValueRef cpu_compute(const cpu_emitter *e, ir_op op, ir_type from, ir_type to, LLVMValueRef *v) {
+    LLVMBuilderRef b = e->b;
+    switch (op) {
+    case IR_ADD: return LLVMBuildAdd(b, v[0], v[1], "");
+    case IR_SUB: return LLVMBuildSub(b, v[0], v[1], "");
+    case IR_MUL: return LLVMBuildMul(b, v[0], v[1], "");
+    case IR_DIV:
+    case IR_REM:
+    case IR_UDIV:
+    case IR_UREM: return divide(e, op, v[0], v[1]);
+    case IR_MULHI: return multiply_high(e, true, v[0], v[1]);
+    case IR_UMULHI: return multiply_high(e, false, v[0], v[1]);
+    case IR_MIN: return cpu_overloaded(e, "llvm.smin", v, 2);
+    case IR_MAX: return cpu_overloaded(e, "llvm.smax", v, 2);
+    case IR_AND: return LLVMBuildAnd(b, v[0], v[1], "");
+    case IR_OR: return LLVMBuildOr(b, v[0], v[1], "");
+    case IR_XOR: return LLVMBuildXor(b, v[0], v[1], "");
+    case IR_SHL: return shift(e, LLVMShl, v[0], v[1]);
+    case IR_SHR: return shift(e, LLVMAShr, v[0], v[1]);
+    case IR_USHR: return shift(e, LLVMLShr, v[0], v[1]);
+    case IR_POPCOUNT: return cpu_overloaded(e, "llvm.ctpop", v, 1);
+    case IR_CLZ: return count_zeros(e, "llvm.ctlz", v[0]);
+    case IR_CTZ: return count_zeros(e, "llvm.cttz", v[0]);
+    case IR_EQ: return compare(e, LLVMIntEQ, v);
+    case IR_NE: return compare(e, LLVMIntNE, v);
+    case IR_LT: return compare(e, LLVMIntSLT, v);
+    case IR_LE: return compare(e, LLVMIntSLE, v);
+    case IR_ULT: return compare(e, LLVMIntULT, v);
+    case IR_ULE: return compare(e, LLVMIntULE, v);
+    case IR_ADD_OVERFLOWS: return overflows(e, "llvm.sadd.with.overflow", v);
+    case IR_SUB_OVERFLOWS: return overflows(e, "llvm.ssub.with.overflow", v);
+    case IR_MUL_OVERFLOWS: return overflows(e, "llvm.smul.with.overflow", v);
+    case IR_FADD: return LLVMBuildFAdd(b, v[0], v[1], "");
+    case IR_FSUB: return LLVMBuildFSub(b, v[0], v[1], "");
+    case IR_FMUL: return LLVMBuildFMul(b, v[0], v[1], "");
+    case IR_FDIV: return LLVMBuildFDiv(b, v[0], v[1], "");
+    case IR_FMA: return cpu_overloaded(e, "llvm.fma", v, 3);
+    case IR_FMIN: return bound(e, true, from, v[0], v[1]);
+    case IR_FMAX: return bound(e, false, from, v[0], v[1]);
+    case IR_FNEG: return LLVMBuildFNeg(b, v[0], "");
+    case IR_FABS: return cpu_overloaded(e, "llvm.fabs", v, 1);
+    case IR_SQRT: return cpu_overloaded(e, "llvm.sqrt", v, 1);
+    case IR_FLOOR: return cpu_overloaded(e, "llvm.floor", v, 1);
+    case IR_CEIL: return cpu_overloaded(e, "llvm.ceil", v, 1);
+    case IR_TRUNC: return cpu_overloaded(e, "llvm.trunc", v, 1);
+    case IR_RINT: return cpu_overloaded(e, "llvm.rint", v, 1);
+    case IR_CANONICAL: return canonical(e, from, v[0]);
+    case IR_FEQ: return compare_reals(e, LLVMRealOEQ, v);
+    case IR_FNE: return compare_reals(e, LLVMRealUNE, v);
+    case IR_FLT: return compare_reals(e, LLVMRealOLT, v);
+    case IR_FLE: return compare_reals(e, LLVMRealOLE, v);
+    case IR_SELECT: return pick(e, cpu_to_condition(e, v[0]), v[1], v[2]);
+    case IR_CONVERT: return convert(e, from, to, v[0]);
+    case IR_ZERO_EXTEND: return LLVMBuildZExtOrBitCast(b, v[0], cpu_like(v[0], cpu_scalar_type(e, to)), "");
+    case IR_BITCAST: return as_type(e, v[0], to);
+    case IR_TO_HALF: return to_half(e, v[0]);
+    case IR_FROM_HALF: return from_half(e, v[0]); IR_OTHER_OPS(AS_UNREACHABLE) break;
+    }
+    UNREACHABLE();
+}
+
+// An op that rounds gives no signalling NaN, unless LLVM can drop it for an identity that ir_simplify() has left.
+static bool is_quiet(const ir_value *value) {
+    bool rounds = value->op == IR_FADD || value->op == IR_FSUB || value->op == IR_FMUL || value->op == IR_FDIV;
+    return value->op == IR_SQRT || (rounds && (value->op != IR_FSUB || !ir_is_const(value->operands[0])));
+}
+
+// vrangeps has our rules for zeros and for quiet NaNs.
+static bool suits_range(const cpu_emitter *e, const ir_value *op) {
+    return (op->op == IR_FMIN || op->op == IR_FMAX) && op->type == IR_F32 && e->target->isa == CPU_ISA_AVX512
+           && is_quiet(op->operands[0]) && is_quiet(op->operands[1]);
+}
+
+static LLVMValueRef bound_by_range(const cpu_emitter *e, bool is_min, LLVMValueRef *v) {
+    enum { KEEP_SIGN = 4, CURRENT_ROUNDING = 4 };
+    LLVMValueRef args[] = {v[0],
+                           v[1],
+                           cpu_i32(e, KEEP_SIGN | !is_min),
+                           v[0],
+                           LLVMConstAllOnes(cpu_int_type(e, 16)),
+                           cpu_i32(e, CURRENT_ROUNDING)};
+    return cpu_intrinsic(e, "llvm.x86.avx512.mask.range.ps.512", NULL, 0, args, COUNT_OF(args));
+}
+
+static bool stays_scalar(const cpu_emitter *e, const ir_value *op, size_t operand) {
+    bool is_division = op->op == IR_DIV || op->op == IR_REM || op->op == IR_UDIV || op->op == IR_UREM;
+    return !cpu_varies(e, op->operands[operand]) && (operand ? is_division : op->op == IR_SELECT);
+}
+
+void cpu_emit_pure(const cpu_emitter *e, const ir_value *op) {
+    LLVMValueRef v[3] = {0};
+    ir_type from = op->operands[0]->type;
+    if (!cpu_varies(e, op)) {
+        for (size_t i = 0; i < op->operand_count; i++) v[i] = cpu_scalar(e, op->operands[i]);
+        e->values[op->id].scalar = cpu_compute(e, op->op, from, op->type, v);
+        return;
+    }
+    cpu_lanes *parts = cpu_define_parts(e, op);
+    for (unsigned part = 0; part < e->parts; part++) {
+        if (cpu_find_pattern(e, op, part, &parts[part])) continue;
+        for (size_t i = 0; i < op->operand_count; i++)
+            v[i] = stays_scalar(e, op, i) ? cpu_scalar(e, op->operands[i]) : cpu_vector(e, op->operands[i], part);
+        parts[part].vector =
+            suits_range(e, op) ? bound_by_range(e, op->op == IR_FMIN, v) : cpu_compute(e, op->op, from, op->type, v);
+    }
+}

@@ -1,0 +1,150 @@
+// emit.h: the vectoriser. A foreach runs several vectors of elements at once, its parts, so that one hides another's
+// latency. A value that does not vary stays a scalar, and control that varies becomes a mask.
+// Wherever memory is touched at least one lane of some part is active, so an address that does not vary is valid.
+#pragma once
+
+#include "backend/cpu/call.h"
+
+#include <llvm-c/Core.h>
+
+enum { CPU_MOST_PARTS = 4, CPU_MOST_LANES = 16, CPU_SPILL_SLOTS = 4 };
+
+// One part of a value. All but `vector` is extra knowledge that lets an access avoid a gather.
+typedef struct {
+    LLVMValueRef vector;
+    // If `offsets` is set, lane i is base + offsets[i], and `alignment` is a power of two that divides the base.
+    LLVMValueRef base;
+    const int32_t *offsets;
+    uint64_t alignment;
+    // If set, the lanes of this mask are base, base + 1 and so on.
+    LLVMValueRef packed_by;
+    bool is_near; // likely to rise from lane to lane, by at most 1
+} cpu_lanes;
+
+typedef struct {
+    LLVMValueRef scalar;
+    cpu_lanes *parts;
+    bool is_early; // a load that was emitted with an earlier one of the same record
+} cpu_value;
+
+// NULL where all lanes are active.
+typedef struct {
+    LLVMValueRef parts[CPU_MOST_PARTS];
+} cpu_mask;
+
+typedef struct {
+    arena *memory;
+    const cpu_target *target;
+    unsigned lanes, parts;
+    LLVMContextRef context;
+    LLVMModuleRef module;
+    LLVMBuilderRef b;
+    LLVMValueRef function, call, task, scratch, least, streaming_bits;
+    const bool *varies;
+    const uint32_t *uses;
+    cpu_value *values;            // by id
+    LLVMValueRef *arrays;         // their addresses, by id
+    bool *is_loaded, *is_written; // per array
+    bool in_vectors;              // in a foreach whose elements run at once
+    bool may_stream;
+    cpu_mask mask;
+    const struct cpu_cycle *loop; // the innermost
+} cpu_emitter;
+
+// values.c. Types follow their model: a vector if it is one.
+LLVMTypeRef cpu_int_type(const cpu_emitter *e, unsigned bits);
+LLVMTypeRef cpu_scalar_type(const cpu_emitter *e, ir_type type);
+LLVMTypeRef cpu_vector_type(const cpu_emitter *e, ir_type type);
+LLVMTypeRef cpu_like(LLVMValueRef model, LLVMTypeRef scalar);
+bool cpu_is_vector(LLVMValueRef value);
+unsigned cpu_element_bits(LLVMValueRef value); // of integers
+LLVMValueRef cpu_i32(const cpu_emitter *e, int64_t number);
+LLVMValueRef cpu_int_like(LLVMValueRef model, int64_t number);
+LLVMValueRef cpu_real_like(LLVMValueRef model, double number);
+const int32_t *cpu_counting(const cpu_emitter *e, int32_t first, int32_t step, size_t count);
+LLVMValueRef cpu_int_vector(const cpu_emitter *e, LLVMTypeRef scalar, const int32_t *numbers, size_t count);
+LLVMValueRef cpu_iota(const cpu_emitter *e, LLVMTypeRef scalar, unsigned count);
+LLVMValueRef cpu_splat(const cpu_emitter *e, LLVMValueRef scalar, unsigned count);
+LLVMValueRef cpu_shuffle(const cpu_emitter *e, LLVMValueRef x, LLVMValueRef y, const int32_t *picks, size_t count);
+LLVMValueRef cpu_concatenate(const cpu_emitter *e, LLVMValueRef *vectors, size_t count); // spoils `vectors`
+LLVMValueRef cpu_intrinsic(const cpu_emitter *e, const char *name, LLVMTypeRef *overloads, size_t overload_count,
+                           LLVMValueRef *args, size_t count);
+LLVMValueRef cpu_overloaded(const cpu_emitter *e, const char *name, LLVMValueRef *args, size_t count); // on args[0]
+LLVMValueRef cpu_byte_offset(const cpu_emitter *e, LLVMValueRef pointer, int64_t bytes);
+LLVMValueRef cpu_load(const cpu_emitter *e, LLVMTypeRef type, LLVMValueRef pointer); // at any alignment
+LLVMValueRef cpu_store(const cpu_emitter *e, LLVMValueRef value, LLVMValueRef pointer);
+
+LLVMValueRef cpu_constant(const cpu_emitter *e, ir_type type, ir_scalar value);
+LLVMValueRef cpu_constant_array(const cpu_emitter *e, const char *name, LLVMValueRef *entries, size_t count);
+LLVMValueRef cpu_table_entry(const cpu_emitter *e, const ir_array *table, size_t index); // as it lies in memory
+LLVMValueRef cpu_load_stored(const cpu_emitter *e, ir_storage storage, LLVMValueRef address);
+
+static inline bool cpu_varies(const cpu_emitter *e, const ir_value *value) { return e->varies[value->id]; }
+LLVMValueRef cpu_scalar(const cpu_emitter *e, const ir_value *value);
+LLVMValueRef cpu_vector(const cpu_emitter *e, const ir_value *value, unsigned part); // broadcast if it does not vary
+cpu_lanes *cpu_define_parts(const cpu_emitter *e, const ir_value *value);
+// A value has a slot for each part if it varies, and one otherwise. Set slot 0 first.
+unsigned cpu_slot_count(const cpu_emitter *e, const ir_value *holder);
+LLVMValueRef cpu_get_slot(const cpu_emitter *e, const ir_value *holder, const ir_value *value, unsigned slot);
+void cpu_set_slot(const cpu_emitter *e, const ir_value *holder, unsigned slot, LLVMValueRef value);
+
+// masks.c. A vector of Bools has the width that suits the target; a condition is LLVM's i1.
+LLVMValueRef cpu_to_condition(const cpu_emitter *e, LLVMValueRef bools);
+LLVMValueRef cpu_from_condition(const cpu_emitter *e, LLVMValueRef condition);
+LLVMValueRef cpu_mask_and(const cpu_emitter *e, LLVMValueRef mask, LLVMValueRef bools);
+LLVMValueRef cpu_mask_or_all(const cpu_emitter *e, LLVMValueRef mask);
+LLVMValueRef cpu_mask_bits(const cpu_emitter *e, LLVMValueRef mask); // an i32, with lane 0 lowest
+LLVMValueRef cpu_all_active(const cpu_emitter *e, LLVMValueRef mask);
+LLVMValueRef cpu_any_active(const cpu_emitter *e, const cpu_mask *mask);
+LLVMValueRef cpu_blend(const cpu_emitter *e, LLVMValueRef mask, LLVMValueRef active, LLVMValueRef inactive);
+
+typedef enum { CPU_EITHER, CPU_LIKELY, CPU_UNLIKELY } cpu_odds;
+// A two-way branch, written as: cpu_fork(), the first way, cpu_fork_else(), the second way, cpu_join(), cpu_merge()s.
+typedef struct {
+    LLVMBasicBlockRef second, join, ends[2];
+} cpu_branch;
+LLVMBasicBlockRef cpu_new_block(const cpu_emitter *e);
+void cpu_branch_to(const cpu_emitter *e, LLVMValueRef condition, LLVMBasicBlockRef yes, LLVMBasicBlockRef no,
+                   cpu_odds odds);
+cpu_branch cpu_fork(const cpu_emitter *e, LLVMValueRef condition, cpu_odds odds);
+void cpu_fork_else(const cpu_emitter *e, cpu_branch *branch);
+void cpu_join(const cpu_emitter *e, cpu_branch *branch);
+LLVMValueRef cpu_merge(const cpu_emitter *e, cpu_branch *branch, LLVMValueRef first, LLVMValueRef second);
+
+// A loop, written as: cpu_begin_cycle(), its phis, tests and work, cpu_close_phi() for each phi, cpu_end_cycle().
+typedef struct cpu_cycle {
+    LLVMBasicBlockRef before, head, exit;
+} cpu_cycle;
+cpu_cycle cpu_begin_cycle(const cpu_emitter *e);
+LLVMValueRef cpu_open_phi(const cpu_emitter *e, cpu_cycle *cycle, LLVMValueRef initial);
+void cpu_continue_if(const cpu_emitter *e, const cpu_cycle *cycle, LLVMValueRef condition);
+void cpu_close_phi(const cpu_emitter *e, LLVMValueRef phi, LLVMValueRef next);
+void cpu_end_cycle(const cpu_emitter *e, const cpu_cycle *cycle);
+
+// arithmetic.c. The operands are all scalars or all vectors, except for a select's condition and a divisor.
+LLVMValueRef cpu_compute(const cpu_emitter *e, ir_op op, ir_type from, ir_type to, LLVMValueRef *operands);
+void cpu_emit_pure(const cpu_emitter *e, const ir_value *op);
+
+// pattern.c
+cpu_lanes cpu_consecutive(const cpu_emitter *e, LLVMValueRef base, uint64_t alignment);
+uint64_t cpu_known_alignment(const ir_value *value);
+// Fills in what is known of one part of a pure op. Returns whether that gave it its vector.
+bool cpu_find_pattern(const cpu_emitter *e, const ir_value *op, unsigned part, cpu_lanes *result);
+
+// The rest, by the ops that each emits.
+void cpu_emit_block(cpu_emitter *e, const ir_block *block);
+void cpu_emit_if(cpu_emitter *e, const ir_value *op);
+void cpu_emit_loop(cpu_emitter *e, const ir_value *op);
+void cpu_emit_until(cpu_emitter *e, const ir_value *op);
+void cpu_emit_foreach(cpu_emitter *e, const ir_value *op);
+// `ops` are the load and all that follow it in its block, of which it may emit others early.
+void cpu_emit_loads(cpu_emitter *e, ir_value *const *ops, size_t count);
+void cpu_emit_store(cpu_emitter *e, const ir_value *op);
+void cpu_emit_update(cpu_emitter *e, const ir_value *op); // ATOMIC and ACCUMULATE
+void cpu_emit_fail(cpu_emitter *e, const ir_value *op);
+
+// A function among the members of cpu_call, with the call and I64s for its arguments.
+void cpu_call_back(const cpu_emitter *e, size_t member, LLVMValueRef *args, size_t count);
+// Scratch memory for one vector, from which its lanes load faster than they are extracted.
+LLVMValueRef cpu_spill(const cpu_emitter *e, LLVMValueRef vector, unsigned slot);
+LLVMValueRef cpu_spilled_lane(const cpu_emitter *e, LLVMValueRef spilled, LLVMTypeRef type, LLVMValueRef lane);

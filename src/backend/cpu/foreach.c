@@ -1,0 +1,128 @@
+// foreach.c: the loop over a foreach's elements: how many vectors go round together, and how the last few are handled.
+#include "backend/cpu/emit.h"
+
+enum {
+    LARGEST_INTERLEAVED = 1600, // ops, in all parts together
+    LARGEST_COPIED = 700,       // for a tail of its own; a larger body is always masked, which it hardly feels
+    SHORTEST_CHAIN = 48,        // a shorter body overlaps with the next trip by itself
+};
+
+typedef struct {
+    const cpu_emitter *e;
+    size_t carried; // the most vectors that one loop carries
+    bool has_loop, diverges, loads_in_loop;
+} survey;
+
+static bool is_varying_load(const ir_value *op, void *context) { return op->op == IR_LOAD && cpu_varies(context, op); }
+
+static bool survey_op(const ir_value *op, void *context) {
+    survey *found = context;
+    if (op->op != IR_LOOP) return false;
+    size_t carried = 0;
+    for (size_t i = 1; i < op->blocks[0]->args.count; i++) {
+        const ir_value *arg = op->blocks[0]->args.items[i];
+        if (cpu_varies(found->e, arg) && arg->type != IR_BOOL) carried += (size_t)ir_type_bits(arg->type) / 32;
+    }
+    found->carried = MAX(found->carried, carried);
+    found->has_loop = true;
+    found->diverges |= cpu_varies(found->e, op);
+    found->loads_in_loop |= ir_any(op->blocks[0], is_varying_load, (void *)found->e);
+    return false;
+}
+
+// A loop is bound by the latency of what it carries, so it gets as many parts as the registers hold.
+static unsigned choose_parts(const cpu_emitter *e, const survey *found, size_t size, uint64_t most_elements) {
+    unsigned parts = size >= SHORTEST_CHAIN ? 2 : 1;
+    if (found->has_loop) {
+        unsigned registers = e->target->registers, carried = (unsigned)found->carried;
+        parts = 8 * carried <= registers ? 4 : 4 * carried <= registers ? 2 : 1;
+    }
+    while (parts > 1 && (parts * size > LARGEST_INTERLEAVED || (uint64_t)parts * e->lanes > most_elements)) parts /= 2;
+    return parts;
+}
+
+typedef struct {
+    const ir_value *op;
+    LLVMValueRef first, count; // as I64s
+    LLVMValueRef done;         // how many elements earlier loops have run
+} progress;
+
+static LLVMValueRef index_at(const cpu_emitter *e, const progress *run, LLVMValueRef done, int64_t ahead) {
+    LLVMValueRef index = LLVMBuildAdd(e->b, run->first, LLVMBuildAdd(e->b, done, cpu_int_like(done, ahead), ""), "");
+    return LLVMBuildTrunc(e->b, index, cpu_scalar_type(e, run->op->operands[0]->type), "");
+}
+
+static void place_lanes(cpu_emitter *e, const progress *run, LLVMValueRef done, bool is_masked) {
+    cpu_lanes *parts = cpu_define_parts(e, run->op->blocks[0]->args.items[0]);
+    uint64_t alignment = MIN(cpu_known_alignment(run->op->operands[0]), e->lanes);
+    for (unsigned part = 0; part < e->parts; part++)
+        parts[part] = cpu_consecutive(e, index_at(e, run, done, (int64_t)part * e->lanes), alignment);
+    if (!is_masked) return;
+    LLVMValueRef bounds[] = {LLVMBuildSub(e->b, run->count, done, ""),
+                             cpu_int_like(done, (int64_t)e->parts * e->lanes)};
+    LLVMValueRef left = LLVMBuildTrunc(e->b, cpu_compute(e, IR_MIN, IR_I64, IR_I64, bounds), cpu_int_type(e, 32), "");
+    for (unsigned part = 0; part < e->parts; part++) {
+        const int32_t *numbers = cpu_counting(e, (int32_t)(part * e->lanes), 1, e->lanes);
+        LLVMValueRef operands[] = {cpu_int_vector(e, cpu_int_type(e, 32), numbers, e->lanes),
+                                   cpu_splat(e, left, e->lanes)};
+        e->mask.parts[part] = cpu_compute(e, IR_LT, IR_I32, IR_BOOL, operands);
+    }
+}
+
+// Runs `step` elements a trip: while all of them exist or, if masked, while any does.
+static void emit_trips(cpu_emitter *e, progress *run, int64_t step, bool is_masked) {
+    LLVMValueRef last = LLVMBuildSub(e->b, run->count, cpu_int_like(run->count, is_masked ? 1 : step), "");
+    cpu_cycle cycle = cpu_begin_cycle(e);
+    LLVMValueRef done = cpu_open_phi(e, &cycle, run->done);
+    cpu_continue_if(e, &cycle, LLVMBuildICmp(e->b, LLVMIntSLE, done, last, ""));
+    if (e->in_vectors)
+        place_lanes(e, run, done, is_masked);
+    else
+        e->values[run->op->blocks[0]->args.items[0]->id].scalar = index_at(e, run, done, 0);
+    cpu_emit_block(e, run->op->blocks[0]);
+    cpu_close_phi(e, done, LLVMBuildNSWAdd(e->b, done, cpu_int_like(done, step), ""));
+    cpu_end_cycle(e, &cycle);
+    run->done = done;
+    e->mask = (cpu_mask){0};
+}
+
+static void emit_vector_trips(cpu_emitter *e, progress *run, unsigned parts, bool is_masked) {
+    e->parts = parts;
+    emit_trips(e, run, (int64_t)parts * e->lanes, is_masked);
+    e->parts = 1;
+}
+
+static void emit_in_vectors(cpu_emitter *e, progress *run) {
+    const ir_value *op = run->op;
+    bool is_known = LLVMIsConstant(run->count);
+    uint64_t multiple = is_known ? (uint64_t)LLVMConstIntGetSExtValue(run->count) : MAX(op->part, 1);
+    size_t size = ir_size(op->blocks[0]);
+    survey found = {.e = e};
+    ir_any(op->blocks[0], survey_op, &found);
+    unsigned parts = op->rare ? 1 : choose_parts(e, &found, size, is_known ? multiple : UINT64_MAX);
+    e->may_stream = !found.has_loop && !op->rare;
+    if (multiple % ((uint64_t)parts * e->lanes) == 0) {
+        emit_vector_trips(e, run, parts, false);
+    } else if (op->rare || size > LARGEST_COPIED || (found.has_loop && (found.diverges || !found.loads_in_loop))) {
+        emit_vector_trips(e, run, parts, true);
+    } else {
+        emit_vector_trips(e, run, parts, false);
+        e->may_stream = false;
+        emit_vector_trips(e, run, 1, multiple % e->lanes != 0);
+    }
+    e->may_stream = false;
+}
+
+void cpu_emit_foreach(cpu_emitter *e, const ir_value *op) {
+    LLVMTypeRef wide = cpu_int_type(e, 64);
+    progress run = {op, LLVMBuildSExtOrBitCast(e->b, cpu_scalar(e, op->operands[0]), wide, ""), NULL,
+                    LLVMConstNull(wide)};
+    run.count =
+        LLVMBuildSub(e->b, LLVMBuildSExtOrBitCast(e->b, cpu_scalar(e, op->operands[1]), wide, ""), run.first, "");
+    e->in_vectors = op->index != IR_IN_ORDER;
+    if (e->in_vectors)
+        emit_in_vectors(e, &run);
+    else
+        emit_trips(e, &run, 1, false);
+    e->in_vectors = false;
+}

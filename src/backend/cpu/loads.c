@@ -1,0 +1,206 @@
+// loads.c: the cheapest way to load that the index allows: a span of records and a fixed shuffle; a window that is
+// tested and permuted at run time; and last a gather. No byte outside the array is touched, whatever inactive lanes
+// hold.
+#include "backend/cpu/records.h"
+
+enum { WORDS_PER_FETCH = 4, FARTHEST_SIBLING = 512, MOST_WINDOW_WORDS = 4 };
+
+typedef struct {
+    cpu_access access;
+    const bool *is_wanted; // per word
+    LLVMValueRef *words;
+} loading;
+
+static LLVMValueRef load_words(const cpu_emitter *e, const cpu_access *access, LLVMValueRef address, size_t count,
+                               LLVMValueRef condition) {
+    LLVMTypeRef type = LLVMVectorType(access->word, (unsigned)count);
+    if (!condition) return cpu_load(e, type, address);
+    LLVMValueRef args[] = {address, cpu_i32(e, 1), condition, LLVMConstNull(type)};
+    return cpu_intrinsic(e, "llvm.masked.load", (LLVMTypeRef[]){type, LLVMTypeOf(address)}, 2, args, COUNT_OF(args));
+}
+
+static bool load_span(const cpu_emitter *e, const loading *load) {
+    const cpu_access *access = &load->access;
+    cpu_span span;
+    if (!cpu_find_span(e, access, &span)) return false;
+    if (access->mask && (span.is_shared || !cpu_masks_words(e, access))) return false;
+    LLVMValueRef condition = access->mask ? cpu_span_condition(e, access, &span) : NULL;
+    LLVMValueRef all = load_words(e, access, span.address, (size_t)span.records * access->words, condition);
+    for (unsigned word = 0; word < access->words; word++) {
+        int32_t picks[CPU_MOST_LANES];
+        for (unsigned lane = 0; lane < e->lanes; lane++)
+            picks[lane] = (access->index.offsets[lane] - span.first) * (int32_t)access->words + (int32_t)word;
+        if (load->is_wanted[word]) load->words[word] = cpu_shuffle(e, all, NULL, picks, e->lanes);
+    }
+    return true;
+}
+
+// Neighbouring words of a record come in one load for each lane, and are then transposed.
+static void fetch_lane_by_lane(const cpu_emitter *e, const loading *load, LLVMValueRef *records, unsigned first,
+                               unsigned count) {
+    const cpu_access *access = &load->access;
+    LLVMValueRef pieces[CPU_MOST_LANES], all = LLVMGetPoison(LLVMVectorType(access->word, e->lanes));
+    for (unsigned lane = 0; lane < e->lanes; lane++) {
+        LLVMValueRef address = cpu_byte_offset(e, records[lane], (int64_t)first * access->word_bytes);
+        if (count == 1)
+            all = LLVMBuildInsertElement(e->b, all, cpu_load(e, access->word, address), cpu_i32(e, lane), "");
+        else
+            pieces[lane] = load_words(e, access, address, count, NULL);
+    }
+    if (count > 1) all = cpu_concatenate(e, pieces, e->lanes);
+    for (unsigned word = 0; word < count; word++)
+        load->words[first + word] =
+            cpu_shuffle(e, all, NULL, cpu_counting(e, (int32_t)word, (int32_t)count, e->lanes), e->lanes);
+}
+
+static void gather_in_software(const cpu_emitter *e, const loading *load) {
+    const cpu_access *access = &load->access;
+    LLVMValueRef index = access->index.vector, records[CPU_MOST_LANES];
+    LLVMValueRef spilled = cpu_spill(e, cpu_blend(e, access->mask, index, cpu_int_like(index, 0)), 0);
+    for (unsigned lane = 0; lane < e->lanes; lane++)
+        records[lane] = cpu_record_at(
+            e, access, cpu_spilled_lane(e, spilled, LLVMGetElementType(LLVMTypeOf(index)), cpu_i32(e, lane)));
+    for (unsigned word = 0, count; word < access->words; word += count) {
+        count = 1;
+        if (!load->is_wanted[word]) continue;
+        for (unsigned ahead = 1; ahead < WORDS_PER_FETCH && word + ahead < access->words; ahead++)
+            if (load->is_wanted[word + ahead]) count = ahead + 1;
+        if (count == 3) count = word + 4 <= access->words ? 4 : 2;
+        fetch_lane_by_lane(e, load, records, word, count);
+    }
+}
+
+static void gather_in_hardware(const cpu_emitter *e, const loading *load) {
+    const cpu_access *access = &load->access;
+    LLVMTypeRef type = LLVMVectorType(access->word, e->lanes);
+    for (unsigned word = 0; word < access->words; word++) {
+        if (!load->is_wanted[word]) continue;
+        LLVMValueRef addresses = cpu_word_at(e, access, access->index.vector, word);
+        LLVMValueRef args[] = {addresses, cpu_i32(e, 1), cpu_to_condition(e, cpu_mask_or_all(e, access->mask)),
+                               LLVMConstNull(type)};
+        load->words[word] = cpu_intrinsic(e, "llvm.masked.gather", (LLVMTypeRef[]){type, LLVMTypeOf(addresses)}, 2,
+                                          args, COUNT_OF(args));
+    }
+}
+
+// The instruction is far less code, but it fetches only one word for each lane.
+static void gather(const cpu_emitter *e, const loading *load, bool is_rare) {
+    unsigned wanted = 0;
+    for (unsigned word = 0; word < load->access.words; word++) wanted += load->is_wanted[word];
+    bool has_instruction = e->target->isa == CPU_ISA_AVX512 && load->access.word_bytes >= 4;
+    if (has_instruction && (is_rare || wanted == 1 || wanted > CPU_WIDEST_SPAN))
+        gather_in_hardware(e, load);
+    else
+        gather_in_software(e, load);
+}
+
+static LLVMValueRef active_lane(const cpu_emitter *e, const cpu_access *access, bool is_last) {
+    if (!access->mask)
+        return LLVMBuildExtractElement(e->b, access->index.vector, cpu_i32(e, is_last ? e->lanes - 1 : 0), "");
+    LLVMValueRef bits = cpu_mask_bits(e, access->mask),
+                 zeros = cpu_compute(e, is_last ? IR_CLZ : IR_CTZ, IR_I32, IR_I32, &bits);
+    LLVMValueRef lane =
+        LLVMBuildAnd(e->b, is_last ? LLVMBuildNot(e->b, zeros, "") : zeros, cpu_i32(e, e->lanes - 1), "");
+    LLVMTypeRef type = LLVMGetElementType(LLVMTypeOf(access->index.vector));
+    return cpu_spilled_lane(e, cpu_spill(e, access->index.vector, 0), type, lane);
+}
+
+// Whether all active lanes lie between the first's record and the last's, and those within one vector's reach.
+static LLVMValueRef fits_window(const cpu_emitter *e, const cpu_access *access, LLVMValueRef steps,
+                                LLVMValueRef reach) {
+    LLVMValueRef beyond =
+        cpu_compute(e, IR_ULT, IR_I32, IR_BOOL, (LLVMValueRef[]){cpu_splat(e, reach, e->lanes), steps});
+    LLVMValueRef strays = cpu_mask_bits(e, cpu_mask_and(e, access->mask, beyond));
+    LLVMValueRef fits = LLVMBuildAnd(e->b, LLVMBuildIsNull(e->b, strays, ""),
+                                     LLVMBuildICmp(e->b, LLVMIntULT, reach, cpu_int_like(reach, e->lanes), ""), "");
+    bool may_be_idle = access->mask && e->parts > 1;
+    return may_be_idle ? LLVMBuildAnd(e->b, fits, LLVMBuildIsNotNull(e->b, cpu_mask_bits(e, access->mask), ""), "")
+                       : fits;
+}
+
+static bool load_window(const cpu_emitter *e, const loading *load) {
+    const cpu_access *access = &load->access;
+    if (!access->index.is_near || access->words > MOST_WINDOW_WORDS || !cpu_masks_words(e, access)) return false;
+    LLVMValueRef low = active_lane(e, access, false), reach = LLVMBuildSub(e->b, active_lane(e, access, true), low, "");
+    LLVMValueRef steps = LLVMBuildSub(e->b, access->index.vector, cpu_splat(e, low, e->lanes), "");
+    cpu_branch branch = cpu_fork(e, fits_window(e, access, steps, reach), CPU_LIKELY);
+
+    unsigned count = e->lanes * access->words;
+    int32_t *record_of = NEW_ARRAY(e->memory, int32_t, count);
+    for (unsigned word = 0; word < count; word++) record_of[word] = (int32_t)(word / access->words);
+    LLVMTypeRef narrow = cpu_int_type(e, 32);
+    LLVMValueRef condition = LLVMBuildICmp(e->b, LLVMIntSLE, cpu_int_vector(e, narrow, record_of, count),
+                                           cpu_splat(e, LLVMBuildTruncOrBitCast(e->b, reach, narrow, ""), count), "");
+    LLVMValueRef all = load_words(e, access, cpu_record_at(e, access, low), count, condition),
+                 permuted[MOST_WINDOW_WORDS] = {0};
+    steps = LLVMBuildTruncOrBitCast(e->b, steps, cpu_vector_type(e, IR_I32), "");
+    for (unsigned word = 0; word < access->words; word++) {
+        const int32_t *picks = cpu_counting(e, (int32_t)word, (int32_t)access->words, e->lanes);
+        if (load->is_wanted[word]) permuted[word] = cpu_permute(e, cpu_shuffle(e, all, NULL, picks, e->lanes), steps);
+    }
+    cpu_fork_else(e, &branch);
+    gather(e, load, true);
+    cpu_join(e, &branch);
+    for (unsigned word = 0; word < access->words; word++)
+        if (load->is_wanted[word]) load->words[word] = cpu_merge(e, &branch, permuted[word], load->words[word]);
+    return true;
+}
+
+static bool load_from_registers(const cpu_emitter *e, const loading *load, const ir_array *array) {
+    const cpu_access *access = &load->access;
+    if (array->space != IR_SPACE_TABLE || array->length > e->lanes || !cpu_can_permute(e)) return false;
+    LLVMValueRef entries[CPU_MOST_LANES];
+    for (unsigned lane = 0; lane < e->lanes; lane++) entries[lane] = cpu_table_entry(e, array, lane % array->length);
+    LLVMValueRef lanes = LLVMBuildTruncOrBitCast(e->b, access->index.vector, cpu_vector_type(e, IR_I32), "");
+    load->words[0] = cpu_permute(e, LLVMConstVector(entries, e->lanes), lanes);
+    return true;
+}
+
+static void load_scalar(cpu_emitter *e, const ir_value *op) {
+    cpu_access access = cpu_access_to(e, op->array);
+    ir_part part = access.layout.parts[op->part];
+    LLVMValueRef address = cpu_byte_offset(e, cpu_record_at(e, &access, cpu_scalar(e, op->operands[0])), part.offset);
+    e->values[op->id].scalar = cpu_load_stored(e, part.storage, address);
+}
+
+// The loads of the same record that follow before anything could change it.
+static ir_list find_siblings(const cpu_emitter *e, ir_value *const *ops, size_t count) {
+    ir_list siblings = {0};
+    const ir_value *first = ops[0];
+    size_t reach = first->array->layout.count == 1 ? 1 : MIN(count, FARTHEST_SIBLING);
+    for (size_t i = 0; i < reach; i++) {
+        const ir_value *op = ops[i];
+        if (op->op == IR_UNTIL || (e->is_written[first->array->id] && (ir_ops[op->op].acts || op->blocks[0]))) break;
+        if (op->op == IR_LOAD && op->array == first->array && op->operands[0] == first->operands[0])
+            VEC_PUSH(e->memory, &siblings, ops[i]);
+    }
+    return siblings;
+}
+
+void cpu_emit_loads(cpu_emitter *e, ir_value *const *ops, size_t count) {
+    const ir_value *first = ops[0];
+    if (!cpu_varies(e, first)) {
+        load_scalar(e, first);
+        return;
+    }
+    if (e->values[first->id].is_early) {
+        e->values[first->id].is_early = false;
+        return;
+    }
+    ir_list siblings = find_siblings(e, ops, count);
+    cpu_access shape = cpu_access_to(e, first->array);
+    bool *is_wanted = NEW_ARRAY(e->memory, bool, shape.words);
+    VEC_EACH (sibling, siblings) {
+        ir_part part = shape.layout.parts[(*sibling)->part];
+        is_wanted[part.offset / shape.word_bytes] =
+            is_wanted[(part.offset + ir_storages[part.storage].bytes - 1) / shape.word_bytes] = true;
+        e->values[(*sibling)->id].is_early = *sibling != first;
+    }
+    for (unsigned part = 0; part < e->parts; part++) {
+        loading load = {cpu_access_of(e, first, part), is_wanted, NEW_ARRAY(e->memory, LLVMValueRef, shape.words)};
+        if (!load_from_registers(e, &load, first->array) && !load_span(e, &load) && !load_window(e, &load))
+            gather(e, &load, false);
+        VEC_EACH (sibling, siblings)
+            cpu_set_slot(e, *sibling, part, cpu_unpack(e, &shape, shape.layout.parts[(*sibling)->part], load.words));
+    }
+}

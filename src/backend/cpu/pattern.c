@@ -1,0 +1,157 @@
+// pattern.c: follows integers that are one scalar plus a constant for each lane. Such an index makes an access a few
+// wide loads and a shuffle: consecutive elements, strides, and the lane ^ k of an exchange.
+#include "backend/cpu/emit.h"
+
+enum { LARGEST_OFFSET = 1 << 20, MOST_ALIGNMENT = 1 << 30, DEEPEST_ALIGNMENT = 4 };
+
+static const int32_t no_offsets[CPU_MOST_LANES];
+
+static uint64_t alignment_of(uint64_t number) {
+    return number ? MIN(number & -number, MOST_ALIGNMENT) : MOST_ALIGNMENT;
+}
+
+static uint64_t find_alignment(const ir_value *value, int depth) {
+    if (ir_is_const(value)) return alignment_of(value->constant.u);
+    if (!ir_is_pure(value->op) || !ir_is_integer(value->operands[0]->type) || depth > DEEPEST_ALIGNMENT) return 1;
+    uint64_t first = find_alignment(value->operands[0], depth + 1);
+    if (value->op == IR_CONVERT) return first;
+    if (value->op == IR_MUL) return alignment_of(first * find_alignment(value->operands[1], depth + 1));
+    return value->op == IR_ADD || value->op == IR_SUB ? MIN(first, find_alignment(value->operands[1], depth + 1)) : 1;
+}
+
+uint64_t cpu_known_alignment(const ir_value *value) { return find_alignment(value, 0); }
+
+static void complete(const cpu_emitter *e, cpu_lanes *lanes) {
+    LLVMValueRef offsets = cpu_int_vector(e, LLVMTypeOf(lanes->base), lanes->offsets, e->lanes);
+    lanes->vector = LLVMBuildAdd(e->b, cpu_splat(e, lanes->base, e->lanes), offsets, "");
+    lanes->is_near = true;
+    for (unsigned lane = 1; lane < e->lanes; lane++)
+        lanes->is_near &= (uint32_t)(lanes->offsets[lane] - lanes->offsets[lane - 1]) <= 1;
+}
+
+cpu_lanes cpu_consecutive(const cpu_emitter *e, LLVMValueRef base, uint64_t alignment) {
+    cpu_lanes lanes = {.base = base, .offsets = cpu_counting(e, 0, 1, e->lanes), .alignment = alignment};
+    complete(e, &lanes);
+    return lanes;
+}
+
+static cpu_lanes lanes_of(const cpu_emitter *e, const ir_value *value, unsigned part) {
+    if (cpu_varies(e, value)) return e->values[value->id].parts[part];
+    return (cpu_lanes){
+        .base = cpu_scalar(e, value), .offsets = no_offsets, .alignment = cpu_known_alignment(value), .is_near = true};
+}
+
+// Whether each offset only fills bits that are zero in the base.
+static bool is_below(const cpu_emitter *e, const cpu_lanes *lanes, uint64_t bound) {
+    for (unsigned lane = 0; lane < e->lanes; lane++)
+        if ((uint64_t)(int64_t)lanes->offsets[lane] >= bound) return false;
+    return true;
+}
+
+static bool set_offsets(const cpu_emitter *e, ir_op op, const int32_t *x, const int32_t *y, int64_t each_y,
+                        cpu_lanes *result) {
+    int32_t *offsets = NEW_ARRAY(e->memory, int32_t, e->lanes);
+    for (unsigned lane = 0; lane < e->lanes; lane++) {
+        ir_scalar right = {.i = y ? y[lane] : each_y};
+        int64_t offset = ir_eval(op, IR_I64, IR_I64, (ir_scalar){.i = x[lane]}, right, right).i;
+        if (offset < -LARGEST_OFFSET || offset > LARGEST_OFFSET) return false;
+        offsets[lane] = (int32_t)offset;
+    }
+    result->offsets = offsets;
+    return true;
+}
+
+static bool with_constant(const cpu_emitter *e, const ir_value *op, cpu_lanes x, LLVMValueRef *bases,
+                          cpu_lanes *result) {
+    int64_t y = op->operands[1]->constant.i, low_bits = (int64_t)x.alignment - 1;
+    bool is_short_shift = y >= 0 && y < 31, is_disjoint = is_below(e, &x, x.alignment);
+    switch (op->op) {
+    case IR_MUL:
+        result->alignment = alignment_of(x.alignment * alignment_of((uint64_t)y));
+        return y >= -LARGEST_OFFSET && y <= LARGEST_OFFSET && set_offsets(e, IR_MUL, x.offsets, NULL, y, result);
+    case IR_SHL:
+        result->alignment = is_short_shift ? alignment_of(x.alignment << y) : 1;
+        return is_short_shift && set_offsets(e, IR_SHL, x.offsets, NULL, y, result);
+    case IR_SHR:
+    case IR_USHR:
+        result->alignment = is_short_shift ? MAX(x.alignment >> y, 1) : 1;
+        return is_short_shift && is_disjoint && set_offsets(e, IR_USHR, x.offsets, NULL, y, result);
+    case IR_AND:
+    case IR_OR:
+    case IR_XOR:
+        bases[1] = cpu_int_like(bases[1], y & ~low_bits);
+        if (op->op == IR_AND && !(y & ~low_bits)) bases[0] = bases[1];
+        result->alignment = x.alignment;
+        return is_disjoint && set_offsets(e, op->op, x.offsets, NULL, y & low_bits, result);
+    default: return false;
+    }
+}
+
+static bool find_offsets(const cpu_emitter *e, const ir_value *op, const cpu_lanes *v, LLVMValueRef *bases,
+                         cpu_lanes *result) {
+    bool are_flat = true;
+    for (size_t i = 0; i < op->operand_count; i++) {
+        if (!v[i].offsets) return false;
+        are_flat &= is_below(e, &v[i], 1);
+    }
+    if (op->op == IR_ADD || op->op == IR_SUB) {
+        result->alignment = MIN(v[0].alignment, v[1].alignment);
+        return set_offsets(e, op->op, v[0].offsets, v[1].offsets, 0, result);
+    }
+    // Widening would be wrong where the lanes wrap; narrowing never is.
+    if (op->op == IR_CONVERT && op->type == IR_I32 && op->operands[0]->type == IR_I64) {
+        *result = v[0];
+        return true;
+    }
+    if (op->operand_count == 2 && ir_is_const(op->operands[1]) && !are_flat)
+        return with_constant(e, op, v[0], bases, result);
+    *result = (cpu_lanes){.offsets = no_offsets, .alignment = 1};
+    return are_flat;
+}
+
+static bool stays_near(const cpu_emitter *e, const ir_value *op, const cpu_lanes *v) {
+    switch (op->op) {
+    case IR_SELECT:
+        return v[1].is_near && v[2].is_near && (cpu_varies(e, op->operands[1]) || cpu_varies(e, op->operands[2]));
+    case IR_CONVERT:
+    case IR_FLOOR: return v[0].is_near;
+    case IR_ADD:
+    case IR_FADD:
+    case IR_FMUL:
+    case IR_MIN:
+    case IR_MAX:
+    case IR_FMIN:
+    case IR_FMAX: return v[0].is_near && v[1].is_near;
+    case IR_SUB:
+    case IR_FSUB:
+    case IR_FDIV:
+    case IR_DIV:
+    case IR_UDIV:
+    case IR_REM:
+    case IR_UREM:
+    case IR_SHR:
+    case IR_USHR:
+    case IR_AND: return v[0].is_near && !cpu_varies(e, op->operands[1]);
+    default: return false;
+    }
+}
+
+bool cpu_find_pattern(const cpu_emitter *e, const ir_value *op, unsigned part, cpu_lanes *result) {
+    if (op->type == IR_BOOL) return false;
+    cpu_lanes v[3] = {0};
+    LLVMValueRef bases[3] = {0};
+    for (size_t i = 0; i < op->operand_count; i++) v[i] = lanes_of(e, op->operands[i], part), bases[i] = v[i].base;
+    cpu_lanes found = {0};
+    if (ir_is_integer(op->type) && find_offsets(e, op, v, bases, &found)) {
+        found.base = cpu_compute(e, op->op, op->operands[0]->type, op->type, bases);
+        complete(e, &found);
+        *result = found;
+        return true;
+    }
+    result->is_near = stays_near(e, op, v);
+    if (op->op == IR_ADD && v[0].packed_by && !cpu_varies(e, op->operands[1])) {
+        result->packed_by = v[0].packed_by;
+        result->base = LLVMBuildAdd(e->b, v[0].base, v[1].base, "");
+    }
+    return false;
+}

@@ -1,0 +1,149 @@
+// records.c: addresses of records, and scalars to and from their words.
+#include "backend/cpu/records.h"
+
+static unsigned word_bytes_of(ir_layout layout) {
+    bool all_long = true;
+    for (size_t i = 0; i < layout.count; i++) all_long &= ir_storages[layout.parts[i].storage].bytes == 8;
+    return all_long ? 8 : MIN(layout.bytes & -layout.bytes, 4);
+}
+
+cpu_access cpu_access_to(cpu_emitter *e, const ir_array *array) {
+    cpu_access access = {.base = e->arrays[array->id], .layout = array->layout};
+    if (array->space == IR_SPACE_PARAMS) access.layout.bytes = sizeof(ir_scalar);
+    access.word_bytes = word_bytes_of(access.layout);
+    access.words = access.layout.bytes / access.word_bytes;
+    access.word = cpu_int_type(e, 8 * access.word_bytes);
+    return access;
+}
+
+// The lanes' copies of each record of a local array lie side by side.
+static cpu_lanes local_index(const cpu_emitter *e, const ir_value *index, unsigned part) {
+    bool varies = cpu_varies(e, index);
+    LLVMValueRef given = varies ? cpu_vector(e, index, part) : cpu_scalar(e, index);
+    LLVMValueRef row = LLVMBuildMul(e->b, given, cpu_int_like(given, (int64_t)e->parts * e->lanes), "");
+    row = LLVMBuildAdd(e->b, row, cpu_int_like(row, (int64_t)part * e->lanes), "");
+    if (!varies) return cpu_consecutive(e, row, 1);
+    return (cpu_lanes){.vector = LLVMBuildAdd(e->b, row, cpu_iota(e, cpu_scalar_type(e, index->type), e->lanes), "")};
+}
+
+cpu_access cpu_access_of(cpu_emitter *e, const ir_value *op, unsigned part) {
+    cpu_access access = cpu_access_to(e, op->array);
+    const ir_value *index = op->operands[0];
+    access.mask = e->mask.parts[part];
+    if (op->array->space == IR_SPACE_LOCAL)
+        access.index = local_index(e, index, part);
+    else
+        access.index =
+            cpu_varies(e, index) ? e->values[index->id].parts[part] : (cpu_lanes){.vector = cpu_vector(e, index, part)};
+    return access;
+}
+
+LLVMValueRef cpu_record_at(const cpu_emitter *e, const cpu_access *access, LLVMValueRef index) {
+    return LLVMBuildGEP2(e->b, LLVMArrayType2(access->word, access->words), access->base, &index, 1, "");
+}
+
+LLVMValueRef cpu_word_at(const cpu_emitter *e, const cpu_access *access, LLVMValueRef index, unsigned word) {
+    cpu_access shifted = *access;
+    shifted.base = cpu_byte_offset(e, access->base, (int64_t)word * access->word_bytes);
+    return cpu_record_at(e, &shifted, index);
+}
+
+static LLVMValueRef resize(const cpu_emitter *e, LLVMValueRef bits, unsigned bytes, bool is_signed) {
+    return LLVMBuildIntCast2(e->b, bits, cpu_like(bits, cpu_int_type(e, 8 * bytes)), is_signed, "");
+}
+
+static LLVMValueRef from_bits(const cpu_emitter *e, ir_storage storage, LLVMValueRef bits) {
+    const ir_storage_info *info = &ir_storages[storage];
+    if (info->stored == IR_BOOL)
+        return cpu_compute(e, IR_NE, IR_I32, IR_BOOL, (LLVMValueRef[]){bits, cpu_int_like(bits, 0)});
+    bits = resize(e, bits, MAX(info->bytes, 4), info->is_signed);
+    return LLVMBuildBitCast(e->b, bits, cpu_like(bits, cpu_scalar_type(e, info->stored)), "");
+}
+
+LLVMValueRef cpu_load_stored(const cpu_emitter *e, ir_storage storage, LLVMValueRef address) {
+    if (ir_is_float(ir_storages[storage].stored))
+        return cpu_load(e, cpu_scalar_type(e, ir_storages[storage].stored), address);
+    return from_bits(e, storage, cpu_load(e, cpu_int_type(e, 8 * ir_storages[storage].bytes), address));
+}
+
+static LLVMValueRef to_bits(const cpu_emitter *e, ir_storage storage, LLVMValueRef stored) {
+    const ir_storage_info *info = &ir_storages[storage];
+    if (ir_is_float(info->stored))
+        return LLVMBuildBitCast(e->b, stored, cpu_like(stored, cpu_int_type(e, 8 * info->bytes)), "");
+    return resize(e, info->stored == IR_BOOL ? cpu_to_condition(e, stored) : stored, info->bytes, false);
+}
+
+static LLVMValueRef shift_by(const cpu_emitter *e, LLVMOpcode direction, LLVMValueRef bits, unsigned bytes) {
+    return bytes ? LLVMBuildBinOp(e->b, direction, bits, cpu_int_like(bits, 8 * (int64_t)bytes), "") : bits;
+}
+
+LLVMValueRef cpu_unpack(const cpu_emitter *e, const cpu_access *access, ir_part part, const LLVMValueRef *words) {
+    unsigned bytes = ir_storages[part.storage].bytes, word = part.offset / access->word_bytes;
+    LLVMValueRef bits = resize(e, shift_by(e, LLVMLShr, words[word], part.offset % access->word_bytes), bytes, false);
+    if (bytes > access->word_bytes)
+        bits = LLVMBuildOr(e->b, bits,
+                           shift_by(e, LLVMShl, resize(e, words[word + 1], bytes, false), access->word_bytes), "");
+    return from_bits(e, part.storage, bits);
+}
+
+void cpu_pack(const cpu_emitter *e, const cpu_access *access, ir_part part, LLVMValueRef stored, LLVMValueRef *words) {
+    unsigned word = part.offset / access->word_bytes;
+    LLVMValueRef bits = to_bits(e, part.storage, stored);
+    LLVMValueRef low =
+        shift_by(e, LLVMShl, resize(e, bits, access->word_bytes, false), part.offset % access->word_bytes);
+    words[word] = words[word] ? LLVMBuildOr(e->b, words[word], low, "") : low;
+    if (ir_storages[part.storage].bytes > access->word_bytes)
+        words[word + 1] = resize(e, shift_by(e, LLVMLShr, bits, access->word_bytes), access->word_bytes, false);
+}
+
+bool cpu_find_span(const cpu_emitter *e, const cpu_access *access, cpu_span *span) {
+    const int32_t *offsets = access->index.offsets;
+    if (!offsets) return false;
+    int32_t first = offsets[0], last = offsets[0];
+    for (unsigned lane = 1; lane < e->lanes; lane++) first = MIN(first, offsets[lane]), last = MAX(last, offsets[lane]);
+    *span = (cpu_span){.first = first, .records = (unsigned)(last - first) + 1};
+    if ((uint64_t)span->records * access->words > (uint64_t)CPU_WIDEST_SPAN * e->lanes) return false;
+
+    int32_t *lane_of = (int32_t *)cpu_counting(e, -1, 0, span->records);
+    unsigned taken = 0;
+    for (unsigned lane = 0; lane < e->lanes; lane++) {
+        taken += lane_of[offsets[lane] - first] < 0;
+        lane_of[offsets[lane] - first] = (int32_t)lane;
+    }
+    span->lane_of = lane_of;
+    span->is_shared = taken < e->lanes;
+    span->is_dense = taken == span->records;
+    // An active lane's index is not negative, so the least one cannot have wrapped.
+    LLVMValueRef least = LLVMBuildAdd(e->b, access->index.base, cpu_int_like(access->index.base, first), "");
+    span->address = cpu_record_at(e, access, least);
+    return true;
+}
+
+LLVMValueRef cpu_span_condition(const cpu_emitter *e, const cpu_access *access, const cpu_span *span) {
+    size_t count = (size_t)span->records * access->words;
+    int32_t *picks = NEW_ARRAY(e->memory, int32_t, count);
+    for (size_t word = 0; word < count; word++) {
+        int32_t lane = span->lane_of[word / access->words];
+        picks[word] = lane < 0 ? (int32_t)e->lanes : lane;
+    }
+    LLVMValueRef mask = cpu_mask_or_all(e, access->mask);
+    return cpu_to_condition(e, cpu_shuffle(e, mask, LLVMConstNull(LLVMTypeOf(mask)), picks, count));
+}
+
+bool cpu_masks_words(const cpu_emitter *e, const cpu_access *access) {
+    return e->target->isa == CPU_ISA_AVX512 || (e->target->isa == CPU_ISA_AVX2 && access->word_bytes >= 4);
+}
+
+bool cpu_can_permute(const cpu_emitter *e) {
+    return e->target->isa == CPU_ISA_AVX512 || e->target->isa == CPU_ISA_AVX2;
+}
+
+LLVMValueRef cpu_permute(const cpu_emitter *e, LLVMValueRef words, LLVMValueRef lanes) {
+    const char *name = e->target->isa == CPU_ISA_AVX512 ? "llvm.x86.avx512.permvar.si.512" : "llvm.x86.avx2.permd";
+    unsigned bytes = cpu_element_bits(words) / 8;
+    LLVMValueRef low = cpu_intrinsic(e, name, NULL, 0, (LLVMValueRef[]){resize(e, words, 4, false), lanes}, 2);
+    low = resize(e, low, bytes, false);
+    if (bytes < 8) return low;
+    LLVMValueRef high = cpu_permute(e, resize(e, shift_by(e, LLVMLShr, words, 4), 4, false), lanes);
+    return LLVMBuildOr(e->b, low, shift_by(e, LLVMShl, resize(e, high, 8, false), 4), "");
+}

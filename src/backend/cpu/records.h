@@ -1,0 +1,42 @@
+// records.h: records as the vectoriser moves them: cut into words of one size, whatever scalars they hold.
+#pragma once
+
+#include "backend/cpu/emit.h"
+
+enum { CPU_WIDEST_SPAN = 16 }; // in vectors: beyond it, shuffling costs more than going lane by lane
+
+// One part's access to an array.
+typedef struct {
+    LLVMValueRef base; // the array's address
+    ir_layout layout;
+    LLVMTypeRef word;
+    unsigned word_bytes, words; // of a record
+    cpu_lanes index;
+    LLVMValueRef mask;
+} cpu_access;
+
+cpu_access cpu_access_to(cpu_emitter *e, const ir_array *array); // without its index
+cpu_access cpu_access_of(cpu_emitter *e, const ir_value *op, unsigned part);
+// The address of a record, or those of a vector of them.
+LLVMValueRef cpu_record_at(const cpu_emitter *e, const cpu_access *access, LLVMValueRef index);
+LLVMValueRef cpu_word_at(const cpu_emitter *e, const cpu_access *access, LLVMValueRef index, unsigned word);
+
+// These work on scalars and vectors alike. `words` has a place for each word of a record.
+LLVMValueRef cpu_unpack(const cpu_emitter *e, const cpu_access *access, ir_part part, const LLVMValueRef *words);
+void cpu_pack(const cpu_emitter *e, const cpu_access *access, ir_part part, LLVMValueRef stored, LLVMValueRef *words);
+
+// The consecutive records that the lanes of a pattern fall in.
+typedef struct {
+    LLVMValueRef address;
+    int32_t first; // the least offset
+    unsigned records;
+    const int32_t *lane_of;   // per record: the lane at it, or -1
+    bool is_shared, is_dense; // some record by two lanes; every record is some lane's
+} cpu_span;
+bool cpu_find_span(const cpu_emitter *e, const cpu_access *access, cpu_span *span);
+LLVMValueRef cpu_span_condition(const cpu_emitter *e, const cpu_access *access, const cpu_span *span); // per word
+bool cpu_masks_words(const cpu_emitter *e,
+                     const cpu_access *access); // whether a masked access to them is one instruction
+
+bool cpu_can_permute(const cpu_emitter *e);
+LLVMValueRef cpu_permute(const cpu_emitter *e, LLVMValueRef words, LLVMValueRef lanes); // by a vector of I32s

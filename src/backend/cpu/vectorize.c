@@ -1,0 +1,149 @@
+// vectorize.c: a launch as an LLVM function: its arrays' addresses, and the walk over its ops.
+// A worker's scratch holds the spill slots, then the local and shared arrays.
+#include "analysis/uniform.h"
+#include "backend/cpu/emit.h"
+
+enum { SLOT_BYTES = 8 * CPU_MOST_LANES, CACHE_LINE = 64 };
+
+// A cell lives on the stack, from where LLVM moves it to a register.
+static bool is_cell(const ir_array *array) { return array->space == IR_SPACE_SHARED && array->length == 1; }
+
+static size_t scratch_bytes_of(const ir_array *array, const cpu_target *target) {
+    if (array->space != IR_SPACE_LOCAL && (array->space != IR_SPACE_SHARED || is_cell(array))) return 0;
+    size_t copies = array->space == IR_SPACE_LOCAL ? (size_t)CPU_MOST_PARTS * target->lanes : 1;
+    size_t bytes = array->length * copies * array->layout.bytes + SLOT_BYTES; // an append may spill over by a vector
+    return (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+}
+
+size_t cpu_scratch_bytes(const ir_function *function, const cpu_target *target) {
+    size_t bytes = (size_t)CPU_SPILL_SLOTS * SLOT_BYTES;
+    VEC_EACH (array, function->arrays) bytes += scratch_bytes_of(*array, target);
+    return bytes;
+}
+
+LLVMValueRef cpu_spill(const cpu_emitter *e, LLVMValueRef vector, unsigned slot) {
+    LLVMValueRef place = cpu_byte_offset(e, e->scratch, (int64_t)slot * SLOT_BYTES);
+    cpu_store(e, vector, place);
+    return place;
+}
+
+LLVMValueRef cpu_spilled_lane(const cpu_emitter *e, LLVMValueRef spilled, LLVMTypeRef type, LLVMValueRef lane) {
+    return cpu_load(e, type, LLVMBuildGEP2(e->b, type, spilled, &lane, 1, ""));
+}
+
+static LLVMTypeRef pointer_type(const cpu_emitter *e) { return LLVMPointerTypeInContext(e->context, 0); }
+
+static LLVMValueRef load_pointer(const cpu_emitter *e, LLVMValueRef from, size_t offset) {
+    return cpu_load(e, pointer_type(e), cpu_byte_offset(e, from, (int64_t)offset));
+}
+
+void cpu_call_back(const cpu_emitter *e, size_t member, LLVMValueRef *args, size_t count) {
+    LLVMValueRef all[1 + CPU_SPILL_SLOTS] = {e->call};
+    LLVMTypeRef types[1 + CPU_SPILL_SLOTS] = {pointer_type(e)};
+    for (size_t i = 0; i < count; i++) all[i + 1] = args[i], types[i + 1] = LLVMTypeOf(args[i]);
+    LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(e->context), types, (unsigned)count + 1, false);
+    LLVMBuildCall2(e->b, type, load_pointer(e, e->call, member), all, (unsigned)count + 1, "");
+}
+
+static LLVMValueRef param_address(const cpu_emitter *e, uint32_t index) {
+    return cpu_byte_offset(e, load_pointer(e, e->call, offsetof(cpu_call, params)),
+                           (int64_t)(index * sizeof(ir_scalar)));
+}
+
+static LLVMValueRef load_least(const cpu_emitter *e) {
+    LLVMValueRef key = LLVMBuildLoad2(e->b, cpu_int_type(e, 64), e->least, "");
+    LLVMSetOrdering(key, LLVMAtomicOrderingMonotonic);
+    return key;
+}
+
+static void emit_op(cpu_emitter *e, ir_value *const *ops, size_t count) {
+    const ir_value *op = ops[0];
+    LLVMValueRef *scalar = &e->values[op->id].scalar;
+    switch (op->op) {
+    case IR_IF: cpu_emit_if(e, op); break;
+    case IR_LOOP: cpu_emit_loop(e, op); break;
+    case IR_UNTIL: cpu_emit_until(e, op); break;
+    case IR_FOREACH: cpu_emit_foreach(e, op); break;
+    case IR_PARAM: *scalar = cpu_load_stored(e, ir_full_storage(op->type), param_address(e, op->index)); break;
+    case IR_TASK: *scalar = e->task; break;
+    case IR_LEAST: *scalar = load_least(e); break;
+    case IR_LOAD: cpu_emit_loads(e, ops, count); break;
+    case IR_STORE: cpu_emit_store(e, op); break;
+    case IR_ATOMIC:
+    case IR_ACCUMULATE: cpu_emit_update(e, op); break;
+    case IR_FAIL: cpu_emit_fail(e, op); break;
+    case IR_WAIT_TURN: cpu_call_back(e, offsetof(cpu_call, wait_turn), &e->task, 1); break;
+    case IR_PASS_TURN: cpu_call_back(e, offsetof(cpu_call, pass_turn), &e->task, 1); break;
+    default: cpu_emit_pure(e, op);
+    }
+}
+
+void cpu_emit_block(cpu_emitter *e, const ir_block *block) {
+    for (size_t i = 0; i < block->code.count; i++) emit_op(e, block->code.items + i, block->code.count - i);
+}
+
+static LLVMValueRef define_table(const cpu_emitter *e, const ir_array *array) {
+    LLVMValueRef *entries = NEW_ARRAY(e->memory, LLVMValueRef, array->length);
+    for (size_t i = 0; i < array->length; i++) entries[i] = cpu_table_entry(e, array, i);
+    return cpu_constant_array(e, "table", entries, array->length);
+}
+
+static void place_arrays(cpu_emitter *e, const ir_function *function) {
+    size_t used = (size_t)CPU_SPILL_SLOTS * SLOT_BYTES;
+    LLVMValueRef buffers = load_pointer(e, e->call, offsetof(cpu_call, buffers));
+    VEC_EACH (item, function->arrays) {
+        const ir_array *array = *item;
+        e->arrays[array->id] = array->space == IR_SPACE_BUFFER ? load_pointer(e, buffers, array->index * sizeof(void *))
+                               : array->space == IR_SPACE_PARAMS ? param_address(e, array->index)
+                               : array->space == IR_SPACE_TABLE  ? define_table(e, array)
+                               : is_cell(array) ? LLVMBuildAlloca(e->b, cpu_int_type(e, 8 * array->layout.bytes), "")
+                                                : cpu_byte_offset(e, e->scratch, (int64_t)used);
+        used += scratch_bytes_of(array, e->target);
+    }
+}
+
+static bool note_access(const ir_value *op, void *context) {
+    const cpu_emitter *e = context;
+    if (ir_has_array(op->op) && op->op != IR_STORE) e->is_loaded[op->array->id] = true;
+    if (ir_has_array(op->op) && op->op != IR_LOAD) e->is_written[op->array->id] = true;
+    return false;
+}
+
+static void begin_function(cpu_emitter *e, const char *entry) {
+    LLVMTypeRef params[] = {pointer_type(e), cpu_int_type(e, 64), pointer_type(e)};
+    e->function = LLVMAddFunction(e->module, entry,
+                                  LLVMFunctionType(LLVMVoidTypeInContext(e->context), params, COUNT_OF(params), false));
+    e->call = LLVMGetParam(e->function, 0);
+    e->task = LLVMGetParam(e->function, 1);
+    e->scratch = LLVMGetParam(e->function, 2);
+    LLVMPositionBuilderAtEnd(e->b, cpu_new_block(e));
+    e->least = cpu_byte_offset(e, load_pointer(e, e->call, offsetof(cpu_call, status)), offsetof(launch_status, key));
+    e->streaming_bits =
+        cpu_load(e, cpu_int_type(e, 64), cpu_byte_offset(e, e->call, offsetof(cpu_call, streaming_bits)));
+}
+
+static void dispose_builder(void *builder) { LLVMDisposeBuilder(builder); }
+
+void cpu_vectorize(arena *parent, const ir_function *function, const cpu_target *target, LLVMModuleRef module,
+                   const char *entry) {
+    arena *memory = arena_new(parent);
+    cpu_emitter e = {.memory = memory,
+                     .target = target,
+                     .lanes = target->lanes,
+                     .parts = 1,
+                     .context = LLVMGetModuleContext(module),
+                     .module = module,
+                     .varies = ir_find_varying(memory, function),
+                     .uses = ir_count_uses(memory, function),
+                     .values = NEW_ARRAY(memory, cpu_value, function->value_count),
+                     .arrays = NEW_ARRAY(memory, LLVMValueRef, function->arrays.count),
+                     .is_loaded = NEW_ARRAY(memory, bool, function->arrays.count),
+                     .is_written = NEW_ARRAY(memory, bool, function->arrays.count)};
+    arena_defer(memory, dispose_builder, e.b = LLVMCreateBuilderInContext(e.context));
+    ir_any(&function->body, note_access, &e);
+    begin_function(&e, entry);
+    place_arrays(&e, function);
+    cpu_emit_block(&e, &function->body);
+    LLVMBuildRetVoid(e.b);
+    arena_free(memory);
+}

@@ -1,0 +1,193 @@
+// checks.c: turns checks into a flag that each element carries, so that back ends need know nothing of them.
+// The flag is a variable, which ir_promote() makes a value. A flagged element runs on, harmlessly: it is reported at
+// the end of its foreach, or on entering a loop that may be long. Only the exact form branches at every check.
+#include "lower/failure_key.h"
+#include "lower/variant.h"
+#include "passes/rewrite.h"
+
+typedef struct {
+    lower_variant *variant;
+    bool guards_accesses, has_checks;
+    bool in_foreach, may_be_bad; // here, in the order of writing
+    ir_value *floor;             // no failure of this task has a lesser key
+    const ir_array *bad, *key;
+    const ir_array *dead; // whether a lane of the group had failed by the last barrier
+} checker;
+
+static ir_value *get(ir_builder *b, const ir_array *variable) { return ir_load(b, variable, ir_i32(b, 0), 0); }
+static void set(ir_builder *b, const ir_array *variable, ir_value *value) {
+    ir_store(b, variable, ir_i32(b, 0), value);
+}
+
+static void fail_if(const checker *self, ir_builder *b, ir_value *condition, size_t site, ir_value *const *details) {
+    ir_value *zero = ir_i64(b, 0);
+    ir_value *key = self->variant->checking == LOWER_FLAG ? ir_i64(b, LOWER_KEY_FLAGGED) : get(b, self->key);
+    ir_region failed = ir_begin_if(b, condition);
+    failed.op->rare = true;
+    ir_value *operands[] = {key, ir_i64(b, (int64_t)site), details[0] ? details[0] : zero,
+                            details[1] ? details[1] : zero};
+    ir_emit(b, (ir_value){.op = IR_FAIL}, operands, COUNT_OF(operands));
+    ir_end(b, failed);
+}
+
+static void report_flag(const checker *self, ir_builder *b) {
+    if (self->may_be_bad && self->variant->checking != LOWER_EXACT)
+        fail_if(self, b, get(b, self->bad), 0, (ir_value *[]){NULL, NULL});
+}
+
+static void lower_check(rewriter *r, const ir_value *op) {
+    checker *self = r->context;
+    ir_builder *b = r->b;
+    ir_value *failed = rewrite_get(r, op->operands[0]), *was_bad = get(b, self->bad), *details[2] = {0};
+    if (self->variant->checking == LOWER_EXACT) {
+        for (size_t i = 1; i < op->operand_count; i++) details[i - 1] = rewrite_get(r, op->operands[i]);
+        fail_if(self, b, ir_binary(b, IR_AND, failed, ir_not(b, was_bad)), self->variant->checks.count, details);
+    }
+    VEC_PUSH(b->memory, &self->variant->checks, op);
+    set(b, self->bad, ir_binary(b, IR_OR, was_bad, failed));
+    self->may_be_bad = true;
+}
+
+static void lower_foreach(rewriter *r, const ir_value *op) {
+    checker *self = r->context;
+    ir_region each = rewrite_open(r, op);
+    self->in_foreach = true;
+    self->may_be_bad = false;
+    self->bad = ir_local(r->b, IR_BOOL, 1);
+    self->dead = ir_local(r->b, IR_BOOL, 1);
+    self->key = ir_local(r->b, IR_I64, 1);
+    set(r->b, self->bad, ir_bool(r->b, false));
+    set(r->b, self->dead, ir_bool(r->b, false));
+    set(r->b, self->key, self->floor);
+    rewrite_block(r, op->blocks[0]);
+    report_flag(self, r->b);
+    self->in_foreach = self->may_be_bad = false;
+    rewrite_close(r, op, each);
+}
+
+// Whether the work has been cancelled, or something has failed that comes before `key`.
+static ir_value *is_superseded(ir_builder *b, ir_value *key) {
+    return ir_binary(b, IR_LT, ir_query(b, IR_LEAST, IR_I64, 0, 0), key);
+}
+
+static ir_value *vote(ir_builder *b, ir_value *own) {
+    return ir_emit(b, (ir_value){.op = IR_BARRIER, .type = IR_BOOL}, &own, 1);
+}
+
+// All lanes must leave a loop with barriers together, so they go by what the group has agreed on.
+static void poll(const checker *self, ir_builder *b, bool has_barriers) {
+    lower_checking checking = self->variant->checking;
+    if (has_barriers) {
+        ir_until(b, ir_binary(b, IR_OR, get(b, self->dead), vote(b, is_superseded(b, self->floor))));
+        return;
+    }
+    report_flag(self, b);
+    if (self->may_be_bad && checking != LOWER_FLAG) ir_until(b, get(b, self->bad));
+    ir_until(b, is_superseded(b, checking == LOWER_EXACT && self->in_foreach ? get(b, self->key) : self->floor));
+}
+
+static void lower_loop(rewriter *r, const ir_value *op) {
+    checker *self = r->context;
+    const ir_block *body = op->blocks[0];
+    bool has_barriers = self->in_foreach && ir_contains(body, IR_BARRIER), is_brief = op->index;
+    self->may_be_bad |= self->in_foreach && (has_barriers ? self->has_checks : ir_contains(body, IR_CHECK));
+    ir_value *floor = self->floor;
+    ir_region loop = rewrite_open(r, op);
+    loop.op->index = 0;
+    if (!is_brief) poll(self, r->b, has_barriers);
+    rewrite_block(r, body);
+    rewrite_close(r, op, loop);
+    self->floor = floor;
+}
+
+// No lane may go on from a stretch in which one has failed: that one comes first, whatever its number.
+static void lower_barrier(rewriter *r, const ir_value *op) {
+    checker *self = r->context;
+    ir_builder *b = r->b;
+    bool only_orders_traps = op->index;
+    if (only_orders_traps && (self->variant->checking != LOWER_EXACT || !self->may_be_bad)) return;
+    if (!self->may_be_bad) {
+        ir_emit(b, (ir_value){.op = IR_BARRIER}, NULL, 0);
+        return;
+    }
+    ir_value *any_bad = vote(b, get(b, self->bad));
+    set(b, self->dead, any_bad);
+    set(b, self->bad, any_bad);
+}
+
+static bool guard_access(rewriter *r, const ir_value *op) {
+    const checker *self = r->context;
+    if (!self->guards_accesses || !self->may_be_bad) return false;
+    if (op->array->space != IR_SPACE_BUFFER && op->array->space != IR_SPACE_SHARED) return false;
+    ir_region if_good = ir_begin_if(r->b, ir_not(r->b, get(r->b, self->bad)));
+    ir_value *access = rewrite_with(r, op, rewrite_operands(r, op));
+    if (op->op == IR_LOAD) {
+        ir_yield(r->b, access);
+        ir_else(r->b, if_good);
+        ir_yield(r->b, ir_int(r->b, op->type, 0));
+    }
+    ir_value **loaded = ir_end(r->b, if_good);
+    return op->op != IR_LOAD || rewrite_set(r, op, loaded[0]);
+}
+
+static void set_origin(checker *self, ir_builder *b, ir_value *key) {
+    if (self->variant->checking == LOWER_FLAG) return;
+    if (self->in_foreach)
+        set(b, self->key, key);
+    else
+        self->floor = key;
+}
+
+static bool lower_op(rewriter *r, const ir_value *op) {
+    switch (op->op) {
+    case IR_CHECK: lower_check(r, op); return true;
+    case IR_FOREACH: lower_foreach(r, op); return true;
+    case IR_LOOP: lower_loop(r, op); return true;
+    case IR_BARRIER: lower_barrier(r, op); return true;
+    case IR_ORIGIN: set_origin(r->context, r->b, rewrite_get(r, op->operands[0])); return true;
+    default: return ir_has_array(op->op) && guard_access(r, op);
+    }
+}
+
+typedef struct {
+    bool *is_loaded;    // per array
+    bool changed_input; // by the ops so far
+    bool in_lockstep;
+} replay;
+
+static bool note_load(const ir_value *op, void *context) {
+    replay *self = context;
+    if (op->op == IR_LOAD) self->is_loaded[op->array->id] = true;
+    self->in_lockstep |= op->op == IR_BARRIER;
+    return false;
+}
+
+static bool changes_input(const ir_value *op, void *context) {
+    return op->op == IR_STORE && op->array->space == IR_SPACE_BUFFER && ((replay *)context)->is_loaded[op->array->id];
+}
+
+static bool checks_after_change(const ir_value *op, void *context) {
+    replay *self = context;
+    if (op->op == IR_FOREACH) self->changed_input = false;
+    self->changed_input |= changes_input(op, self) || (op->op == IR_LOOP && ir_any(op->blocks[0], changes_input, self));
+    return op->op == IR_CHECK && self->changed_input;
+}
+
+// Whether a failed thread, or its group, has left what it read as it was.
+static bool can_replay(arena *memory, const ir_function *code) {
+    replay self = {.is_loaded = NEW_ARRAY(memory, bool, code->arrays.count)};
+    ir_any(&code->body, note_load, &self);
+    return !ir_any(&code->body, self.in_lockstep ? changes_input : checks_after_change, &self);
+}
+
+ir_function *lower_checks(arena *memory, const ir_function *code, bool guards_accesses, lower_variant *variant) {
+    ir_builder b = ir_builder_new(memory);
+    checker self = {.variant = variant,
+                    .guards_accesses = guards_accesses,
+                    .has_checks = ir_contains(&code->body, IR_CHECK),
+                    .floor = ir_i64(&b, LOWER_KEY_NO_ELEMENT)};
+    if (variant->checking == LOWER_IN_PLACE && !can_replay(memory, code)) variant->checking = LOWER_EXACT;
+    if (!self.has_checks) variant->checking = LOWER_FLAG;
+    rewriter r = rewrite_begin(&b, code, lower_op, &self);
+    return rewrite_whole(&r);
+}

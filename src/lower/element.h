@@ -1,0 +1,28 @@
+// element.h: inlines a plan's function into a launch, for one element at a known place.
+#pragma once
+
+#include "lower/lowering.h"
+#include "passes/rewrite.h"
+
+typedef struct {
+    lowering *lowered;
+    uint32_t extent; // of which this is an element, or PLAN_NONE if it may lie outside
+    uint32_t axes;
+    ir_value *element, *coords[IR_MAX_AXES];
+    // Where rows were made by dividing the one coordinate by a param or a constant: that op's operand and its results.
+    const ir_value *divisor;
+    ir_value *quotient, *remainder;
+    // Deals with the ops of a mode, and may override any other. Finds this place as the rewriter's context.
+    rewrite_hook *hook;
+    void *context;
+} lower_place;
+
+ir_list lower_inline(const lower_place *place, const ir_function *function, ir_value *const *args);
+
+// Sets the coordinates from the element's number. The last axis is unbounded.
+void lower_find_coords(lower_place *place, uint32_t extent);
+ir_value *lower_clamp(ir_builder *b, ir_value *coord, ir_value *side);
+// The number of the element at these coordinates, and whether they are all inside the extent.
+ir_value *lower_address(lowering *self, uint32_t extent, ir_value *const *coords, uint32_t axes, ir_value **inside);
+// Stores the outputs of a stage, from their stored scalars.
+void lower_store_outputs(lowering *self, const plan_stage *stage, ir_value *element, ir_value *const *scalars);

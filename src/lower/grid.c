@@ -1,0 +1,158 @@
+// grid.c: a grid kernel. Without shared arrays or barriers its threads are a map's elements; with them it runs group by
+// group. A float atomic rounds in the order of running, so a slice that has one is left to a single task.
+#include "analysis/cost.h"
+#include "lower/failure_key.h"
+#include "lower/group.h"
+
+typedef struct {
+    bool in_slice, in_loop;
+    size_t count;
+} float_atomics;
+
+typedef struct {
+    const plan_stage *stage;
+    float_atomics ordered;
+    ir_value *lanes[IR_MAX_AXES], *groups[IR_MAX_AXES];
+    const ir_array **shared; // by the body's ids
+} grid;
+
+static bool is_float_atomic(const ir_value *op, void *context) {
+    (void)context;
+    return op->op == IR_ATOMIC && ir_is_float(op->operands[1]->type);
+}
+
+static bool note_float_atomic(const ir_value *op, void *context) {
+    float_atomics *found = context;
+    found->in_loop |= op->op == IR_LOOP && ir_any(op->blocks[0], is_float_atomic, NULL);
+    if (!is_float_atomic(op, NULL)) return false;
+    found->count++;
+    found->in_slice |= op->array->space == IR_SPACE_BUFFER;
+    return false;
+}
+
+// The lanes of a vector take an atomic in order, which is the threads' order if each thread has only one.
+static bool runs_thread_by_thread(const grid *self) { return self->ordered.count > 1 || self->ordered.in_loop; }
+
+static bool lower_grid_op(rewriter *r, const ir_value *op) {
+    const grid *self = ((const lower_place *)r->context)->context;
+    if (op->op == IR_LANE) return rewrite_set(r, op, self->lanes[op->index]);
+    if (op->op == IR_GROUP) return rewrite_set(r, op, self->groups[op->index]);
+    if (op->op == IR_STEP) {
+        // A step matters only to the order of float atomics and of traps. checks.c drops it where neither shows.
+        ir_emit(r->b, (ir_value){.op = IR_BARRIER, .index = !self->ordered.count}, NULL, 0);
+        return true;
+    }
+    if (ir_has_array(op->op) && op->array->space == IR_SPACE_SHARED)
+        r->arrays[op->array->id] = self->shared[op->array->id];
+    return false;
+}
+
+static void run_thread(grid *self, lower_place *place, ir_value *rank) {
+    place->hook = lower_grid_op;
+    place->context = self;
+    lower_origin(place->lowered, ir_i32(&place->lowered->code, 0), rank);
+    lower_inline(place, self->stage->body, NULL);
+}
+
+static void visit_thread(const lower_walk *walk, lower_place *place) {
+    grid *self = walk->context;
+    ir_builder *b = &walk->lowered->code;
+    for (uint32_t axis = 0; axis < place->axes; axis++) {
+        self->lanes[axis] = ir_binary_int(b, IR_UREM, place->coords[axis], self->stage->kernel->group[axis]);
+        self->groups[axis] = ir_binary_int(b, IR_UDIV, place->coords[axis], self->stage->kernel->group[axis]);
+    }
+    run_thread(self, place, place->element);
+}
+
+static void clear_shared(lowering *lowered, grid *self) {
+    ir_builder *b = &lowered->code;
+    const ir_function *body = self->stage->body;
+    self->shared = NEW_ARRAY(lowered->memory, const ir_array *, body->arrays.count);
+    VEC_EACH (item, body->arrays) {
+        if ((*item)->space != IR_SPACE_SHARED) continue;
+        const ir_array *array = self->shared[(*item)->id] = ir_array_new(b, **item);
+        ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, array->length));
+        ir_store(b, array, ir_region_index(each), ir_int(b, ir_storages[array->layout.parts[0].storage].stored, 0));
+        ir_end(b, each);
+    }
+}
+
+static void place_in_group(lowering *lowered, grid *self, lower_place *place, ir_value *group, ir_value *lane) {
+    ir_builder *b = &lowered->code;
+    ir_value *stride = ir_i64(b, 1);
+    place->element = ir_i64(b, 0);
+    for (uint32_t axis = 0; axis < place->axes; axis++) {
+        uint32_t size = self->stage->kernel->group[axis];
+        ir_value *side = lower_side(lowered, self->stage->domain, axis, IR_I64),
+                 *across = ir_binary_int(b, IR_DIV, side, size);
+        bool is_last = axis + 1 == place->axes;
+        self->lanes[axis] = is_last ? lane : ir_binary_int(b, IR_UREM, lane, size);
+        self->groups[axis] = is_last ? group : ir_binary(b, IR_REM, group, across);
+        lane = ir_binary_int(b, IR_UDIV, lane, size);
+        group = ir_binary(b, IR_DIV, group, across);
+        place->coords[axis] =
+            ir_binary(b, IR_ADD, ir_binary_int(b, IR_MUL, self->groups[axis], size), self->lanes[axis]);
+        place->element = ir_binary(b, IR_ADD, place->element, ir_binary(b, IR_MUL, place->coords[axis], stride));
+        stride = ir_binary(b, IR_MUL, stride, side);
+    }
+}
+
+static int64_t group_size(const ir_kernel *kernel) {
+    return (int64_t)kernel->group[0] * kernel->group[1] * kernel->group[2];
+}
+
+static void lower_lockstep(lowering *lowered, grid *self) {
+    ir_builder *b = &lowered->code, *host = &lowered->host;
+    const ir_kernel *kernel = self->stage->kernel;
+    int64_t size = group_size(kernel);
+    ir_value *all = ir_binary_int(host, IR_DIV, lower_host_count(lowered, self->stage->domain), size), *number;
+    uint64_t cost = (ir_block_cost(&self->stage->body->body) + 1) * (uint64_t)size;
+    ir_value *share = self->ordered.in_slice ? ir_binary_int(host, IR_MAX, all, 1)
+                                             : lower_host_share(lowered, all, cost, ir_i64(host, 1));
+    ir_region groups = lower_begin_groups(lowered, all, share, &number);
+    ir_value *first_rank = ir_binary_int(b, IR_MUL, number, size);
+    lower_origin(lowered, ir_i32(b, 0), first_rank);
+    clear_shared(lowered, self);
+    ir_region each = ir_begin_foreach(b, ir_i64(b, 0), ir_i64(b, size));
+    each.op->index = runs_thread_by_thread(self) ? IR_IN_ORDER : IR_AT_ONCE;
+    lower_place place = {.lowered = lowered, .extent = PLAN_NONE, .axes = kernel->axes};
+    place_in_group(lowered, self, &place, number, ir_region_index(each));
+    run_thread(self, &place, ir_binary(b, IR_ADD, first_rank, ir_region_index(each)));
+    ir_end(b, each);
+    ir_end(b, groups);
+    lower_end_launch(lowered, lower_divide_up(host, all, share));
+}
+
+void lower_grid(lowering *self, const plan_stage *stage) {
+    grid kernel = {.stage = stage};
+    ir_any(&stage->body->body, note_float_atomic, &kernel.ordered);
+    if (stage->kernel->in_lockstep) {
+        lower_lockstep(self, &kernel);
+        return;
+    }
+    lower_walk walk = lower_walk_for(self, stage->body, stage->domain, stage->kernel->axes, IR_I64);
+    walk.splits_rows = false; // its indices are not clamped, so it has no border
+    walk.is_one_task = kernel.ordered.in_slice;
+    walk.in_order = runs_thread_by_thread(&kernel);
+    walk.visit = visit_thread;
+    walk.context = &kernel;
+    lower_walk_all(&walk);
+}
+
+// In lockstep, failures are ranked by group and then by lane.
+static int64_t thread_of_rank(const ir_kernel *kernel, ir_extent domain, int64_t rank) {
+    int64_t group = rank / group_size(kernel), lane = rank % group_size(kernel), thread = 0, stride = 1;
+    for (size_t axis = 0; axis < IR_MAX_AXES; axis++) {
+        int64_t size = kernel->group[axis], across = domain.side[axis] / size;
+        thread += (group % across * size + lane % size) * stride;
+        group /= across, lane /= size, stride *= domain.side[axis];
+    }
+    return thread;
+}
+
+ir_failure lower_failure_at(const lower_step *step, ir_extent domain, int64_t key) {
+    const ir_kernel *kernel = step->kernel;
+    int64_t element = lower_key_element(key);
+    return (ir_failure){.element = kernel->in_lockstep ? thread_of_rank(kernel, domain, element) : element,
+                        .in_target = kernel->mode == IR_MODE_SCATTER && lower_key_level(key) > 0};
+}

@@ -1,0 +1,71 @@
+// group.c: groups of lanes that meet at barriers, of both languages. A task runs its groups one after another.
+#include "lower/group.h"
+
+#include "analysis/cost.h"
+
+enum { PACKED_LANES = 64 };
+
+ir_region lower_begin_groups(lowering *self, ir_value *host_groups, ir_value *host_share, ir_value **number) {
+    ir_builder *b = &self->code;
+    lower_range mine = lower_task_range(self, host_share, host_groups, IR_I64);
+    ir_region groups = ir_begin_loop(b, ir_binary(b, IR_SUB, mine.end, mine.first));
+    *number = lower_clamp(b, ir_binary(b, IR_ADD, mine.first, ir_region_index(groups)),
+                          lower_pass(self, host_groups, IR_I64));
+    return groups;
+}
+
+typedef struct {
+    uint32_t width; // the lanes that run together, of one group or of several small ones
+    ir_value *slot, *lane;
+} lanes;
+
+static void exchange(rewriter *r, lowering *self, const lanes *all, const ir_value *op) {
+    ir_value **operands = rewrite_operands(r, op);
+    lower_records held = lower_shared_records(self, lower_layout_of(self, op->results), all->width);
+    lower_store_all(self, held, all->slot, operands + 1);
+    ir_emit(r->b, (ir_value){.op = IR_BARRIER}, NULL, 0);
+    ir_value *other = ir_binary(r->b, IR_ADD, ir_binary(r->b, IR_SUB, all->slot, all->lane), operands[0]);
+    rewrite_set_all(r, op->results, lower_load_all(self, held, other).items);
+}
+
+static bool lower_group_op(rewriter *r, const ir_value *op) {
+    const lower_place *place = r->context;
+    const lanes *all = place->context;
+    if (op->op == IR_EXCHANGE) exchange(r, place->lowered, all, op);
+    return op->op == IR_EXCHANGE || (op->op == IR_LANE && rewrite_set(r, op, all->lane));
+}
+
+// An extra lane writes nothing, so the checks of its encoding must not run either.
+static void store_if_real(const lower_place *place, const plan_stage *stage, ir_list computed, ir_value *count) {
+    ir_builder *b = &place->lowered->code;
+    ir_region if_real = ir_begin_if(b, ir_binary(b, IR_ULT, place->element, count));
+    lower_store_outputs(place->lowered, stage, place->element,
+                        lower_inline(place, stage->encode, computed.items).items);
+    ir_end(b, if_real);
+}
+
+void lower_group(lowering *self, const plan_stage *stage) {
+    ir_builder *b = &self->code, *host = &self->host;
+    uint32_t size = stage->kernel->group[0];
+    // Small groups share a vector, unless their failures must be told apart.
+    lanes all = {.width = self->planned->is_plain || size >= PACKED_LANES ? size : PACKED_LANES / size * size};
+    ir_value *count = lower_host_count(self, stage->domain), *number;
+    ir_value *runs = lower_divide_up(host, count, ir_i64(host, all.width));
+    ir_value *share =
+        lower_host_share(self, runs, (ir_block_cost(&stage->body->body) + 1) * all.width, ir_i64(host, 1));
+    ir_region groups = lower_begin_groups(self, runs, share, &number);
+    ir_value *first = ir_convert(b, IR_I32, ir_binary_int(b, IR_MUL, number, all.width));
+
+    ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, all.width));
+    all.slot = ir_region_index(each);
+    all.lane = all.width == size ? all.slot : ir_binary_int(b, IR_UREM, all.slot, size);
+    lower_place place = {
+        .lowered = self, .extent = PLAN_NONE, .axes = stage->kernel->axes, .hook = lower_group_op, .context = &all};
+    place.element = ir_binary(b, IR_ADD, first, all.slot);
+    lower_find_coords(&place, stage->domain);
+    lower_origin(self, ir_i32(b, 0), place.element);
+    store_if_real(&place, stage, lower_inline(&place, stage->body, NULL), lower_pass(self, count, IR_I32));
+    ir_end(b, each);
+    ir_end(b, groups);
+    lower_end_launch(self, lower_divide_up(host, runs, share));
+}

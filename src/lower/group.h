@@ -1,0 +1,7 @@
+// group.h: the loop over a task's groups.
+#pragma once
+
+#include "lower/walk.h"
+
+// Sets `number` to the group's, an I64.
+ir_region lower_begin_groups(lowering *self, ir_value *host_groups, ir_value *host_share, ir_value **number);

@@ -1,0 +1,42 @@
+// lower.c: picks the lowering for a step, and orders the passes that make a variant of a launch.
+#include "lower/lowering.h"
+#include "lower/variant.h"
+#include "passes/passes.h"
+
+static void lower_stage(lowering *self, const plan_stage *stage) {
+    switch (stage->kernel->mode) {
+    case IR_MODE_MAP: lower_map(self, stage); break;
+    case IR_MODE_GROUP: lower_group(self, stage); break;
+    case IR_MODE_REDUCE: lower_reduce(self, stage); break;
+    case IR_MODE_SCAN: lower_scan(self, stage); break;
+    case IR_MODE_PREFIX: lower_prefix(self, stage); break;
+    case IR_MODE_SCATTER: lower_scatter(self, stage); break;
+    case IR_MODE_GRID: lower_grid(self, stage); break;
+    }
+}
+
+lower_step *lower(arena *memory, const plan *planned, const plan_step *step, const lower_target *target) {
+    const plan_stage *last = step->stages.items[step->stages.count - 1];
+    lowering self = {.memory = memory,
+                     .planned = planned,
+                     .target = target,
+                     .step = NEW(memory, lower_step),
+                     .host = ir_builder_new(memory),
+                     .code = ir_builder_new(memory)};
+    self.step->kernel = last->kernel;
+    self.step->node = last->node;
+    lower_stage(&self, last);
+    self.step->setup = ir_optimize(memory, self.host.function);
+    return self.step;
+}
+
+lower_variant lower_variant_new(arena *memory, const lower_step *step, const lower_launch *launch, const ir_fact *facts,
+                                lower_checking checking) {
+    lower_variant variant = {.checking = checking};
+    const ir_function *code = ir_specialize(memory, launch->code, facts);
+    code = lower_checks(memory, code, step->kernel->mode == IR_MODE_GRID, &variant); // while loops are still marked
+    code = ir_optimize(memory, code);                                                // makes the flags values
+    if (ir_contains(&code->body, IR_BARRIER)) code = ir_optimize(memory, lower_split_at_barriers(memory, code));
+    variant.code = code;
+    return variant;
+}

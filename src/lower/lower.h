@@ -1,0 +1,59 @@
+// lower.h: a plan's step as launches. Back ends see only these, and know nothing of modes or scenes.
+//
+// A launch's function is one task. Outside its foreach regions it computes only values that the whole task shares, and
+// stores nothing. What one foreach stores, a later one may load.
+#pragma once
+
+#include "analysis/facts.h"
+#include "lower/target.h"
+#include "plan/plan.h"
+
+typedef struct {
+    uint32_t scalar; // of the graph, or PLAN_NONE if `setup` computes it
+    ir_type type;
+} lower_param;
+
+typedef struct {
+    uint32_t field; // or PLAN_NONE for a temporary
+    uint32_t bytes; // of a temporary: the param that holds its size
+    bool read, written;
+} lower_buffer;
+
+typedef struct {
+    const ir_function *code;
+    uint32_t tasks; // the param that holds their number; with none, the launch is skipped and never compiled
+} lower_launch;
+
+typedef struct {
+    VEC(lower_param) params;
+    VEC(lower_buffer) buffers;
+    VEC(lower_launch) launches;
+    // Runs on the host. From the other params it yields, in order, those without a scalar.
+    const ir_function *setup;
+    const char *notes;       // for `explain`, or NULL
+    const ir_kernel *kernel; // of the last stage
+    uint32_t node;
+} lower_step;
+
+lower_step *lower(arena *memory, const plan *planned, const plan_step *step, const lower_target *target);
+
+typedef enum {
+    LOWER_FLAG,  // a failed check only flags the launch, which then stops
+    LOWER_EXACT, // it records its key, its site and its operands
+    // For a grid kernel that overwrites its input. If no thread can fail after it has changed what it read, a failed
+    // one records just its key, and can be run again alone. Otherwise this is LOWER_EXACT.
+    LOWER_IN_PLACE,
+} lower_checking;
+
+// A launch for one set of facts, with no check or barrier left in it.
+typedef struct {
+    const ir_function *code;
+    lower_checking checking;
+    VEC(const ir_value *) checks; // by the site number that a failure records
+} lower_variant;
+
+lower_variant lower_variant_new(arena *memory, const lower_step *step, const lower_launch *launch, const ir_fact *facts,
+                                lower_checking checking);
+
+// The element or thread of a failure's key. `domain` is the extent that the step walked.
+ir_failure lower_failure_at(const lower_step *step, ir_extent domain, int64_t key);

@@ -1,0 +1,219 @@
+// lowering.c: params, buffers and small pieces of code that every mode needs.
+// Params and buffers are numbered in order of first use, so steps that differ only in their wiring give equal code.
+#include "lower/lowering.h"
+
+#include "lower/failure_key.h"
+#include "passes/passes.h"
+
+// More threads than this never finish, and more would not fit a failure's key.
+#define MOST_ELEMENTS ((int64_t)1 << (LOWER_KEY_LEVEL_SHIFT - 1))
+
+static uint32_t add_param(lowering *self, uint32_t scalar, ir_type type) {
+    VEC_PUSH(self->memory, &self->step->params, (lower_param){scalar, type});
+    return (uint32_t)self->step->params.count - 1;
+}
+
+// The number that `key` has, or PLAN_NONE for the caller to replace.
+static uint32_t *number_for(lowering *self, table *numbers, const void *key, size_t size) {
+    void **slot = table_slot(self->memory, numbers, key, size);
+    if (!*slot) *slot = COPY_ARRAY(self->memory, uint32_t, &(uint32_t){PLAN_NONE}, 1);
+    return *slot;
+}
+
+uint32_t lower_scalar_run(lowering *self, uint32_t first, uint32_t count, ir_type type) {
+    uint32_t key[] = {first, count, type}, *param = number_for(self, &self->params, key, sizeof key);
+    if (*param != PLAN_NONE) return *param;
+    *param = (uint32_t)self->step->params.count;
+    for (uint32_t i = 0; i < count; i++) add_param(self, first + i, type);
+    return *param;
+}
+
+ir_value *lower_scalar(lowering *self, uint32_t scalar, ir_type type) {
+    return ir_query(&self->code, IR_PARAM, type, lower_scalar_run(self, scalar, 1, type), 0);
+}
+
+ir_value *lower_side(lowering *self, uint32_t extent, uint32_t axis, ir_type type) {
+    return lower_scalar(self, plan_side_scalar(self->planned->graph, extent, axis), type);
+}
+
+ir_value *lower_host_scalar(lowering *self, uint32_t scalar, ir_type type) {
+    return ir_convert(&self->host, IR_I64,
+                      ir_query(&self->host, IR_PARAM, type, lower_scalar_run(self, scalar, 1, type), 0));
+}
+
+ir_value *lower_host_side(lowering *self, uint32_t extent, uint32_t axis) {
+    return lower_host_scalar(self, plan_side_scalar(self->planned->graph, extent, axis), IR_I64);
+}
+
+ir_value *lower_host_count(lowering *self, uint32_t extent) {
+    ir_builder *b = &self->host;
+    ir_value *count = ir_i64(b, 1), *most = ir_i64(b, MOST_ELEMENTS);
+    for (uint32_t axis = 0; axis < IR_MAX_AXES; axis++) {
+        ir_value *side = ir_binary_int(b, IR_MAX, lower_host_side(self, extent, axis), 0);
+        ir_value *product = ir_binary(b, IR_MIN, ir_binary(b, IR_MUL, count, side), most);
+        count = ir_select(b, ir_binary(b, IR_MUL_OVERFLOWS, count, side), most, product);
+    }
+    return count;
+}
+
+static uint32_t derive(lowering *self, ir_value *host_value, ir_type type) {
+    uint64_t key[] = {(uintptr_t)host_value, type};
+    uint32_t *param = number_for(self, &self->params, key, sizeof key);
+    if (*param != PLAN_NONE) return *param;
+    ir_yield(&self->host, ir_convert(&self->host, type, host_value));
+    return *param = add_param(self, PLAN_NONE, type);
+}
+
+ir_value *lower_pass(lowering *self, ir_value *host_value, ir_type type) {
+    if (ir_is_const(host_value)) return ir_int(&self->code, type, host_value->constant.i);
+    return ir_query(&self->code, IR_PARAM, type, derive(self, host_value, type), 0);
+}
+
+ir_value *lower_task(lowering *self, ir_type type) {
+    return ir_convert(&self->code, type, ir_query(&self->code, IR_TASK, IR_I64, 0, 0));
+}
+
+static uint32_t add_buffer(lowering *self, lower_buffer buffer) {
+    VEC_PUSH(self->memory, &self->step->buffers, buffer);
+    VEC_PUSH(self->memory, &self->arrays, NULL);
+    return (uint32_t)self->step->buffers.count - 1;
+}
+
+uint32_t lower_field_buffer(lowering *self, uint32_t field) {
+    uint32_t *buffer = number_for(self, &self->buffers, &field, sizeof field);
+    if (*buffer == PLAN_NONE) *buffer = add_buffer(self, (lower_buffer){.field = field});
+    return *buffer;
+}
+
+uint32_t lower_temporary(lowering *self, ir_layout layout, ir_value *host_count) {
+    uint32_t bytes = derive(self, ir_binary_int(&self->host, IR_MUL, host_count, layout.bytes), IR_I64);
+    return add_buffer(self, (lower_buffer){.field = PLAN_NONE, .bytes = bytes});
+}
+
+const ir_array *lower_buffer_array(lowering *self, uint32_t buffer, ir_layout layout) {
+    const ir_array **array = &self->arrays.items[buffer];
+    if (!*array || !ir_layout_equal((*array)->layout, layout))
+        *array = ir_array_new(&self->code, (ir_array){.space = IR_SPACE_BUFFER, .layout = layout, .index = buffer});
+    return *array;
+}
+
+const ir_array *lower_field(lowering *self, uint32_t field) {
+    return lower_buffer_array(self, lower_field_buffer(self, field), self->planned->shapes[field].layout);
+}
+
+const ir_array *lower_shared(lowering *self, ir_type type, uint32_t length) {
+    return ir_array_new(&self->code,
+                        (ir_array){.space = IR_SPACE_SHARED, .layout = ir_layout_of(type), .length = length});
+}
+
+static bool note_access(const ir_value *op, void *context) {
+    if (!ir_has_array(op->op) || op->array->space != IR_SPACE_BUFFER) return false;
+    lower_buffer *buffer = &((lower_step *)context)->buffers.items[op->array->index];
+    buffer->read |= op->op != IR_STORE;
+    buffer->written |= op->op != IR_LOAD;
+    return false;
+}
+
+void lower_end_launch(lowering *self, ir_value *host_tasks) {
+    lower_launch launch = {ir_optimize(self->memory, self->code.function), derive(self, host_tasks, IR_I64)};
+    ir_any(&launch.code->body, note_access, self->step);
+    VEC_PUSH(self->memory, &self->step->launches, launch);
+    self->code = ir_builder_new(self->memory);
+    VEC_EACH (array, self->arrays) *array = NULL;
+}
+
+lower_records lower_records_in(lowering *self, const ir_array *array) {
+    return (lower_records){COPY_ARRAY(self->memory, const ir_array *, &array, 1), array->layout.count, false};
+}
+
+lower_records lower_shared_records(lowering *self, ir_layout layout, uint32_t length) {
+    lower_records records = {NEW_ARRAY(self->memory, const ir_array *, layout.count), layout.count, true};
+    for (size_t i = 0; i < layout.count; i++)
+        records.arrays[i] = lower_shared(self, ir_storages[layout.parts[i].storage].stored, length);
+    return records;
+}
+
+ir_list lower_load_all(lowering *self, lower_records records, ir_value *index) {
+    ir_list scalars = {0};
+    for (uint32_t i = 0; i < records.count; i++)
+        VEC_PUSH(self->memory, &scalars,
+                 ir_load(&self->code, records.arrays[records.is_split ? i : 0], index, records.is_split ? 0 : i));
+    return scalars;
+}
+
+void lower_store_all(lowering *self, lower_records records, ir_value *index, ir_value *const *scalars) {
+    if (records.is_split) {
+        for (size_t i = 0; i < records.count; i++) ir_store(&self->code, records.arrays[i], index, scalars[i]);
+        return;
+    }
+    ir_value **operands = NEW_ARRAY(self->memory, ir_value *, records.count + 1);
+    operands[0] = index;
+    for (size_t i = 0; i < records.count; i++) operands[i + 1] = scalars[i];
+    ir_emit(&self->code, (ir_value){.op = IR_STORE, .array = records.arrays[0]}, operands, records.count + 1);
+}
+
+void lower_store_field(lowering *self, uint32_t field, ir_value *index, ir_value *const *scalars) {
+    lower_store_all(self, lower_records_in(self, lower_field(self, field)), index, scalars);
+}
+
+ir_layout lower_layout_of(lowering *self, ir_list values) {
+    ir_storage *storages = NEW_ARRAY(self->memory, ir_storage, values.count);
+    for (size_t i = 0; i < values.count; i++) storages[i] = ir_full_storage(values.items[i]->type);
+    return ir_layout_new(self->memory, storages, values.count);
+}
+
+void lower_origin(lowering *self, ir_value *level, ir_value *element) {
+    ir_builder *b = &self->code;
+    ir_value *high = ir_binary_int(b, IR_SHL, ir_convert(b, IR_I64, level), LOWER_KEY_LEVEL_SHIFT);
+    ir_value *key =
+        ir_binary(b, IR_ADD, ir_convert(b, IR_I64, element), ir_binary_int(b, IR_ADD, high, LOWER_KEY_FIRST_ELEMENT));
+    ir_emit(b, (ir_value){.op = IR_ORIGIN}, &key, 1);
+}
+
+ir_region lower_begin_in_order(lowering *self, ir_value *first, ir_value *end) {
+    ir_region each = ir_begin_foreach(&self->code, first, end);
+    each.op->index = IR_IN_ORDER;
+    return each;
+}
+
+ir_region lower_begin_single(lowering *self) {
+    return lower_begin_in_order(self, ir_i32(&self->code, 0), ir_i32(&self->code, 1));
+}
+
+ir_value *lower_accumulate(lowering *self, const ir_array *array, ir_value *index, uint32_t part, ir_combine how,
+                           ir_value *value) {
+    ir_value shape = {.op = IR_ACCUMULATE, .type = value->type, .index = how, .part = part, .array = array};
+    return ir_emit(&self->code, shape, (ir_value *[]){index, value}, 2);
+}
+
+void lower_store_once(lowering *self, const ir_array *cell, ir_value *value) {
+    ir_region single = lower_begin_single(self);
+    ir_store(&self->code, cell, ir_i32(&self->code, 0), value);
+    ir_end(&self->code, single);
+}
+
+ir_value *lower_append(lowering *self, const ir_array *length) {
+    ir_builder *b = &self->code;
+    return ir_binary_int(b, IR_SUB, lower_accumulate(self, length, ir_i32(b, 0), 0, IR_COMBINE_SUM, ir_i32(b, 1)), 1);
+}
+
+ir_value *lower_combine(ir_builder *b, ir_combine how, ir_value *earlier, ir_value *later) {
+    return how == IR_COMBINE_LAST ? later : ir_binary(b, ir_combine_op(how, later->type), earlier, later);
+}
+
+ir_list lower_identities(lowering *self, ir_layout layout, ir_combine how) {
+    ir_list identities = {0};
+    for (size_t i = 0; i < layout.count; i++) {
+        ir_type type = ir_storages[layout.parts[i].storage].stored;
+        VEC_PUSH(self->memory, &identities, ir_const(&self->code, type, ir_combine_identity(how, type)));
+    }
+    return identities;
+}
+
+ir_value *lower_divide_up(ir_builder *b, ir_value *count, ir_value *size) {
+    return ir_binary(b, IR_DIV, ir_binary(b, IR_ADD, count, ir_binary_int(b, IR_SUB, size, 1)), size);
+}
+
+ir_value *lower_round_up(ir_builder *b, ir_value *count, ir_value *size) {
+    return ir_binary(b, IR_MUL, lower_divide_up(b, count, size), size);
+}

@@ -1,0 +1,75 @@
+// lowering.h: what the lowerings of all modes build with. Two functions grow side by side: the setup, which sizes the
+// launches on the host, and the launch that is being written.
+#pragma once
+
+#include "ir/builder.h"
+#include "lower/lower.h"
+
+#include "base/table.h"
+
+typedef struct {
+    arena *memory;
+    const plan *planned;
+    const lower_target *target;
+    lower_step *step;
+    ir_builder host, code;
+    table params, buffers;
+    VEC(const ir_array *) arrays; // per buffer of the step, in the current launch
+} lowering;
+
+void lower_end_launch(lowering *self, ir_value *host_tasks); // and begins the next
+
+// Values of the setup are I64s.
+ir_value *lower_host_scalar(lowering *self, uint32_t scalar, ir_type type);
+ir_value *lower_host_side(lowering *self, uint32_t extent, uint32_t axis);
+ir_value *lower_host_count(lowering *self, uint32_t extent);
+ir_value *lower_pass(lowering *self, ir_value *host_value, ir_type type); // the same value, in the launch
+
+ir_value *lower_scalar(lowering *self, uint32_t scalar, ir_type type);
+uint32_t lower_scalar_run(lowering *self, uint32_t first, uint32_t count, ir_type type); // gives the first's param
+ir_value *lower_side(lowering *self, uint32_t extent, uint32_t axis, ir_type type);
+ir_value *lower_task(lowering *self, ir_type type);
+
+// Buffers have numbers that last for the whole step, and arrays that last for one launch.
+uint32_t lower_field_buffer(lowering *self, uint32_t field);
+uint32_t lower_temporary(lowering *self, ir_layout layout, ir_value *host_count);
+const ir_array *lower_buffer_array(lowering *self, uint32_t buffer, ir_layout layout);
+const ir_array *lower_field(lowering *self, uint32_t field);
+const ir_array *lower_shared(lowering *self, ir_type type, uint32_t length);
+
+// Values of several scalars, kept in one array of records or, to be faster in vectors, in an array for each scalar.
+typedef struct {
+    const ir_array **arrays;
+    size_t count;
+    bool is_split;
+} lower_records;
+lower_records lower_records_in(lowering *self, const ir_array *array);
+lower_records lower_shared_records(lowering *self, ir_layout layout, uint32_t length);
+ir_list lower_load_all(lowering *self, lower_records records, ir_value *index);
+void lower_store_all(lowering *self, lower_records records, ir_value *index, ir_value *const *scalars);
+void lower_store_field(lowering *self, uint32_t field, ir_value *index, ir_value *const *scalars);
+ir_layout lower_layout_of(lowering *self, ir_list values); // at full width
+
+// What gives the checks that follow their place among failures. Either value may be of any integer type.
+void lower_origin(lowering *self, ir_value *level, ir_value *element);
+ir_region lower_begin_in_order(lowering *self, ir_value *first, ir_value *end);
+ir_region lower_begin_single(lowering *self); // in which to store something once
+void lower_store_once(lowering *self, const ir_array *cell, ir_value *value);
+// Adds one to a cell that holds a list's length. Returns the position that this element has got.
+ir_value *lower_append(lowering *self, const ir_array *length);
+ir_value *lower_accumulate(lowering *self, const ir_array *array, ir_value *index, uint32_t part, ir_combine how,
+                           ir_value *value);
+ir_value *lower_combine(ir_builder *b, ir_combine how, ir_value *earlier, ir_value *later);
+ir_list lower_identities(lowering *self, ir_layout layout, ir_combine how);
+// In this task's turn, combines `own` into the one record of a buffer. Returns the total of the earlier tasks.
+ir_list lower_pass_total_on(lowering *self, uint32_t buffer, ir_layout layout, ir_combine how, ir_list own);
+ir_value *lower_divide_up(ir_builder *b, ir_value *count, ir_value *size);
+ir_value *lower_round_up(ir_builder *b, ir_value *count, ir_value *size);
+
+void lower_map(lowering *self, const plan_stage *stage);
+void lower_group(lowering *self, const plan_stage *stage);
+void lower_reduce(lowering *self, const plan_stage *stage);
+void lower_scan(lowering *self, const plan_stage *stage);
+void lower_prefix(lowering *self, const plan_stage *stage);
+void lower_scatter(lowering *self, const plan_stage *stage);
+void lower_grid(lowering *self, const plan_stage *stage);

@@ -1,0 +1,119 @@
+// reduce.c: the fixed tree in two launches. An aligned block of 2^k elements is a subtree, so the first merges each
+// block by itself, a whole level at a time; the second does the same with the blocks' results.
+#include "lower/walk.h"
+
+enum { BLOCK_BYTES = 16 << 10, LEAST_BLOCK = 64, MOST_LEVELS = 32 };
+
+typedef struct {
+    lowering *lowered;
+    const plan_stage *stage;
+    lower_records values; // room for two levels, from 0 and from `spare`
+    ir_value *spare;
+    ir_value *first; // the element under the first value
+    int leaf_level;  // each value of the lowest level stands for 2^leaf_level elements
+} tree;
+
+static lower_place place_at(const tree *self, ir_value *element) {
+    lower_place place = {
+        .lowered = self->lowered, .extent = PLAN_NONE, .axes = self->stage->kernel->axes, .element = element};
+    lower_find_coords(&place, self->stage->domain);
+    return place;
+}
+
+static void merge_level(const tree *self, ir_value *level, ir_value *pairs, ir_value *from, ir_value *to) {
+    lowering *lowered = self->lowered;
+    ir_builder *b = &lowered->code;
+    ir_region each = ir_begin_foreach(b, ir_i32(b, 0), pairs);
+    ir_value *pair = ir_region_index(each), *left = ir_binary(b, IR_ADD, from, ir_binary_int(b, IR_MUL, pair, 2));
+    lower_place place = place_at(self, ir_binary(b, IR_ADD, self->first, ir_binary(b, IR_SHL, pair, level)));
+    lower_origin(lowered, level, place.element);
+    ir_list args = lower_load_all(lowered, self->values, left);
+    ir_list right = lower_load_all(lowered, self->values, ir_binary_int(b, IR_ADD, left, 1));
+    VEC_EACH (scalar, right) VEC_PUSH(b->memory, &args, *scalar);
+    lower_store_all(lowered, self->values, ir_binary(b, IR_ADD, to, pair),
+                    lower_inline(&place, self->stage->merge, args.items).items);
+    ir_end(b, each);
+}
+
+// Merges `count` values from 0 on. Returns where the result lies.
+static ir_value *merge_all(const tree *self, ir_value *count) {
+    lowering *lowered = self->lowered;
+    ir_builder *b = &lowered->code;
+    ir_value *zero = ir_i32(b, 0);
+    ir_region levels = ir_begin_loop(b, ir_i32(b, MOST_LEVELS));
+    ir_value *left = ir_carry(b, levels, count), *from = ir_carry(b, levels, zero);
+    ir_until(b, ir_binary_int(b, IR_LE, left, 1));
+    ir_value *pairs = ir_binary_int(b, IR_SHR, left, 1), *to = ir_binary(b, IR_SUB, self->spare, from);
+    merge_level(self, ir_binary_int(b, IR_ADD, ir_region_index(levels), self->leaf_level + 1), pairs, from, to);
+
+    ir_region odd = lower_begin_in_order(lowered, zero, ir_binary_int(b, IR_AND, left, 1));
+    ir_list last = lower_load_all(lowered, self->values, ir_binary(b, IR_ADD, from, ir_binary_int(b, IR_SUB, left, 1)));
+    lower_store_all(lowered, self->values, ir_binary(b, IR_ADD, to, pairs), last.items);
+    ir_end(b, odd);
+    ir_yield(b, ir_binary(b, IR_SUB, left, pairs));
+    ir_yield(b, to);
+    return ir_end(b, levels)[1];
+}
+
+static void visit(const lower_walk *walk, lower_place *place) {
+    const tree *self = walk->context;
+    ir_builder *b = &walk->lowered->code;
+    lower_origin(walk->lowered, ir_i32(b, 0), place->element);
+    ir_list value = lower_inline(place, self->stage->body, NULL);
+    lower_store_all(walk->lowered, self->values, ir_binary(b, IR_SUB, place->element, self->first), value.items);
+}
+
+static void launch_blocks(tree *self, lower_walk *walk, ir_layout layout, ir_value *host_blocks, uint32_t results) {
+    lowering *lowered = self->lowered;
+    ir_builder *b = &lowered->code;
+    uint32_t block = 1U << self->leaf_level;
+    ir_value *share = lower_host_share(lowered, host_blocks, walk->cost * block, ir_i64(&lowered->host, 1));
+    lower_range mine = lower_task_range(lowered, share, host_blocks, IR_I32);
+    ir_region blocks = ir_begin_loop(b, ir_binary(b, IR_SUB, mine.end, mine.first));
+    ir_value *number = ir_binary(b, IR_ADD, mine.first, ir_region_index(blocks));
+    number = lower_clamp(b, number, lower_pass(lowered, host_blocks, IR_I32));
+    ir_value *count = lower_pass(lowered, lower_host_count(lowered, self->stage->domain), IR_I32);
+    lower_range elements = lower_nth_range(b, number, ir_i32(b, block), count);
+
+    tree subtree = {lowered,          self->stage,    lower_shared_records(lowered, layout, block + block / 2),
+                    ir_i32(b, block), elements.first, 0};
+    walk->context = &subtree;
+    lower_walk_range(walk, elements.first, elements.end);
+    ir_value *root = merge_all(&subtree, ir_binary(b, IR_SUB, elements.end, elements.first));
+    ir_region single = lower_begin_single(lowered);
+    lower_store_all(lowered, lower_records_in(lowered, lower_buffer_array(lowered, results, layout)), number,
+                    lower_load_all(lowered, subtree.values, root).items);
+    ir_end(b, single);
+    ir_end(b, blocks);
+    lower_end_launch(lowered, lower_divide_up(&lowered->host, host_blocks, share));
+}
+
+static void launch_top(tree *self, ir_layout layout, ir_value *host_blocks, uint32_t results) {
+    lowering *lowered = self->lowered;
+    ir_builder *b = &lowered->code;
+    self->values = lower_records_in(lowered, lower_buffer_array(lowered, results, layout));
+    self->spare = lower_pass(lowered, host_blocks, IR_I32);
+    self->first = ir_i32(b, 0);
+    ir_value *root = merge_all(self, self->spare);
+    ir_region single = lower_begin_single(lowered);
+    lower_origin(lowered, ir_i32(b, MOST_LEVELS + 1), self->first);
+    lower_place place = place_at(self, self->first);
+    ir_list stored = lower_inline(&place, self->stage->encode, lower_load_all(lowered, self->values, root).items);
+    lower_store_outputs(lowered, self->stage, self->first, stored.items);
+    ir_end(b, single);
+    lower_end_launch(lowered, ir_i64(&lowered->host, 1));
+}
+
+void lower_reduce(lowering *self, const plan_stage *stage) {
+    lower_walk walk = lower_walk_for(self, stage->body, stage->domain, stage->kernel->axes, IR_I32);
+    walk.visit = visit;
+    ir_layout layout = lower_layout_of(self, stage->body->body.yields);
+    uint64_t block = MAX(LEAST_BLOCK, MIN(BLOCK_BYTES / layout.bytes, LOWER_LEAST_TASK_COST / walk.cost));
+    tree whole = {.lowered = self, .stage = stage, .leaf_level = 63 - __builtin_clzll(block)};
+
+    ir_builder *b = &self->host;
+    ir_value *blocks = lower_divide_up(b, lower_host_count(self, stage->domain), ir_i64(b, 1 << whole.leaf_level));
+    uint32_t results = lower_temporary(self, layout, ir_binary_int(b, IR_MUL, blocks, 2));
+    launch_blocks(&whole, &walk, layout, blocks, results);
+    launch_top(&whole, layout, blocks, results);
+}

@@ -1,0 +1,66 @@
+// scatter_private.c: a few long tasks each fold into their own copy of the totals; a second launch merges the copies.
+#include "lower/scatter.h"
+
+enum {
+    COPIES_PER_WORKER = 4,
+    PAIRS_PER_TOTAL = 4, // fewer would not repay a further copy
+    COPY_ALIGNMENT = 16, // in records: copies share no cache line
+};
+
+typedef struct {
+    ir_value *host_copies, *host_pitch;
+    ir_value *own; // where this task's copy starts
+} copies;
+
+static void take(scatter *self, ir_value *inside, ir_value *address, ir_list amounts) {
+    const copies *mine = self->context;
+    ir_builder *b = &self->lowered->code;
+    ir_region if_inside = ir_begin_if(b, inside);
+    address = ir_binary(b, IR_ADD, mine->own, address);
+    for (uint32_t i = 0; i < amounts.count; i++)
+        lower_accumulate(self->lowered, scatter_totals(self), address, i, self->how, amounts.items[i]);
+    ir_end(b, if_inside);
+}
+
+static void merge_copies(const lower_walk *walk, lower_place *place) {
+    const scatter *self = walk->context;
+    const copies *all = self->context;
+    lowering *lowered = self->lowered;
+    ir_builder *b = &lowered->code;
+    ir_list totals = scatter_start(self, place);
+    ir_region each = ir_begin_loop(b, lower_pass(lowered, all->host_copies, IR_I32));
+    ir_value *copy = ir_binary(b, IR_MUL, ir_region_index(each), lower_pass(lowered, all->host_pitch, IR_I32));
+    ir_list amounts = lower_load_all(lowered, lower_records_in(lowered, scatter_totals(self)),
+                                     ir_binary(b, IR_ADD, copy, place->element));
+    for (size_t i = 0; i < totals.count; i++)
+        ir_yield(b, lower_combine(b, self->how, ir_carry(b, each, totals.items[i]), amounts.items[i]));
+    totals.items = ir_end(b, each);
+    scatter_finish(self, place, totals);
+}
+
+void scatter_privately(scatter *self) {
+    lowering *lowered = self->lowered;
+    ir_builder *host = &lowered->host, *b = &lowered->code;
+    ir_value *count = lower_host_count(lowered, self->stage->domain);
+    ir_value *cells = lower_host_count(lowered, self->stage->target_extent);
+    ir_value *share = lower_divide_up(host, count, ir_i64(host, (int64_t)lowered->target->workers * COPIES_PER_WORKER));
+    share = ir_binary(host, IR_MAX, share, ir_binary_int(host, IR_MUL, cells, PAIRS_PER_TOTAL));
+    share = ir_binary_int(host, IR_MAX, share, (int64_t)(LOWER_LEAST_TASK_COST / self->walk.cost) + 1);
+    share = lower_round_up(host, share, ir_i64(host, LOWER_GRANULE));
+    copies all = {lower_divide_up(host, count, share), lower_round_up(host, cells, ir_i64(host, COPY_ALIGNMENT)), NULL};
+    self->buffer = lower_temporary(lowered, self->totals, ir_binary(host, IR_MUL, all.host_copies, all.host_pitch));
+    self->take = take;
+    self->context = &all;
+
+    ir_value *pitch = lower_pass(lowered, all.host_pitch, IR_I32);
+    all.own = ir_binary(b, IR_MUL, lower_task(lowered, IR_I32), pitch);
+    ir_region clear = ir_begin_foreach(b, all.own, ir_binary(b, IR_ADD, all.own, pitch));
+    clear.op->part = COPY_ALIGNMENT;
+    lower_store_all(lowered, lower_records_in(lowered, scatter_totals(self)), ir_region_index(clear),
+                    lower_identities(lowered, self->totals, self->how).items);
+    ir_end(b, clear);
+    lower_range elements = lower_task_range(lowered, share, count, IR_I32);
+    lower_walk_range(&self->walk, elements.first, elements.end);
+    lower_end_launch(lowered, all.host_copies);
+    scatter_walk_target(self, merge_copies);
+}

@@ -1,0 +1,201 @@
+// walk.c: a body that asks where it is runs row by row, so that only x varies; any other runs over the plain range.
+// Bounds are written as minima and maxima, from which intervals prove the interior's clamps and wraps idle.
+#include "lower/walk.h"
+
+#include "analysis/affine.h"
+#include "analysis/cost.h"
+
+enum {
+    TASKS_PER_WORKER = 16, // so that uneven elements even out
+    MEMORY_COST = 12,      // of the traffic that any element causes
+    LARGEST_SPLIT_BODY = 600,
+    SHORTEST_DIVIDED_ROW = 16,
+};
+
+typedef struct {
+    const lower_walk *walk;
+    bool needs_coords;
+    const ir_value *divisor;
+} survey;
+
+static bool survey_op(const ir_value *op, void *context) {
+    survey *found = context;
+    const lower_walk *walk = found->walk;
+    if (op->op == IR_READ && walk->lowered->planned->shapes[op->index].extent == walk->extent
+        && op->operand_count == walk->axes && ir_reads_own_position(op))
+        return false;
+    found->needs_coords |= op->op == IR_LANE || op->op == IR_GROUP;
+    for (size_t i = 0; i < op->operand_count; i++) found->needs_coords |= op->operands[i]->op == IR_COORD;
+    for (size_t i = 0; i < 2 && op->blocks[i]; i++)
+        VEC_EACH (yielded, op->blocks[i]->yields) found->needs_coords |= (*yielded)->op == IR_COORD;
+    if (op->op != IR_DIV && op->op != IR_REM) return false;
+    const ir_value *by = op->operands[1];
+    bool is_long = ir_is_const(by) && by->constant.i >= SHORTEST_DIVIDED_ROW;
+    if (walk->axes == 1 && op->operands[0]->op == IR_COORD && (by->op == IR_PARAM || is_long) && !found->divisor)
+        found->divisor = by;
+    return false;
+}
+
+static survey survey_body(const lower_walk *walk, const ir_function *body) {
+    survey found = {.walk = walk};
+    ir_any(&body->body, survey_op, &found);
+    VEC_EACH (yielded, body->body.yields) found.needs_coords |= (*yielded)->op == IR_COORD;
+    return found;
+}
+
+lower_walk lower_walk_for(lowering *self, const ir_function *body, uint32_t extent, uint32_t axes, ir_type type) {
+    lower_walk walk = {.lowered = self, .extent = extent, .axes = axes, .type = type};
+    plan_extent class = self->planned->graph->extents.items[extent];
+    survey found = survey_body(&walk, body);
+    walk.cost = ir_block_cost(&body->body) + MEMORY_COST;
+    walk.by_rows = axes > 1 && found.needs_coords && !class.thin;
+    walk.divisor = found.divisor;
+    walk.margin = ir_row_margin(body);
+    bool streams = walk.by_rows && !class.small && !ir_contains(&body->body, IR_LOOP);
+    walk.splits_rows =
+        (walk.margin || streams) && ir_size(&body->body) <= LARGEST_SPLIT_BODY && (walk.by_rows || axes == 1);
+    return walk;
+}
+
+typedef enum { ANY_SPAN, BORDER, INTERIOR } span_kind;
+
+static void visit_span(const lower_walk *walk, lower_place place, ir_value *start, lower_range span, span_kind kind) {
+    ir_builder *b = &walk->lowered->code;
+    ir_region each = ir_begin_foreach(b, span.first, span.end);
+    each.op->rare = kind == BORDER;
+    each.op->part = kind == INTERIOR ? walk->lowered->target->lanes : 0;
+    each.op->index = walk->in_order ? IR_IN_ORDER : IR_AT_ONCE;
+    ir_value *x = ir_region_index(each);
+    place.element = ir_binary(b, IR_ADD, start, x);
+    if (place.divisor) place.remainder = x;
+    if (walk->by_rows && !place.divisor)
+        place.coords[0] = x;
+    else
+        lower_find_coords(&place, walk->extent);
+    walk->visit(walk, &place);
+    ir_end(b, each);
+}
+
+static ir_value *row_length(const lower_walk *walk, const ir_value *divisor) {
+    lowering *self = walk->lowered;
+    if (!divisor) return lower_side(self, walk->extent, 0, walk->type);
+    return ir_is_const(divisor) ? ir_int(&self->code, walk->type, divisor->constant.i)
+                                : lower_scalar(self, divisor->index, walk->type);
+}
+
+// Both borders share one copy of the body, and the three parts are visited in order.
+void lower_walk_row(const lower_walk *walk, lower_place place, ir_value *start, ir_value *first, ir_value *end) {
+    ir_builder *b = &walk->lowered->code;
+    if (!walk->splits_rows || place.divisor) {
+        visit_span(walk, place, start, (lower_range){first, end}, ANY_SPAN);
+        return;
+    }
+    int64_t odd_bits = walk->lowered->target->lanes - 1;
+    ir_value *high = ir_binary(b, IR_MIN, end, ir_binary_int(b, IR_SUB, row_length(walk, NULL), walk->margin));
+    ir_value *low = ir_binary_int(b, IR_MAX, first, walk->margin);
+    ir_value *to_aligned = ir_binary(b, IR_SUB, ir_int(b, walk->type, 0), ir_binary(b, IR_ADD, start, low));
+    low = ir_binary(b, IR_MAX, low, ir_binary(b, IR_ADD, low, ir_binary_int(b, IR_AND, to_aligned, odd_bits)));
+    high = ir_binary(b, IR_SUB, high, ir_binary_int(b, IR_AND, ir_binary(b, IR_ADD, start, high), odd_bits));
+    ir_value *left_end = ir_binary(b, IR_MIN, low, end), *right_first = ir_binary(b, IR_MAX, high, low);
+
+    ir_region sides = ir_begin_loop(b, ir_i32(b, 2));
+    ir_value *is_left = ir_binary_int(b, IR_EQ, ir_region_index(sides), 0);
+    lower_range border = {ir_select(b, is_left, first, right_first), ir_select(b, is_left, left_end, end)};
+    visit_span(walk, place, start, border, BORDER);
+    ir_region if_left = ir_begin_if(b, is_left);
+    visit_span(walk, place, start, (lower_range){low, high}, INTERIOR);
+    ir_end(b, if_left);
+    ir_end(b, sides);
+}
+
+static void place_row(const lower_walk *walk, lower_place *place, ir_value *row) {
+    lowering *self = walk->lowered;
+    ir_builder *b = &self->code;
+    place->quotient = row;
+    for (uint32_t axis = 1; axis < walk->axes; axis++) {
+        ir_value *side = lower_side(self, walk->extent, axis, walk->type);
+        place->coords[axis] = axis + 1 < walk->axes ? ir_binary(b, IR_REM, row, side) : lower_clamp(b, row, side);
+        row = ir_binary(b, IR_DIV, row, side);
+    }
+}
+
+static void walk_rows(const lower_walk *walk, lower_place place, ir_value *first, ir_value *end) {
+    ir_builder *b = &walk->lowered->code;
+    ir_value *length = row_length(walk, place.divisor), *first_row = ir_binary(b, IR_DIV, first, length);
+    ir_value *last_row = ir_binary(b, IR_DIV, ir_binary_int(b, IR_SUB, end, 1), length);
+    ir_region rows = ir_begin_loop(b, ir_binary_int(b, IR_ADD, ir_binary(b, IR_SUB, last_row, first_row), 1));
+    ir_value *row = ir_binary(b, IR_MIN, ir_binary(b, IR_ADD, first_row, ir_region_index(rows)), last_row);
+    row = ir_binary_int(b, IR_MAX, row, 0);
+    ir_value *start = ir_binary(b, IR_MUL, row, length);
+    place_row(walk, &place, row);
+    ir_value *from = ir_binary_int(b, IR_MAX, ir_binary(b, IR_SUB, first, start), 0);
+    lower_walk_row(walk, place, start, from, ir_binary(b, IR_MIN, ir_binary(b, IR_SUB, end, start), length));
+    ir_end(b, rows);
+}
+
+static void walk_range(const lower_walk *walk, const ir_value *divisor, lower_range range) {
+    lower_place place = {.lowered = walk->lowered, .extent = walk->extent, .axes = walk->axes, .divisor = divisor};
+    if (walk->by_rows || divisor)
+        walk_rows(walk, place, range.first, range.end);
+    else
+        lower_walk_row(walk, place, ir_int(&walk->lowered->code, walk->type, 0), range.first, range.end);
+}
+
+void lower_walk_range(const lower_walk *walk, ir_value *first, ir_value *end) {
+    walk_range(walk, NULL, (lower_range){first, end});
+}
+
+ir_value *lower_host_share(lowering *self, ir_value *count, uint64_t cost, ir_value *granule) {
+    ir_builder *b = &self->host;
+    ir_value *even = lower_divide_up(b, count, ir_i64(b, (int64_t)self->target->workers * TASKS_PER_WORKER));
+    ir_value *share = ir_binary_int(b, IR_MIN, even, (int64_t)(LOWER_MOST_TASK_COST / cost));
+    share = ir_binary_int(b, IR_MAX, share, (int64_t)(LOWER_LEAST_TASK_COST / cost) + 1);
+    return lower_round_up(b, share, granule);
+}
+
+uint32_t lower_block_size(uint32_t most, uint64_t cost) {
+    return (uint32_t)MAX(1, MIN(most, LOWER_MOST_TASK_COST / cost) / LOWER_GRANULE) * LOWER_GRANULE;
+}
+
+lower_range lower_nth_range(ir_builder *b, ir_value *number, ir_value *size, ir_value *count) {
+    // In 64 bits, since the last run may reach beyond the largest I32.
+    ir_value *wide_size = ir_convert(b, IR_I64, size);
+    ir_value *first = ir_binary(b, IR_MUL, ir_convert(b, IR_I64, number), wide_size);
+    ir_value *end = ir_binary(b, IR_MIN, ir_binary(b, IR_ADD, first, wide_size), ir_convert(b, IR_I64, count));
+    return (lower_range){ir_convert(b, count->type, first), ir_convert(b, count->type, end)};
+}
+
+lower_range lower_task_range(lowering *self, ir_value *host_share, ir_value *host_count, ir_type type) {
+    ir_value *share = lower_pass(self, host_share, IR_I64), *count = lower_pass(self, host_count, type);
+    return lower_nth_range(&self->code, lower_task(self, IR_I64), share, count);
+}
+
+static void launch_walk(const lower_walk *walk, const ir_value *divisor, ir_value *host_row, ir_value *runs) {
+    lowering *self = walk->lowered;
+    ir_builder *b = &self->host;
+    ir_value *count = lower_host_count(self, walk->extent);
+    ir_value *share = walk->is_one_task ? ir_binary_int(b, IR_MAX, count, 1)
+                                        : lower_host_share(self, count, walk->cost, ir_i64(b, LOWER_GRANULE));
+    if (host_row) {
+        share = ir_select(b, ir_binary(b, IR_LE, host_row, share), lower_round_up(b, share, host_row), share);
+    }
+    lower_range mine = lower_task_range(self, share, count, walk->type);
+    lower_origin(self, ir_i32(&self->code, 0), mine.first);
+    walk_range(walk, divisor, mine);
+    lower_end_launch(self, ir_select(b, runs, lower_divide_up(b, count, share), ir_i64(b, 0)));
+}
+
+void lower_walk_all(lower_walk *walk) {
+    lowering *self = walk->lowered;
+    ir_builder *b = &self->host;
+    const ir_value *divisor = walk->divisor;
+    ir_value *divides = ir_bool(b, false);
+    if (divisor) {
+        ir_value *row =
+            ir_is_const(divisor) ? ir_i64(b, divisor->constant.i) : lower_host_scalar(self, divisor->index, walk->type);
+        divides = ir_binary(b, IR_LE, ir_i64(b, SHORTEST_DIVIDED_ROW), row);
+        launch_walk(walk, divisor, ir_binary_int(b, IR_MAX, row, 1), divides);
+    }
+    ir_value *row = walk->by_rows ? ir_binary_int(b, IR_MAX, lower_host_side(self, walk->extent, 0), 1) : NULL;
+    if (!ir_is_int(divides, true)) launch_walk(walk, NULL, row, ir_not(b, divides));
+}

@@ -1,0 +1,159 @@
+// fuse.c: runs a map inside its readers' stage, when they all read just the element that they are at.
+// The map's body is inlined whole and unconditionally, so it still fails at elements whose value nobody uses.
+// Nodes are visited last to first: by then every reader of a node has found its own stage.
+#include "passes/passes.h"
+#include "passes/rewrite.h"
+#include "plan/planner.h"
+
+enum { MOST_FUSED_OPS = 20000 };
+
+#define SEVERAL_READERS (PLAN_NONE - 1)
+
+typedef struct {
+    uint32_t reader;     // the node whose stage reads it, SEVERAL_READERS or PLAN_NONE
+    bool read_elsewhere; // than at the reader's own element
+} usage;
+
+typedef struct {
+    planner *planning;
+    usage *usages;     // per field
+    uint32_t *hosts;   // per node: the node whose stage runs it
+    size_t *sizes;     // per host
+    ir_value ***given; // per field: its scalars, inside the stage that is being put together
+    uint32_t current;  // the host whose reads are being noted
+} fusion;
+
+static void note_reader(fusion *self, uint32_t field, bool elsewhere) {
+    usage *use = &self->usages[field];
+    use->reader = use->reader == PLAN_NONE || use->reader == self->current ? self->current : SEVERAL_READERS;
+    use->read_elsewhere |= elsewhere;
+}
+
+static void note_read(void *context, const plan_stage *stage, const ir_function *function, const ir_value *read) {
+    fusion *self = context;
+    bool is_own = plan_reads_own_element(self->planning->made, read, stage->kernel, stage->domain);
+    note_reader(self, read->index, function != stage->body || !is_own);
+}
+
+static void note_reads(fusion *self, const plan_stage *stage) {
+    const plan_graph *graph = self->planning->graph;
+    self->current = self->hosts[stage->node];
+    plan_each_read(stage, note_read, self);
+    for (size_t i = 0; i < stage->kernel->ports.count; i++)
+        if (stage->kernel->mode == IR_MODE_GRID || stage->kernel->ports.items[i].kind == IR_PORT_MEMORY)
+            note_reader(self, plan_ports(graph, &graph->nodes.items[stage->node])[i].in, true);
+}
+
+static bool is_kept(const fusion *self, uint32_t field) { return self->planning->graph->fields.items[field].kept; }
+
+// NULL if the map can run in the stage of `*host`, and otherwise why not: "" if nothing reads it.
+static const char *find_host(const fusion *self, const plan_stage *map, uint32_t *host) {
+    bool keeps = false;
+    *host = PLAN_NONE;
+    VEC_EACH (field, map->outputs) {
+        usage use = self->usages[*field];
+        keeps |= is_kept(self, *field);
+        if (use.reader == PLAN_NONE) continue;
+        if (use.read_elsewhere) return "it is read at other elements than the reader's own";
+        if (use.reader == SEVERAL_READERS || (*host != PLAN_NONE && *host != use.reader))
+            return "it has several readers";
+        *host = use.reader;
+    }
+    if (*host == PLAN_NONE) return "";
+    ir_mode mode = self->planning->stages[*host]->kernel->mode;
+    if (mode == IR_MODE_SCAN) return "a scan would run it on one lane";
+    if (keeps && mode != IR_MODE_MAP) return "its output is kept, and its reader is no map";
+    return self->sizes[*host] + self->sizes[map->node] > MOST_FUSED_OPS ? "the code would be too large" : NULL;
+}
+
+static bool is_needed(const fusion *self, uint32_t field) {
+    return is_kept(self, field) || self->usages[field].reader != PLAN_NONE;
+}
+
+static bool is_idle(const fusion *self, const plan_stage *map) {
+    VEC_EACH (field, map->outputs)
+        if (is_needed(self, *field)) return false;
+    return !ir_contains(&map->body->body, IR_CHECK);
+}
+
+static void place(fusion *self, plan_stage *stage) {
+    planner *planning = self->planning;
+    self->hosts[stage->node] = stage->node;
+    self->sizes[stage->node] = ir_size(&stage->body->body);
+    if (stage->kernel->mode == IR_MODE_MAP && is_idle(self, stage)) {
+        planning->stages[stage->node] = NULL;
+        return;
+    }
+    if (stage->kernel->mode == IR_MODE_MAP && !planning->made->is_plain) {
+        uint32_t host;
+        const char *obstacle = find_host(self, stage, &host);
+        if (!obstacle) {
+            self->hosts[stage->node] = host;
+            self->sizes[host] += self->sizes[stage->node];
+        }
+        stage->obstacle = obstacle && *obstacle ? obstacle : NULL;
+    }
+    note_reads(self, stage);
+}
+
+static bool read_given(rewriter *r, const ir_value *op) {
+    const fusion *self = r->context;
+    return op->op == IR_READ && self->given[op->index]
+           && rewrite_set(r, op, plan_unstored(self->given[op->index][op->part]));
+}
+
+static void inline_member(fusion *self, ir_builder *b, const plan_stage *member, plan_stage *fused) {
+    rewriter r = rewrite_begin(b, member->body, read_given, self);
+    ir_list yields = rewrite_call(&r, NULL);
+    VEC_PUSH(b->memory, &fused->nodes, member->node);
+    if (member->kernel->mode != IR_MODE_MAP) {
+        VEC_EACH (yielded, yields) ir_yield(b, *yielded);
+        fused->outputs = member->outputs;
+        return;
+    }
+    VEC_EACH (field, member->outputs) {
+        ir_value **scalars = yields.items + plan_first_yield(self->planning->made, member, *field);
+        bool is_guest = member->node != fused->node;
+        if (is_guest) self->given[*field] = scalars;
+        if (is_guest ? !is_kept(self, *field) : !is_needed(self, *field)) continue;
+        VEC_PUSH(b->memory, &fused->outputs, *field);
+        for (size_t i = 0; i < self->planning->made->shapes[*field].layout.count; i++) ir_yield(b, scalars[i]);
+    }
+}
+
+static void assemble(fusion *self, plan_stage *host) {
+    planner *planning = self->planning;
+    plan_stage fused = *host;
+    fused.nodes = fused.outputs = (plan_numbers){0};
+    ir_builder b = ir_builder_new(planning->memory);
+    for (uint32_t node = 0; node <= host->node; node++) {
+        if (!planning->stages[node] || self->hosts[node] != host->node) continue;
+        inline_member(self, &b, planning->stages[node], &fused);
+        if (node != host->node) planning->stages[node] = NULL;
+    }
+    fused.body = ir_optimize(planning->memory, b.function);
+    *host = fused;
+    VEC_EACH (field, host->outputs) planning->producers[*field] = host;
+}
+
+static bool changes(const fusion *self, const plan_stage *host) {
+    VEC_EACH (field, host->outputs)
+        if (host->kernel->mode == IR_MODE_MAP && !is_needed(self, *field)) return true;
+    for (uint32_t node = 0; node < host->node; node++)
+        if (self->hosts[node] == host->node) return true;
+    return false;
+}
+
+void plan_fuse(planner *self) {
+    size_t nodes = self->graph->nodes.count, fields = self->graph->fields.count;
+    fusion fusing = {.planning = self,
+                     .usages = NEW_ARRAY(self->memory, usage, fields),
+                     .hosts = NEW_ARRAY(self->memory, uint32_t, nodes),
+                     .sizes = NEW_ARRAY(self->memory, size_t, nodes),
+                     .given = NEW_ARRAY(self->memory, ir_value **, fields)};
+    for (size_t field = 0; field < fields; field++) fusing.usages[field].reader = PLAN_NONE;
+    for (size_t node = nodes; node--;) place(&fusing, self->stages[node]);
+    for (uint32_t node = 0; node < nodes; node++)
+        if (self->stages[node] && fusing.hosts[node] == node && changes(&fusing, self->stages[node]))
+            assemble(&fusing, self->stages[node]);
+}

@@ -1,0 +1,96 @@
+// plan.c: the order of the planner's phases, and the steps that come out of them.
+#include "analysis/affine.h"
+#include "plan/planner.h"
+
+bool plan_reads_own_element(const plan *self, const ir_value *read, const ir_kernel *kernel, uint32_t domain) {
+    // A group's extra lanes are beyond the domain.
+    return kernel->mode != IR_MODE_GROUP && self->shapes[read->index].extent == domain
+           && read->operand_count == kernel->axes && ir_reads_own_position(read);
+}
+
+typedef struct {
+    const plan_stage *stage;
+    const ir_function *function;
+    plan_read_visitor *visit;
+    void *context;
+} read_walk;
+
+static bool visit_if_read(const ir_value *op, void *context) {
+    const read_walk *walk = context;
+    if (op->op == IR_READ) walk->visit(walk->context, walk->stage, walk->function, op);
+    return false;
+}
+
+void plan_each_read(const plan_stage *stage, plan_read_visitor *visit, void *context) {
+    const ir_function *functions[] = {stage->body, stage->merge, stage->initial, stage->start};
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        if (functions[i]) ir_any(&functions[i]->body, visit_if_read, &(read_walk){stage, functions[i], visit, context});
+}
+
+size_t plan_first_yield(const plan *self, const plan_stage *stage, uint32_t field) {
+    size_t first = 0;
+    for (const uint32_t *output = stage->outputs.items; *output != field; output++)
+        first += self->shapes[*output].layout.count;
+    return first;
+}
+
+const char *plan_node_name(const plan_graph *graph, uint32_t node) {
+    return graph->nodes.items[node].name ? graph->nodes.items[node].name : graph->nodes.items[node].kernel->name;
+}
+
+static void find_shapes(plan *self) {
+    const plan_graph *graph = self->graph;
+    self->shapes = NEW_ARRAY(self->memory, plan_shape, graph->fields.count);
+    VEC_EACH (node, graph->nodes) {
+        for (size_t i = 0; node->kernel->mode != IR_MODE_GRID && i < node->kernel->ports.count; i++) {
+            const ir_port *declared = &node->kernel->ports.items[i];
+            plan_port port = plan_ports(graph, node)[i];
+            if (port.in != PLAN_NONE)
+                self->shapes[port.in] = (plan_shape){declared->layout, declared->axes, port.in_extent};
+            if (port.out != PLAN_NONE)
+                self->shapes[port.out] = (plan_shape){declared->layout, declared->axes, port.out_extent};
+        }
+    }
+}
+
+static void describe(const planner *self, plan_step *step) {
+    static const char *const modes[] = {"map", "group", "reduce", "scan", "prefix", "scatter", "grid kernel"};
+    const plan_stage *last = step->stages.items[step->stages.count - 1];
+    text_buffer name = {.memory = self->memory}, notes = {.memory = self->memory};
+    VEC_EACH (stage, step->stages)
+        VEC_EACH (node, (*stage)->nodes)
+            text_printf(&name, "%s%s", name.length ? "+" : "", plan_node_name(self->graph, *node));
+    text_append(&notes, modes[last->kernel->mode]);
+    if (last->nodes.count > 1) text_printf(&notes, ", %zu nodes fused", last->nodes.count);
+    if (last->obstacle) text_printf(&notes, "\nnot fused into its reader: %s", last->obstacle);
+    step->name = text_string(&name);
+    step->notes = text_string(&notes);
+}
+
+static void add_step(planner *self, plan_stage *stage) {
+    plan_step step = {0};
+    VEC_PUSH(self->memory, &step.stages, stage);
+    for (size_t i = 0; i < stage->kernel->ports.count; i++) {
+        plan_port port = plan_ports(self->graph, &self->graph->nodes.items[stage->node])[i];
+        if (stage->kernel->ports.items[i].kind == IR_PORT_MEMORY && port.in != port.out)
+            VEC_PUSH(self->memory, &step.copies, (plan_copy){port.in, port.out});
+    }
+    describe(self, &step);
+    VEC_PUSH(self->memory, &self->made->steps, step);
+}
+
+plan *plan_new(arena *memory, const plan_graph *graph, bool is_plain) {
+    plan *made = NEW(memory, plan);
+    *made = (plan){.memory = memory, .graph = graph, .is_plain = is_plain};
+    find_shapes(made);
+    planner self = {made, memory, graph, NEW_ARRAY(memory, plan_stage *, graph->nodes.count),
+                    NEW_ARRAY(memory, plan_stage *, graph->fields.count)};
+    for (uint32_t node = 0; node < graph->nodes.count; node++) {
+        plan_stage *stage = self.stages[node] = plan_bind(&self, node);
+        VEC_EACH (field, stage->outputs) self.producers[*field] = stage;
+    }
+    plan_fuse(&self);
+    for (size_t node = 0; node < graph->nodes.count; node++)
+        if (self.stages[node]) add_step(&self, self.stages[node]);
+    return made;
+}
