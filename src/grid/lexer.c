@@ -174,6 +174,7 @@ void grid_read_number(arena *memory, grid_node *literal, const char *digits, siz
     } else {
         literal->real = negative ? -text_to_double(plain) : text_to_double(plain);
         literal->narrow = negative ? -text_to_float(plain) : text_to_float(plain);
+        literal->is_zero = !is_digit(plain[strspn(plain, "0.")]);
     }
 }
 

@@ -34,7 +34,7 @@ static inline bool grid_is_comparison(grid_operator op) { return op >= GRID_EQUA
 // Each kind is followed by the members of grid_node that it uses. Parentheses leave no node; they widen `where`.
 typedef enum {
     GRID_NODE_INTEGER, // integer
-    GRID_NODE_FLOAT,   // real, narrow
+    GRID_NODE_FLOAT,   // real, narrow, is_zero
     GRID_NODE_BOOL,    // integer: 0 or 1
     GRID_NODE_TEXT,    // name: a piece of a string, with its escapes resolved; only among a STRING's items
     GRID_NODE_STRING,  // items: TEXTs and the expressions between them
@@ -95,6 +95,7 @@ struct grid_node {
         struct {
             double real; // each is rounded once from the digits, and infinite if they are too large
             float narrow;
+            bool is_zero; // as written, so not by rounding
         };
     };
 };
