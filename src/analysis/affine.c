@@ -56,3 +56,35 @@ int64_t ir_row_margin(const ir_function *function) {
     ir_any(&function->body, widen_margin, &margin);
     return margin;
 }
+
+enum { ON_COLUMN = 1, ON_ROW = 2, ON_TRIP = 4 };
+
+typedef struct {
+    uint8_t *depends; // by id
+    const ir_value *divisor;
+} dependence;
+
+static unsigned dependence_of(const dependence *self, const ir_value *op) {
+    if (op->op == IR_COORD) return self->divisor ? ON_COLUMN | ON_ROW : op->index ? ON_ROW : ON_COLUMN;
+    if (op->op == IR_ELEMENT || op->op == IR_LANE || op->op == IR_GROUP) return ON_COLUMN | ON_ROW;
+    if ((op->op == IR_DIV || op->op == IR_REM) && op->operands[0]->op == IR_COORD && op->operands[1] == self->divisor)
+        return op->op == IR_DIV ? ON_ROW : ON_COLUMN;
+    unsigned depends = 0;
+    for (size_t i = 0; i < op->operand_count; i++) depends |= self->depends[op->operands[i]->id];
+    return depends;
+}
+
+static bool is_shared_load(const ir_value *op, void *context) {
+    const dependence *self = context;
+    self->depends[op->id] = (uint8_t)dependence_of(self, op);
+    VEC_EACH (result, op->results) self->depends[(*result)->id] = ON_COLUMN | ON_ROW;
+    if (op->op == IR_LOOP)
+        VEC_EACH (arg, op->blocks[0]->args) self->depends[(*arg)->id] = (*arg)->index ? ON_COLUMN | ON_ROW : ON_TRIP;
+    bool loads = op->op == IR_READ || (op->op == IR_LOAD && op->array->space == IR_SPACE_BUFFER);
+    return loads && self->depends[op->id] == (ON_COLUMN | ON_TRIP);
+}
+
+bool ir_rows_share_loads(arena *memory, const ir_function *function, const ir_value *divisor) {
+    return ir_any(&function->body, is_shared_load,
+                  &(dependence){NEW_ARRAY(memory, uint8_t, function->value_count), divisor});
+}

@@ -7,7 +7,7 @@ typedef struct {
     wide low, high;
 } exact;
 
-enum { LONGEST_SCANNED_TABLE = 256 };
+enum { LONGEST_SCANNED_TABLE = 256, DEEPEST_LOOK = 5 };
 
 interval interval_fit(ir_type type, wide low, wide high) {
     interval whole = interval_of_type(type);
@@ -115,8 +115,26 @@ interval interval_of_load(const ir_value *load) {
             found = interval_union(found, (interval){array->table[i].i, array->table[i].i});
         return found;
     }
-    const ir_storage_info *storage = &ir_storages[array->layout.parts[load->part].storage];
-    if (storage->bytes >= 4) return interval_of_type(load->type);
-    int64_t values = (int64_t)1 << (8 * storage->bytes);
-    return storage->is_signed ? (interval){-values / 2, values / 2 - 1} : (interval){0, values - 1};
+    return interval_of_storage(array->layout.parts[load->part].storage);
 }
+
+interval interval_of_storage(ir_storage storage) {
+    const ir_storage_info *info = &ir_storages[storage];
+    if (info->bytes >= 4 || info->stored == IR_BOOL) return interval_of_type(info->stored);
+    int64_t values = (int64_t)1 << (8 * info->bytes);
+    return info->is_signed ? (interval){-values / 2, values / 2 - 1} : (interval){0, values - 1};
+}
+
+static interval look_back(const ir_value *value, int depth) {
+    if (ir_is_float(value->type) || depth > DEEPEST_LOOK) return interval_of_type(value->type);
+    if (ir_is_const(value)) return (interval){value->constant.i, value->constant.i};
+    if (value->op == IR_RESULT && value->owner->op == IR_IF)
+        return interval_union(look_back(value->owner->blocks[0]->yields.items[value->index], depth + 1),
+                              look_back(value->owner->blocks[1]->yields.items[value->index], depth + 1));
+    if (!ir_is_pure(value->op)) return interval_of_type(value->type);
+    interval operands[3] = {0};
+    for (size_t i = 0; i < value->operand_count; i++) operands[i] = look_back(value->operands[i], depth + 1);
+    return interval_of_op(value, operands[0], operands[1], operands[2]);
+}
+
+interval interval_at_best(const ir_value *value) { return look_back(value, 0); }

@@ -24,3 +24,6 @@ interval interval_fit(ir_type type, __int128 low, __int128 high);
 // What a pure op gives for operands in x, y and z. Floats have their type's interval, which means nothing.
 interval interval_of_op(const ir_value *op, interval x, interval y, interval z);
 interval interval_of_load(const ir_value *load);
+interval interval_of_storage(ir_storage storage); // as stored
+// From the last few ops that lead to a value, with nothing known of params or positions.
+interval interval_at_best(const ir_value *value);

@@ -4,6 +4,8 @@
 #include "lower/failure_key.h"
 #include "lower/group.h"
 
+enum { THREADS_PER_TALLY = 4 }; // for each of its elements: fewer would not repay a copy
+
 typedef struct {
     bool in_slice, in_loop;
     size_t count;
@@ -13,7 +15,8 @@ typedef struct {
     const plan_stage *stage;
     float_atomics ordered;
     ir_value *lanes[IR_MAX_AXES], *groups[IR_MAX_AXES];
-    const ir_array **shared; // by the body's ids
+    const ir_array **shared;           // by the body's ids
+    const ir_array *tally, *own_tally; // a slice of the body, and what stands in for it
 } grid;
 
 static bool is_float_atomic(const ir_value *op, void *context) {
@@ -41,6 +44,10 @@ static bool lower_grid_op(rewriter *r, const ir_value *op) {
         // A step matters only to the order of float atomics and of traps. checks.c drops it where neither shows.
         ir_emit(r->b, (ir_value){.op = IR_BARRIER, .index = !self->ordered.count}, NULL, 0);
         return true;
+    }
+    if (op->op == IR_ATOMIC && op->array == self->tally) {
+        r->arrays[op->array->id] = self->own_tally;
+        return rewrite_with(r, op, rewrite_operands(r, op));
     }
     if (ir_has_array(op->op) && op->array->space == IR_SPACE_SHARED)
         r->arrays[op->array->id] = self->shared[op->array->id];
@@ -123,6 +130,59 @@ static void lower_lockstep(lowering *lowered, grid *self) {
     lower_end_launch(lowered, lower_divide_up(host, all, share));
 }
 
+// The slice of a kernel's integer atomics, if all of them are sums, minima or maxima on one.
+static bool find_tally(const ir_value *op, void *context) {
+    const ir_value **found = context;
+    if (op->op != IR_ATOMIC || op->array->space != IR_SPACE_BUFFER) return false;
+    bool is_other = op->index == IR_COMBINE_CAS || (*found && (*found)->array != op->array);
+    *found = is_other ? NULL : op;
+    return is_other;
+}
+
+static ir_value *host_length_of(lowering *self, const plan_stage *stage, const ir_array *slice) {
+    const plan_graph *graph = self->planned->graph;
+    const plan_port *port = plan_ports(graph, &graph->nodes.items[stage->node]);
+    while (port->out != slice->index) port++;
+    return lower_host_side(self, port->out_extent, 0);
+}
+
+// While a tally is short, each task keeps its own in a shared array, with no lock, and adds it to the slice at the end.
+static ir_value *launch_private_tally(lowering *lowered, grid *self, const lower_walk *walk, const ir_value *atomic) {
+    ir_builder *b = &lowered->code, *host = &lowered->host;
+    ir_value *host_length = host_length_of(lowered, self->stage, atomic->array),
+             *count = lower_host_count(lowered, self->stage->domain);
+    ir_value *share = lower_host_share(lowered, count, walk->cost, ir_i64(host, LOWER_GRANULE));
+    ir_value *repaying = ir_binary_int(host, IR_MUL, host_length, THREADS_PER_TALLY);
+    ir_value *applies = ir_binary(host, IR_AND, ir_binary_int(host, IR_LE, host_length, PLAN_SMALL_ELEMENTS),
+                                  ir_binary(host, IR_LE, repaying, count));
+    share = ir_binary(host, IR_MAX, share, repaying);
+    ir_layout layout = atomic->array->layout;
+    self->tally = atomic->array;
+    self->own_tally =
+        ir_array_new(b, (ir_array){.space = IR_SPACE_SHARED, .layout = layout, .length = PLAN_SMALL_ELEMENTS});
+    bool is_unsigned = layout.parts[0].storage == IR_AS_U32 && atomic->index != IR_COMBINE_SUM;
+    ir_value *length = lower_pass(lowered, host_length, IR_I32),
+             *nothing = lower_identities(lowered, layout, atomic->index).items[0];
+    if (is_unsigned) nothing = ir_binary_int(b, IR_XOR, nothing, INT32_MIN);
+
+    ir_region clear = ir_begin_foreach(b, ir_i32(b, 0), length);
+    ir_store(b, self->own_tally, ir_region_index(clear), nothing);
+    ir_end(b, clear);
+    lower_range mine = lower_task_range(lowered, share, count, IR_I64);
+    lower_origin(lowered, ir_i32(b, 0), mine.first);
+    lower_walk_range(walk, mine.first, mine.end);
+    ir_region add = ir_begin_foreach(b, ir_i32(b, 0), length);
+    ir_value *operands[] = {ir_region_index(add), ir_load(b, self->own_tally, ir_region_index(add), 0)};
+    ir_region if_touched = ir_begin_if(b, ir_binary(b, IR_NE, operands[1], nothing));
+    const ir_array *slice = lower_buffer_array(lowered, lower_field_buffer(lowered, atomic->array->index), layout);
+    ir_emit(b, (ir_value){.op = IR_ATOMIC, .index = atomic->index, .array = slice}, operands, 2);
+    ir_end(b, if_touched);
+    ir_end(b, add);
+    lower_end_launch(lowered, ir_select(host, applies, lower_divide_up(host, count, share), ir_i64(host, 0)));
+    self->tally = NULL;
+    return applies;
+}
+
 void lower_grid(lowering *self, const plan_stage *stage) {
     grid kernel = {.stage = stage};
     ir_any(&stage->body->body, note_float_atomic, &kernel.ordered);
@@ -136,6 +196,9 @@ void lower_grid(lowering *self, const plan_stage *stage) {
     walk.in_order = runs_thread_by_thread(&kernel);
     walk.visit = visit_thread;
     walk.context = &kernel;
+    const ir_value *atomic = NULL;
+    ir_any(&stage->body->body, find_tally, &atomic);
+    if (atomic && !kernel.ordered.count) walk.is_done = launch_private_tally(self, &kernel, &walk, atomic);
     lower_walk_all(&walk);
 }
 

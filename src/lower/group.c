@@ -21,7 +21,7 @@ typedef struct {
 
 static void exchange(rewriter *r, lowering *self, const lanes *all, const ir_value *op) {
     ir_value **operands = rewrite_operands(r, op);
-    lower_records held = lower_shared_records(self, lower_layout_of(self, op->results), all->width);
+    lower_records held = lower_shared_records(self, plan_layout_of(self->memory, op->results), all->width);
     lower_store_all(self, held, all->slot, operands + 1);
     ir_emit(r->b, (ir_value){.op = IR_BARRIER}, NULL, 0);
     ir_value *other = ir_binary(r->b, IR_ADD, ir_binary(r->b, IR_SUB, all->slot, all->lane), operands[0]);

@@ -25,7 +25,12 @@ lower_step *lower(arena *memory, const plan *planned, const plan_step *step, con
                      .code = ir_builder_new(memory)};
     self.step->kernel = last->kernel;
     self.step->node = last->node;
-    lower_stage(&self, last);
+    if (step->tiling)
+        lower_tiles(&self, step);
+    else if (last->ranking)
+        lower_compaction(&self, last);
+    else
+        lower_stage(&self, last);
     self.step->setup = ir_optimize(memory, self.host.function);
     return self.step;
 }

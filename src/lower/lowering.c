@@ -156,12 +156,6 @@ void lower_store_field(lowering *self, uint32_t field, ir_value *index, ir_value
     lower_store_all(self, lower_records_in(self, lower_field(self, field)), index, scalars);
 }
 
-ir_layout lower_layout_of(lowering *self, ir_list values) {
-    ir_storage *storages = NEW_ARRAY(self->memory, ir_storage, values.count);
-    for (size_t i = 0; i < values.count; i++) storages[i] = ir_full_storage(values.items[i]->type);
-    return ir_layout_new(self->memory, storages, values.count);
-}
-
 void lower_origin(lowering *self, ir_value *level, ir_value *element) {
     ir_builder *b = &self->code;
     ir_value *high = ir_binary_int(b, IR_SHL, ir_convert(b, IR_I64, level), LOWER_KEY_LEVEL_SHIFT);

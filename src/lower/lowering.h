@@ -48,7 +48,6 @@ lower_records lower_shared_records(lowering *self, ir_layout layout, uint32_t le
 ir_list lower_load_all(lowering *self, lower_records records, ir_value *index);
 void lower_store_all(lowering *self, lower_records records, ir_value *index, ir_value *const *scalars);
 void lower_store_field(lowering *self, uint32_t field, ir_value *index, ir_value *const *scalars);
-ir_layout lower_layout_of(lowering *self, ir_list values); // at full width
 
 // What gives the checks that follow their place among failures. Either value may be of any integer type.
 void lower_origin(lowering *self, ir_value *level, ir_value *element);
@@ -67,9 +66,11 @@ ir_value *lower_divide_up(ir_builder *b, ir_value *count, ir_value *size);
 ir_value *lower_round_up(ir_builder *b, ir_value *count, ir_value *size);
 
 void lower_map(lowering *self, const plan_stage *stage);
+void lower_tiles(lowering *self, const plan_step *step);
 void lower_group(lowering *self, const plan_stage *stage);
 void lower_reduce(lowering *self, const plan_stage *stage);
 void lower_scan(lowering *self, const plan_stage *stage);
 void lower_prefix(lowering *self, const plan_stage *stage);
 void lower_scatter(lowering *self, const plan_stage *stage);
+void lower_compaction(lowering *self, const plan_stage *stage);
 void lower_grid(lowering *self, const plan_stage *stage);

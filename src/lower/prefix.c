@@ -69,7 +69,7 @@ void lower_prefix(lowering *self, const plan_stage *stage) {
     ir_builder *b = &self->code;
     ir_combine how = stage->kernel->combine;
     lower_walk walk = lower_walk_for(self, stage->body, stage->domain, 1, IR_I32);
-    prefix scan = {.lowered = self, .stage = stage, .layout = lower_layout_of(self, stage->body->body.yields)};
+    prefix scan = {.lowered = self, .stage = stage, .layout = plan_layout_of(self->memory, stage->body->body.yields)};
     uint32_t block = lower_block_size(BLOCK_BYTES / scan.layout.bytes, walk.cost);
     ir_value *count = lower_host_count(self, stage->domain), *share = ir_i64(&self->host, block), *zero = ir_i32(b, 0);
     scan.block = lower_task_range(self, share, count, IR_I32);

@@ -107,7 +107,7 @@ static void launch_top(tree *self, ir_layout layout, ir_value *host_blocks, uint
 void lower_reduce(lowering *self, const plan_stage *stage) {
     lower_walk walk = lower_walk_for(self, stage->body, stage->domain, stage->kernel->axes, IR_I32);
     walk.visit = visit;
-    ir_layout layout = lower_layout_of(self, stage->body->body.yields);
+    ir_layout layout = plan_layout_of(self->memory, stage->body->body.yields);
     uint64_t block = MAX(LEAST_BLOCK, MIN(BLOCK_BYTES / layout.bytes, LOWER_LEAST_TASK_COST / walk.cost));
     tree whole = {.lowered = self, .stage = stage, .leaf_level = 63 - __builtin_clzll(block)};
 

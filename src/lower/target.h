@@ -5,6 +5,7 @@
 
 typedef struct {
     const char *description;
-    unsigned workers; // tasks that run at once
-    unsigned lanes;   // of 32 bits that a foreach handles in one step
+    unsigned workers;   // tasks that run at once
+    unsigned lanes;     // of 32 bits that a foreach handles in one step
+    unsigned registers; // of that width
 } lower_target;

@@ -10,6 +10,7 @@ enum {
     MEMORY_COST = 12,      // of the traffic that any element causes
     LARGEST_SPLIT_BODY = 600,
     SHORTEST_DIVIDED_ROW = 16,
+    STACKED_ROWS = 4,
 };
 
 typedef struct {
@@ -51,10 +52,26 @@ lower_walk lower_walk_for(lowering *self, const ir_function *body, uint32_t exte
     walk.by_rows = axes > 1 && found.needs_coords && !class.thin;
     walk.divisor = found.divisor;
     walk.margin = ir_row_margin(body);
+    walk.rows_share_loads = ir_rows_share_loads(self->memory, body, walk.divisor);
     bool streams = walk.by_rows && !class.small && !ir_contains(&body->body, IR_LOOP);
     walk.splits_rows =
         (walk.margin || streams) && ir_size(&body->body) <= LARGEST_SPLIT_BODY && (walk.by_rows || axes == 1);
     return walk;
+}
+
+static void visit_element(const lower_walk *walk, lower_place place, ir_value *start, ir_value *x) {
+    ir_builder *b = &walk->lowered->code;
+    place.element = ir_binary(b, IR_ADD, start, x);
+    if (place.divisor) place.remainder = x;
+    if (walk->by_rows && !place.divisor)
+        place.coords[0] = x;
+    else
+        lower_find_coords(&place, walk->extent);
+    walk->visit(walk, &place);
+}
+
+static int64_t stack_width(const lower_walk *walk) {
+    return MAX(walk->lowered->target->registers / 2 / STACKED_ROWS, 1) * (int64_t)walk->lowered->target->lanes;
 }
 
 typedef enum { ANY_SPAN, BORDER, INTERIOR } span_kind;
@@ -65,14 +82,7 @@ static void visit_span(const lower_walk *walk, lower_place place, ir_value *star
     each.op->rare = kind == BORDER;
     each.op->part = kind == INTERIOR ? walk->lowered->target->lanes : 0;
     each.op->index = walk->in_order ? IR_IN_ORDER : IR_AT_ONCE;
-    ir_value *x = ir_region_index(each);
-    place.element = ir_binary(b, IR_ADD, start, x);
-    if (place.divisor) place.remainder = x;
-    if (walk->by_rows && !place.divisor)
-        place.coords[0] = x;
-    else
-        lower_find_coords(&place, walk->extent);
-    walk->visit(walk, &place);
+    visit_element(walk, place, start, ir_region_index(each));
     ir_end(b, each);
 }
 
@@ -119,16 +129,54 @@ static void place_row(const lower_walk *walk, lower_place *place, ir_value *row)
     }
 }
 
+// The first columns of STACKED_ROWS rows, in blocks that take a few vectors from each row. A back end that runs a whole
+// block at once then loads only once what the rows have in common.
+static void visit_stack(const lower_walk *walk, lower_place place, ir_value *top, ir_value *length, ir_value *columns) {
+    ir_builder *b = &walk->lowered->code;
+    int64_t across = stack_width(walk), block = across * STACKED_ROWS;
+    ir_region each = ir_begin_foreach(b, ir_int(b, walk->type, 0), ir_binary_int(b, IR_MUL, columns, STACKED_ROWS));
+    each.op->part = (uint32_t)block;
+    ir_value *slot = ir_region_index(each),
+             *left = ir_binary_int(b, IR_MUL, ir_binary_int(b, IR_UDIV, slot, block), across);
+    ir_value *x = ir_binary(b, IR_ADD, left, ir_binary_int(b, IR_UREM, slot, across));
+    ir_value *row =
+        ir_binary(b, IR_ADD, top, ir_binary_int(b, IR_UREM, ir_binary_int(b, IR_UDIV, slot, across), STACKED_ROWS));
+    place_row(walk, &place, row);
+    visit_element(walk, place, ir_binary(b, IR_MUL, row, length), x);
+    ir_end(b, each);
+}
+
+// Returns the row before which the stacks have done the first `columns` of each, from the range's first whole row on.
+static ir_value *walk_stacks(const lower_walk *walk, lower_place place, lower_range range, ir_value *length,
+                             ir_value *columns) {
+    ir_builder *b = &walk->lowered->code;
+    ir_value *top = lower_divide_up(b, range.first, length), *bottom = ir_binary(b, IR_DIV, range.end, length);
+    ir_value *count = ir_binary_int(b, IR_DIV, ir_binary(b, IR_SUB, bottom, top), STACKED_ROWS);
+    ir_region stacks = ir_begin_loop(b, count);
+    ir_value *row = ir_binary(b, IR_ADD, top, ir_binary_int(b, IR_MUL, ir_region_index(stacks), STACKED_ROWS));
+    row = ir_binary_int(b, IR_MAX, ir_binary(b, IR_MIN, row, ir_binary_int(b, IR_SUB, bottom, STACKED_ROWS)), 0);
+    visit_stack(walk, place, row, length, columns);
+    ir_end(b, stacks);
+    return ir_binary(b, IR_ADD, top, ir_binary_int(b, IR_MUL, count, STACKED_ROWS));
+}
+
 static void walk_rows(const lower_walk *walk, lower_place place, ir_value *first, ir_value *end) {
     ir_builder *b = &walk->lowered->code;
     ir_value *length = row_length(walk, place.divisor), *first_row = ir_binary(b, IR_DIV, first, length);
     ir_value *last_row = ir_binary(b, IR_DIV, ir_binary_int(b, IR_SUB, end, 1), length);
+    ir_value *stacked_columns = ir_binary_int(b, IR_AND, length, -stack_width(walk)),
+             *stacked_end = ir_int(b, walk->type, 0);
+    if (walk->stacks_rows) stacked_end = walk_stacks(walk, place, (lower_range){first, end}, length, stacked_columns);
     ir_region rows = ir_begin_loop(b, ir_binary_int(b, IR_ADD, ir_binary(b, IR_SUB, last_row, first_row), 1));
     ir_value *row = ir_binary(b, IR_MIN, ir_binary(b, IR_ADD, first_row, ir_region_index(rows)), last_row);
     row = ir_binary_int(b, IR_MAX, row, 0);
     ir_value *start = ir_binary(b, IR_MUL, row, length);
     place_row(walk, &place, row);
     ir_value *from = ir_binary_int(b, IR_MAX, ir_binary(b, IR_SUB, first, start), 0);
+    if (walk->stacks_rows)
+        from =
+            ir_select(b, ir_binary(b, IR_AND, ir_binary(b, IR_LE, first, start), ir_binary(b, IR_LT, row, stacked_end)),
+                      stacked_columns, from);
     lower_walk_row(walk, place, start, from, ir_binary(b, IR_MIN, ir_binary(b, IR_SUB, end, start), length));
     ir_end(b, rows);
 }
@@ -176,12 +224,18 @@ static void launch_walk(const lower_walk *walk, const ir_value *divisor, ir_valu
     ir_value *count = lower_host_count(self, walk->extent);
     ir_value *share = walk->is_one_task ? ir_binary_int(b, IR_MAX, count, 1)
                                         : lower_host_share(self, count, walk->cost, ir_i64(b, LOWER_GRANULE));
-    if (host_row) {
+    ir_value *several = ir_i64(b, 4 * LOWER_GRANULE); // what the widest interleaving takes at once
+    if (!walk->is_one_task)
+        share = ir_select(b, ir_binary(b, IR_LT, several, share), lower_round_up(b, share, several), share);
+    if (host_row && walk->stacks_rows) {
+        share = lower_round_up(b, share, ir_binary_int(b, IR_MUL, host_row, STACKED_ROWS));
+    } else if (host_row) {
         share = ir_select(b, ir_binary(b, IR_LE, host_row, share), lower_round_up(b, share, host_row), share);
     }
     lower_range mine = lower_task_range(self, share, count, walk->type);
     lower_origin(self, ir_i32(&self->code, 0), mine.first);
     walk_range(walk, divisor, mine);
+    if (walk->is_done) runs = ir_binary(b, IR_AND, runs, ir_not(b, walk->is_done));
     lower_end_launch(self, ir_select(b, runs, lower_divide_up(b, count, share), ir_i64(b, 0)));
 }
 
@@ -190,6 +244,7 @@ void lower_walk_all(lower_walk *walk) {
     ir_builder *b = &self->host;
     const ir_value *divisor = walk->divisor;
     ir_value *divides = ir_bool(b, false);
+    walk->stacks_rows = walk->rows_share_loads && !walk->is_one_task && !walk->in_order;
     if (divisor) {
         ir_value *row =
             ir_is_const(divisor) ? ir_i64(b, divisor->constant.i) : lower_host_scalar(self, divisor->index, walk->type);

@@ -14,10 +14,12 @@ struct lower_walk {
     uint32_t extent, axes;
     ir_type type; // of positions
     bool by_rows, in_order, is_one_task;
-    bool splits_rows; // into an interior, in whole and aligned vectors, and its two borders
+    bool splits_rows;                   // into an interior, in whole and aligned vectors, and its two borders
+    bool rows_share_loads, stacks_rows; // so that several rows are best run together; whether they are
     int64_t margin;
     const ir_value *divisor; // see lower_place
     uint64_t cost;           // of an element
+    ir_value *is_done;       // in the setup: whether an earlier launch has done the work. May be NULL
     void (*visit)(const lower_walk *, lower_place *place);
     void *context;
 };

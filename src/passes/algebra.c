@@ -78,6 +78,8 @@ static ir_value *with_integer(algebra *self, algebra_term term) {
     case IR_OR: return y == 0 ? term.x : y == ones ? term.y : regroup(self, term);
     case IR_MIN:
     case IR_MAX: return regroup(self, term);
+    case IR_NE:
+        return y == 0 && term.x->op == IR_CONVERT && term.x->operands[0]->type == IR_BOOL ? term.x->operands[0] : NULL;
     case IR_DIV: return y == 1 ? term.x : NULL;
     case IR_REM: return y == 1 ? ir_int(self->b, term.type, 0) : NULL;
     case IR_UDIV:

@@ -35,13 +35,12 @@ static void note_read(void *context, const plan_stage *stage, const ir_function 
     note_reader(self, read->index, function != stage->body || !is_own);
 }
 
+static void note_whole_input(void *context, uint32_t field) { note_reader(context, field, true); }
+
 static void note_reads(fusion *self, const plan_stage *stage) {
-    const plan_graph *graph = self->planning->graph;
     self->current = self->hosts[stage->node];
     plan_each_read(stage, note_read, self);
-    for (size_t i = 0; i < stage->kernel->ports.count; i++)
-        if (stage->kernel->mode == IR_MODE_GRID || stage->kernel->ports.items[i].kind == IR_PORT_MEMORY)
-            note_reader(self, plan_ports(graph, &graph->nodes.items[stage->node])[i].in, true);
+    plan_each_whole_input(self->planning, stage, note_whole_input, self);
 }
 
 static bool is_kept(const fusion *self, uint32_t field) { return self->planning->graph->fields.items[field].kept; }
@@ -144,6 +143,18 @@ static bool changes(const fusion *self, const plan_stage *host) {
     return false;
 }
 
+static void absorb_prefix(const fusion *self, plan_stage *prefix) {
+    planner *planning = self->planning;
+    usage use = self->usages[prefix->outputs.items[0]];
+    if (is_kept(self, prefix->outputs.items[0]) || use.reader >= SEVERAL_READERS || use.read_elsewhere) return;
+    plan_stage *reader = planning->stages[use.reader];
+    if (planning->graph->extents.items[prefix->domain].empty || !plan_compact(planning, prefix, reader)) return;
+    plan_numbers nodes = prefix->nodes;
+    VEC_EACH (node, reader->nodes) VEC_PUSH(planning->memory, &nodes, *node);
+    reader->nodes = nodes;
+    planning->stages[prefix->node] = NULL;
+}
+
 void plan_fuse(planner *self) {
     size_t nodes = self->graph->nodes.count, fields = self->graph->fields.count;
     fusion fusing = {.planning = self,
@@ -156,4 +167,7 @@ void plan_fuse(planner *self) {
     for (uint32_t node = 0; node < nodes; node++)
         if (self->stages[node] && fusing.hosts[node] == node && changes(&fusing, self->stages[node]))
             assemble(&fusing, self->stages[node]);
+    for (uint32_t node = 0; node < nodes && !self->made->is_plain; node++)
+        if (self->stages[node] && self->stages[node]->kernel->mode == IR_MODE_PREFIX)
+            absorb_prefix(&fusing, self->stages[node]);
 }

@@ -14,8 +14,15 @@ typedef struct {
     uint32_t axes, extent;
 } plan_shape;
 
-// One node, with the maps that were fused into it.
+enum { PLAN_TILED_AXES = 2 };
+
+// How far beyond a tile, on one axis, a stage has to compute.
 typedef struct {
+    int32_t low, high;
+} plan_reach;
+
+// One node, with the maps that were fused into it.
+typedef struct plan_stage {
     const ir_kernel *kernel;
     uint32_t node, domain;
     plan_numbers nodes; // all that it runs, in order
@@ -24,8 +31,34 @@ typedef struct {
     const ir_function *body, *merge, *initial, *encode;
     const ir_function *start; // of a scatter: yields the computed scalars of an element of the target
     uint32_t target_extent;
+    // Of a scatter that compacts: the prefix whose counts, plus the offset, are its addresses.
+    const struct plan_stage *ranking;
+    int32_t rank_offset;
     const char *obstacle; // why a map was not fused into its reader, or NULL
+    const char *untiled;  // why no chain starts with it
+
+    // In a chain:
+    plan_reach reach[PLAN_TILED_AXES];
+    plan_numbers reads; // its fields, in order of use
+    bool repeats;       // its body is that of the stage before, on rings that are alike
 } plan_stage;
+
+// The latest rows of a field that never leaves its chain.
+typedef struct {
+    uint32_t depth;     // 0 for any other field
+    uint32_t first_row; // among those of all the rings
+    int32_t oldest;     // the first row, from the output's, that is still read
+    uint32_t margin;    // the farthest offset along a row
+    bool wraps;         // along a row
+    ir_layout layout;
+} plan_ring;
+
+typedef struct {
+    plan_ring *rings;            // per field
+    uint32_t rows, column_bytes; // of all the rings
+    plan_reach reach[PLAN_TILED_AXES];
+    bool wraps_rows, whole_rows;
+} plan_tiling;
 
 typedef struct {
     uint32_t from, to;
@@ -33,7 +66,8 @@ typedef struct {
 
 typedef struct {
     VEC(plan_stage *) stages;
-    VEC(plan_copy) copies; // of memories, made before the step runs
+    const plan_tiling *tiling; // if there are several stages
+    VEC(plan_copy) copies;     // of memories, made before the step runs
     const char *name, *notes;
 } plan_step;
 
@@ -51,3 +85,8 @@ plan *plan_new(arena *memory, const plan_graph *graph, bool is_plain);
 
 // Whether a read is of the very element that a walk over this domain is at.
 bool plan_reads_own_element(const plan *self, const ir_value *read, const ir_kernel *kernel, uint32_t domain);
+// A NaN needs to be canonical only where it is stored for good.
+static inline ir_value *plan_unstored(ir_value *scalar) {
+    return scalar->op == IR_CANONICAL ? scalar->operands[0] : scalar;
+}
+ir_layout plan_layout_of(arena *memory, ir_list values); // at full width

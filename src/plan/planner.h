@@ -16,15 +16,18 @@ typedef struct {
 plan_stage *plan_bind(planner *self, uint32_t node);
 // Drops the outputs and the nodes that nothing needs, and fuses maps into their readers.
 void plan_fuse(planner *self);
+// Makes a prefix the ranking of the only stage that reads it, if the two are a compaction.
+bool plan_compact(planner *self, plan_stage *prefix, plan_stage *scatter);
+// Returns how many of the stages, from the first, make a chain; if several do, sets its tiling.
+size_t plan_tile(planner *self, plan_stage **stages, size_t count, const plan_tiling **tiling);
 
 // Calls visit() on each READ of a stage; `function` is the one that it stands in.
 typedef void plan_read_visitor(void *context, const plan_stage *stage, const ir_function *function,
                                const ir_value *read);
 void plan_each_read(const plan_stage *stage, plan_read_visitor *visit, void *context);
+// Calls visit() on each field that a stage needs whole: its slices and memories.
+typedef void plan_field_visitor(void *context, uint32_t field);
+void plan_each_whole_input(const planner *self, const plan_stage *stage, plan_field_visitor *visit, void *context);
 // Where the scalars of one of a map's outputs start among those that its body yields.
 size_t plan_first_yield(const plan *self, const plan_stage *stage, uint32_t field);
-// A NaN needs to be canonical only where it is stored for good.
-static inline ir_value *plan_unstored(ir_value *scalar) {
-    return scalar->op == IR_CANONICAL ? scalar->operands[0] : scalar;
-}
 const char *plan_node_name(const plan_graph *graph, uint32_t node);

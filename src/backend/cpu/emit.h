@@ -7,7 +7,7 @@
 
 #include <llvm-c/Core.h>
 
-enum { CPU_MOST_PARTS = 4, CPU_MOST_LANES = 16, CPU_SPILL_SLOTS = 4 };
+enum { CPU_MOST_PARTS = 16, CPU_MOST_LANES = 16, CPU_SPILL_SLOTS = 4 };
 
 // One part of a value. All but `vector` is extra knowledge that lets an access avoid a gather.
 typedef struct {
@@ -126,7 +126,10 @@ LLVMValueRef cpu_compute(const cpu_emitter *e, ir_op op, ir_type from, ir_type t
 void cpu_emit_pure(const cpu_emitter *e, const ir_value *op);
 
 // pattern.c
-cpu_lanes cpu_consecutive(const cpu_emitter *e, LLVMValueRef base, uint64_t alignment);
+cpu_lanes cpu_consecutive(const cpu_emitter *e, LLVMValueRef base, unsigned part,
+                          uint64_t alignment);                  // from part 0's base
+bool cpu_is_flat(const cpu_emitter *e, const cpu_lanes *lanes); // a pattern with one value in all lanes
+LLVMValueRef cpu_first_lane(const cpu_emitter *e, const cpu_lanes *lanes);
 uint64_t cpu_known_alignment(const ir_value *value);
 // Fills in what is known of one part of a pure op. Returns whether that gave it its vector.
 bool cpu_find_pattern(const cpu_emitter *e, const ir_value *op, unsigned part, cpu_lanes *result);

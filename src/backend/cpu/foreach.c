@@ -31,11 +31,15 @@ static bool survey_op(const ir_value *op, void *context) {
 }
 
 // A loop is bound by the latency of what it carries, so it gets as many parts as the registers hold.
-static unsigned choose_parts(const cpu_emitter *e, const survey *found, size_t size, uint64_t most_elements) {
+static unsigned choose_parts(const cpu_emitter *e, const survey *found, size_t size, uint64_t multiple,
+                             uint64_t most_elements) {
     unsigned parts = size >= SHORTEST_CHAIN ? 2 : 1;
     if (found->has_loop) {
         unsigned registers = e->target->registers, carried = (unsigned)found->carried;
-        parts = 8 * carried <= registers ? 4 : 4 * carried <= registers ? 2 : 1;
+        // Loads take longer to hide than arithmetic, unless lanes that part ways would idle for it.
+        parts =
+            found->loads_in_loop && !found->diverges ? (multiple >= CPU_MOST_PARTS * e->lanes ? CPU_MOST_PARTS : 8) : 4;
+        while (parts > 1 && 2 * parts * carried > registers) parts /= 2;
     }
     while (parts > 1 && (parts * size > LARGEST_INTERLEAVED || (uint64_t)parts * e->lanes > most_elements)) parts /= 2;
     return parts;
@@ -47,16 +51,16 @@ typedef struct {
     LLVMValueRef done;         // how many elements earlier loops have run
 } progress;
 
-static LLVMValueRef index_at(const cpu_emitter *e, const progress *run, LLVMValueRef done, int64_t ahead) {
-    LLVMValueRef index = LLVMBuildAdd(e->b, run->first, LLVMBuildAdd(e->b, done, cpu_int_like(done, ahead), ""), "");
+static LLVMValueRef index_at(const cpu_emitter *e, const progress *run, LLVMValueRef done) {
+    LLVMValueRef index = LLVMBuildAdd(e->b, run->first, done, "");
     return LLVMBuildTrunc(e->b, index, cpu_scalar_type(e, run->op->operands[0]->type), "");
 }
 
 static void place_lanes(cpu_emitter *e, const progress *run, LLVMValueRef done, bool is_masked) {
     cpu_lanes *parts = cpu_define_parts(e, run->op->blocks[0]->args.items[0]);
-    uint64_t alignment = MIN(cpu_known_alignment(run->op->operands[0]), e->lanes);
-    for (unsigned part = 0; part < e->parts; part++)
-        parts[part] = cpu_consecutive(e, index_at(e, run, done, (int64_t)part * e->lanes), alignment);
+    uint64_t alignment = MIN(cpu_known_alignment(run->op->operands[0]), (uint64_t)e->parts * e->lanes);
+    LLVMValueRef first = index_at(e, run, done);
+    for (unsigned part = 0; part < e->parts; part++) parts[part] = cpu_consecutive(e, first, part, alignment);
     if (!is_masked) return;
     LLVMValueRef bounds[] = {LLVMBuildSub(e->b, run->count, done, ""),
                              cpu_int_like(done, (int64_t)e->parts * e->lanes)};
@@ -78,7 +82,7 @@ static void emit_trips(cpu_emitter *e, progress *run, int64_t step, bool is_mask
     if (e->in_vectors)
         place_lanes(e, run, done, is_masked);
     else
-        e->values[run->op->blocks[0]->args.items[0]->id].scalar = index_at(e, run, done, 0);
+        e->values[run->op->blocks[0]->args.items[0]->id].scalar = index_at(e, run, done);
     cpu_emit_block(e, run->op->blocks[0]);
     cpu_close_phi(e, done, LLVMBuildNSWAdd(e->b, done, cpu_int_like(done, step), ""));
     cpu_end_cycle(e, &cycle);
@@ -99,7 +103,7 @@ static void emit_in_vectors(cpu_emitter *e, progress *run) {
     size_t size = ir_size(op->blocks[0]);
     survey found = {.e = e};
     ir_any(op->blocks[0], survey_op, &found);
-    unsigned parts = op->rare ? 1 : choose_parts(e, &found, size, is_known ? multiple : UINT64_MAX);
+    unsigned parts = op->rare ? 1 : choose_parts(e, &found, size, multiple, is_known ? multiple : UINT64_MAX);
     e->may_stream = !found.has_loop && !op->rare;
     if (multiple % ((uint64_t)parts * e->lanes) == 0) {
         emit_vector_trips(e, run, parts, false);

@@ -19,6 +19,20 @@ static LLVMValueRef load_words(const cpu_emitter *e, const cpu_access *access, L
     return cpu_intrinsic(e, "llvm.masked.load", (LLVMTypeRef[]){type, LLVMTypeOf(address)}, 2, args, COUNT_OF(args));
 }
 
+// A part that has no active lane loads the first record instead.
+static bool load_one_record(const cpu_emitter *e, const loading *load) {
+    const cpu_access *access = &load->access;
+    if (!cpu_is_flat(e, &access->index)) return false;
+    LLVMValueRef index = cpu_first_lane(e, &access->index);
+    if (access->mask)
+        index = LLVMBuildSelect(e->b, LLVMBuildIsNull(e->b, cpu_mask_bits(e, access->mask), ""), cpu_int_like(index, 0),
+                                index, "");
+    for (unsigned word = 0; word < access->words; word++)
+        if (load->is_wanted[word])
+            load->words[word] = cpu_splat(e, cpu_load(e, access->word, cpu_word_at(e, access, index, word)), e->lanes);
+    return true;
+}
+
 static bool load_span(const cpu_emitter *e, const loading *load) {
     const cpu_access *access = &load->access;
     cpu_span span;
@@ -198,7 +212,8 @@ void cpu_emit_loads(cpu_emitter *e, ir_value *const *ops, size_t count) {
     }
     for (unsigned part = 0; part < e->parts; part++) {
         loading load = {cpu_access_of(e, first, part), is_wanted, NEW_ARRAY(e->memory, LLVMValueRef, shape.words)};
-        if (!load_from_registers(e, &load, first->array) && !load_span(e, &load) && !load_window(e, &load))
+        if (!load_from_registers(e, &load, first->array) && !load_one_record(e, &load) && !load_span(e, &load)
+            && !load_window(e, &load))
             gather(e, &load, false);
         VEC_EACH (sibling, siblings)
             cpu_set_slot(e, *sibling, part, cpu_unpack(e, &shape, shape.layout.parts[(*sibling)->part], load.words));

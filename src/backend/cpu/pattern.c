@@ -29,8 +29,9 @@ static void complete(const cpu_emitter *e, cpu_lanes *lanes) {
         lanes->is_near &= (uint32_t)(lanes->offsets[lane] - lanes->offsets[lane - 1]) <= 1;
 }
 
-cpu_lanes cpu_consecutive(const cpu_emitter *e, LLVMValueRef base, uint64_t alignment) {
-    cpu_lanes lanes = {.base = base, .offsets = cpu_counting(e, 0, 1, e->lanes), .alignment = alignment};
+cpu_lanes cpu_consecutive(const cpu_emitter *e, LLVMValueRef base, unsigned part, uint64_t alignment) {
+    cpu_lanes lanes = {
+        .base = base, .offsets = cpu_counting(e, (int32_t)(part * e->lanes), 1, e->lanes), .alignment = alignment};
     complete(e, &lanes);
     return lanes;
 }
@@ -46,6 +47,17 @@ static bool is_below(const cpu_emitter *e, const cpu_lanes *lanes, uint64_t boun
     for (unsigned lane = 0; lane < e->lanes; lane++)
         if ((uint64_t)(int64_t)lanes->offsets[lane] >= bound) return false;
     return true;
+}
+
+bool cpu_is_flat(const cpu_emitter *e, const cpu_lanes *lanes) {
+    for (unsigned lane = 1; lanes->offsets && lane < e->lanes; lane++)
+        if (lanes->offsets[lane] != lanes->offsets[0]) return false;
+    return lanes->offsets;
+}
+
+LLVMValueRef cpu_first_lane(const cpu_emitter *e, const cpu_lanes *lanes) {
+    return lanes->offsets[0] ? LLVMBuildAdd(e->b, lanes->base, cpu_int_like(lanes->base, lanes->offsets[0]), "")
+                             : lanes->base;
 }
 
 static bool set_offsets(const cpu_emitter *e, ir_op op, const int32_t *x, const int32_t *y, int64_t each_y,
@@ -89,11 +101,8 @@ static bool with_constant(const cpu_emitter *e, const ir_value *op, cpu_lanes x,
 
 static bool find_offsets(const cpu_emitter *e, const ir_value *op, const cpu_lanes *v, LLVMValueRef *bases,
                          cpu_lanes *result) {
-    bool are_flat = true;
-    for (size_t i = 0; i < op->operand_count; i++) {
+    for (size_t i = 0; i < op->operand_count; i++)
         if (!v[i].offsets) return false;
-        are_flat &= is_below(e, &v[i], 1);
-    }
     if (op->op == IR_ADD || op->op == IR_SUB) {
         result->alignment = MIN(v[0].alignment, v[1].alignment);
         return set_offsets(e, op->op, v[0].offsets, v[1].offsets, 0, result);
@@ -103,10 +112,15 @@ static bool find_offsets(const cpu_emitter *e, const ir_value *op, const cpu_lan
         *result = v[0];
         return true;
     }
-    if (op->operand_count == 2 && ir_is_const(op->operands[1]) && !are_flat)
-        return with_constant(e, op, v[0], bases, result);
+    if (op->operand_count == 2 && ir_is_const(op->operands[1]) && with_constant(e, op, v[0], bases, result))
+        return true;
+    // Any op at all, if each operand is the same in every lane of this part.
+    for (size_t i = 0; i < op->operand_count; i++) {
+        if (!cpu_is_flat(e, &v[i])) return false;
+        bases[i] = cpu_first_lane(e, &v[i]);
+    }
     *result = (cpu_lanes){.offsets = no_offsets, .alignment = 1};
-    return are_flat;
+    return true;
 }
 
 static bool stays_near(const cpu_emitter *e, const ir_value *op, const cpu_lanes *v) {

@@ -1,0 +1,69 @@
+// compact.c: recognises a compaction: a prefix counts the elements that meet a condition, and a `last` scatter sends
+// just those to their count plus a constant. No two addresses are then equal, and the pair of nodes can run in one
+// pass.
+#include "passes/passes.h"
+#include "passes/rewrite.h"
+#include "plan/planner.h"
+
+enum { LARGEST_RANK_OFFSET = 1 << 20 };
+
+typedef struct {
+    uint32_t field;
+    ir_value *rank;
+} ranking;
+
+static bool read_rank(rewriter *r, const ir_value *op) {
+    const ranking *self = r->context;
+    return op->op == IR_READ && op->index == self->field && rewrite_set(r, op, self->rank);
+}
+
+static bool is_negative(const ir_value *value) { return ir_is_const(value) && value->constant.i < 0; }
+
+// Whether the address is `rank + offset` where the condition holds, and outside elsewhere.
+static bool match_address(const ir_value *address, const ir_value *condition, const ir_value *rank, int32_t *offset) {
+    if (address->op != IR_SELECT) return false;
+    bool is_negated = condition->op == IR_XOR && condition->operands[0] == address->operands[0]
+                      && ir_is_int(condition->operands[1], true);
+    if ((address->operands[0] != condition && !is_negated) || !is_negative(address->operands[is_negated ? 1 : 2]))
+        return false;
+    const ir_value *kept = address->operands[is_negated ? 2 : 1];
+    *offset = 0;
+    if (kept == rank) return true;
+    if (kept->op != IR_ADD || kept->operands[0] != rank || !ir_is_const(kept->operands[1])) return false;
+    *offset = (int32_t)kept->operands[1]->constant.i;
+    return *offset >= -LARGEST_RANK_OFFSET && *offset <= 0;
+}
+
+// Optimised together, the two bodies share the condition if they have the same one.
+static bool packs(arena *memory, const plan_stage *prefix, plan_stage *scatter) {
+    ir_builder b = ir_builder_new(memory);
+    ranking ranks = {prefix->outputs.items[0], ir_arg(&b, IR_I32)};
+    rewriter counting = rewrite_begin(&b, prefix->body, NULL, NULL),
+             sending = rewrite_begin(&b, scatter->body, read_rank, &ranks);
+    ir_yield(&b, rewrite_call(&counting, NULL).items[0]);
+    rewrite_call(&sending, NULL);
+    const ir_block *both = &ir_optimize(memory, b.function)->body;
+    const ir_value *counted = both->yields.items[0];
+    if (counted->op != IR_CONVERT || counted->operands[0]->type != IR_BOOL) return false;
+    VEC_EACH (op, both->code)
+        if ((*op)->op == IR_EMIT)
+            return match_address((*op)->operands[0], counted->operands[0], both->args.items[0], &scatter->rank_offset);
+    return false;
+}
+
+bool plan_compact(planner *self, plan_stage *prefix, plan_stage *scatter) {
+    const ir_kernel *kernel = scatter->kernel;
+    if (kernel->mode != IR_MODE_SCATTER || kernel->combine != IR_COMBINE_LAST
+        || kernel->ports.items[kernel->target].axes != 1)
+        return false;
+    ir_layout ranks = self->made->shapes[prefix->outputs.items[0]].layout;
+    if (prefix->kernel->combine != IR_COMBINE_SUM || !ir_layout_equal(ranks, ir_layout_of(IR_I32)) || scatter->ranking)
+        return false;
+    if (!ir_layout_equal(self->made->shapes[scatter->outputs.items[0]].layout,
+                         plan_layout_of(self->memory, scatter->start->body.yields)))
+        return false;
+    arena *scratch = arena_new(self->memory);
+    if (packs(scratch, prefix, scatter)) scatter->ranking = prefix;
+    arena_free(scratch);
+    return scatter->ranking;
+}

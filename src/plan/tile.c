@@ -1,0 +1,228 @@
+// tile.c: finds chains of maps over one large extent, in which each reads the earlier ones only at constant offsets.
+// Such a chain runs as one step, a row of each stage at a time; the fields inside it are rings of a few rows.
+#include "analysis/affine.h"
+#include "analysis/interval.h"
+#include "passes/rewrite.h"
+#include "plan/planner.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_BODIES = 8, // that differ
+    MOST_REACH = 64,
+    MOST_COLUMN_BYTES = 1024,
+    LARGEST_WRAPPED_OFFSET = 4, // a tiled extent has no shorter side, so one period always covers it
+};
+
+typedef struct {
+    planner *planning;
+    plan_stage **stages;
+    size_t count;
+    plan_tiling *tiling;
+    size_t *last_reader; // per field: among all the stages, counted from the chain's first
+    bool clamps_rows;
+    const char *obstacle;
+} chain;
+
+static bool is_inside(const chain *self, uint32_t field) { return self->tiling->rings[field].depth > 0; }
+
+static bool match_axis(const chain *self, const plan_stage *stage, const ir_value *read, uint32_t axis,
+                       ir_shift *shift) {
+    if (!ir_match_shift(read->operands[axis], shift) || shift->axis != axis) return false;
+    if (!shift->period) return true;
+    uint32_t side = plan_side_scalar(self->planning->graph, stage->domain, axis);
+    bool is_wide = self->planning->graph->extents.items[stage->domain].wide || stage->kernel->axes == 1;
+    return shift->period->op == IR_PARAM && shift->period->index == side
+           && llabs(shift->offset) <= LARGEST_WRAPPED_OFFSET && !is_wide;
+}
+
+static void note_border(chain *self, plan_ring *ring, ir_shift shift) {
+    if (!shift.offset) return;
+    bool wraps = shift.period, mixes;
+    if (shift.axis == 0) {
+        mixes = ring->margin && ring->wraps != wraps;
+        ring->wraps = wraps;
+        ring->margin = MAX(ring->margin, (uint32_t)llabs(shift.offset));
+        self->tiling->whole_rows |= wraps;
+    } else {
+        self->tiling->wraps_rows |= wraps;
+        self->clamps_rows |= !wraps;
+        mixes = self->tiling->wraps_rows && self->clamps_rows;
+    }
+    if (mixes) self->obstacle = "its readers both clamp and wrap";
+}
+
+// A clamped read may fall back as far as the reader's own position, so that is always within reach.
+static void note_read(void *context, const plan_stage *stage, const ir_function *function, const ir_value *read) {
+    (void)function;
+    chain *self = context;
+    if (!is_inside(self, read->index)) return;
+    plan_ring *ring = &self->tiling->rings[read->index];
+    plan_stage *producer = self->planning->producers[read->index];
+    for (uint32_t axis = 0; axis < read->operand_count; axis++) {
+        ir_shift shift;
+        if (!match_axis(self, stage, read, axis, &shift)) {
+            self->obstacle = "it is read at an address that is no constant offset";
+            return;
+        }
+        note_border(self, ring, shift);
+        plan_reach *reach = &producer->reach[axis];
+        reach->low = MIN(reach->low, stage->reach[axis].low + (int32_t)MIN(shift.offset, 0));
+        reach->high = MAX(reach->high, stage->reach[axis].high + (int32_t)MAX(shift.offset, 0));
+        if (axis == 1) ring->oldest = MIN(ring->oldest, stage->reach[1].high + (int32_t)MIN(shift.offset, 0));
+    }
+}
+
+// Integers whose range is known take less room, and keep that range for the stage that loads them.
+static ir_storage narrowest_storage(const ir_value *scalar) {
+    static const ir_storage narrow[] = {IR_AS_U8, IR_AS_I8, IR_AS_U16, IR_AS_I16};
+    for (size_t i = 0; scalar->type == IR_I32 && i < COUNT_OF(narrow); i++)
+        if (interval_within(interval_at_best(scalar), interval_of_storage(narrow[i]))) return narrow[i];
+    return ir_full_storage(scalar->type);
+}
+
+static void size_rings(chain *self, const plan_stage *stage) {
+    const plan *made = self->planning->made;
+    ir_value **scalars = stage->body->body.yields.items;
+    VEC_EACH (field, stage->outputs) {
+        plan_ring *ring = &self->tiling->rings[*field];
+        ring->depth = (uint32_t)(stage->reach[1].high - MIN(ring->oldest, stage->reach[1].high)) + 1;
+        ring->first_row = self->tiling->rows;
+        self->tiling->rows += ring->depth;
+        ir_storage *storages = NEW_ARRAY(made->memory, ir_storage, made->shapes[*field].layout.count);
+        for (size_t i = 0; i < made->shapes[*field].layout.count; i++) storages[i] = narrowest_storage(*scalars++);
+        ring->layout = ir_layout_new(made->memory, storages, made->shapes[*field].layout.count);
+        self->tiling->column_bytes += ring->depth * ring->layout.bytes;
+    }
+}
+
+static bool escapes(const chain *self, uint32_t field) {
+    return self->planning->graph->fields.items[field].kept || self->last_reader[field] >= self->count;
+}
+
+// Lays out the first `count` stages as one chain, or sets the obstacle.
+static void lay_out(chain *self) {
+    arena *memory = self->planning->memory;
+    plan_ring *rings =
+        self->tiling ? self->tiling->rings : NEW_ARRAY(memory, plan_ring, self->planning->graph->fields.count);
+    memset(rings, 0, self->planning->graph->fields.count * sizeof *rings);
+    if (!self->tiling) self->tiling = NEW(memory, plan_tiling);
+    *self->tiling = (plan_tiling){.rings = rings};
+    self->clamps_rows = false;
+    self->obstacle = NULL;
+    for (size_t i = 0; i < self->count; i++) {
+        memset(self->stages[i]->reach, 0, sizeof self->stages[i]->reach);
+        if (i + 1 == self->count) break;
+        VEC_EACH (field, self->stages[i]->outputs) {
+            if (escapes(self, *field)) self->obstacle = "its output is needed after the chain";
+            rings[*field] = (plan_ring){.depth = 1, .oldest = INT32_MAX};
+        }
+    }
+    for (size_t i = self->count; i-- && !self->obstacle;) plan_each_read(self->stages[i], note_read, self);
+    for (size_t i = 0; i + 1 < self->count && !self->obstacle; i++) {
+        size_rings(self, self->stages[i]);
+        for (size_t axis = 0; axis < PLAN_TILED_AXES; axis++) {
+            plan_reach *all = &self->tiling->reach[axis], own = self->stages[i]->reach[axis];
+            *all = (plan_reach){MIN(all->low, own.low), MAX(all->high, own.high)};
+            if (MAX(-all->low, all->high) > MOST_REACH) self->obstacle = "the halo would be too wide";
+        }
+    }
+    if (self->tiling->column_bytes > MOST_COLUMN_BYTES) self->obstacle = "the rows would not fit in the cache";
+}
+
+static bool number_read(rewriter *r, const ir_value *op) {
+    if (op->op != IR_READ) return false;
+    plan_numbers *reads = r->context;
+    ir_value read = *op;
+    for (read.index = 0; read.index < reads->count && reads->items[read.index] != op->index;) read.index++;
+    if (read.index == reads->count) VEC_PUSH(r->source->memory, reads, op->index);
+    return rewrite_set(r, op, ir_emit(r->b, read, rewrite_operands(r, op), op->operand_count));
+}
+
+// The body's text with its fields numbered in order of use, which `reads` then lists.
+static const char *text_of_body(arena *memory, plan_stage *stage) {
+    ir_builder b = ir_builder_new(memory);
+    stage->reads = (plan_numbers){0};
+    rewriter r = rewrite_begin(&b, stage->body, number_read, &stage->reads);
+    text_buffer text = {.memory = memory};
+    ir_print(&text, rewrite_whole(&r));
+    return text_string(&text);
+}
+
+static bool are_alike(const chain *self, plan_numbers first, plan_numbers second) {
+    if (first.count != second.count) return false;
+    for (size_t i = 0; i < first.count; i++) {
+        const plan_ring *x = &self->tiling->rings[first.items[i]], *y = &self->tiling->rings[second.items[i]];
+        if (first.items[i] != second.items[i]
+            && !(x->depth && y->depth && x->wraps == y->wraps && ir_layout_equal(x->layout, y->layout)))
+            return false;
+    }
+    return true;
+}
+
+// Marks the stages that can share the code of the one before. Returns how many cannot.
+static size_t find_repeats(const chain *self, const char *const *texts) {
+    size_t bodies = self->count;
+    for (size_t i = 1; i < self->count; i++) {
+        plan_stage *stage = self->stages[i], *before = self->stages[i - 1];
+        stage->repeats = !strcmp(texts[i], texts[i - 1]) && are_alike(self, stage->reads, before->reads)
+                         && are_alike(self, stage->outputs, before->outputs);
+        bodies -= stage->repeats;
+    }
+    self->stages[0]->repeats = false;
+    return bodies;
+}
+
+// Lanes beside a tile compute on whatever they find, so a body must not have a loop that this could prolong.
+static const char *unsuitable(const planner *self, const plan_stage *stage, const plan_stage *first) {
+    plan_extent class = self->graph->extents.items[stage->domain];
+    if (stage->kernel->mode != IR_MODE_MAP || stage->domain != first->domain
+        || stage->kernel->axes != first->kernel->axes)
+        return "its reader is no map over the same extent";
+    if (class.small || class.thin) return "the field is small or thin";
+    if (stage->kernel->axes > PLAN_TILED_AXES) return "the planes of a volume are too large to keep";
+    return ir_contains(&stage->body->body, IR_LOOP) ? "a body has a loop" : NULL;
+}
+
+typedef struct {
+    size_t *last_reader;
+    size_t reader;
+} reading;
+
+static void note_reader(void *context, uint32_t field) {
+    const reading *self = context;
+    self->last_reader[field] = self->reader;
+}
+
+static void note_reader_of_read(void *context, const plan_stage *stage, const ir_function *function,
+                                const ir_value *read) {
+    (void)stage, (void)function;
+    note_reader(context, read->index);
+}
+
+size_t plan_tile(planner *self, plan_stage **stages, size_t count, const plan_tiling **tiling) {
+    size_t longest = 0;
+    while (longest < count && !(stages[0]->untiled = unsuitable(self, stages[longest], stages[0]))) longest++;
+    if (longest < 2) return 1;
+    arena *scratch = arena_new(self->memory);
+    chain trial = {
+        .planning = self, .stages = stages, .last_reader = NEW_ARRAY(scratch, size_t, self->graph->fields.count)};
+    for (reading all = {trial.last_reader, 0}; all.reader < count; all.reader++) {
+        plan_each_read(stages[all.reader], note_reader_of_read, &all);
+        plan_each_whole_input(self, stages[all.reader], note_reader, &all);
+    }
+    const char **texts = NEW_ARRAY(scratch, const char *, longest);
+    for (trial.count = longest; trial.count > 1; trial.count--) {
+        lay_out(&trial);
+        for (size_t i = 0; !trial.obstacle && i < trial.count; i++)
+            if (!texts[i]) texts[i] = text_of_body(scratch, stages[i]);
+        if (!trial.obstacle && find_repeats(&trial, texts) > MOST_BODIES)
+            trial.obstacle = "the code would be too large";
+        if (!trial.obstacle) break;
+    }
+    arena_free(scratch);
+    stages[0]->untiled = trial.obstacle;
+    *tiling = trial.obstacle ? NULL : trial.tiling;
+    return trial.count;
+}
