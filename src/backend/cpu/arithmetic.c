@@ -217,20 +217,31 @@ static bool stays_scalar(const cpu_emitter *e, const ir_value *op, size_t operan
     return !cpu_varies(e, op->operands[operand]) && (operand ? is_division : op->op == IR_SELECT);
 }
 
-void cpu_emit_pure(const cpu_emitter *e, const ir_value *op) {
+static void emit_parts(const cpu_emitter *e, const ir_value *op, unsigned first, unsigned end) {
     LLVMValueRef v[3] = {0};
     ir_type from = op->operands[0]->type;
     if (!cpu_varies(e, op)) {
+        if (first) return;
         for (size_t i = 0; i < op->operand_count; i++) v[i] = cpu_scalar(e, op->operands[i]);
         e->values[op->id].scalar = cpu_compute(e, op->op, from, op->type, v);
         return;
     }
-    cpu_lanes *parts = cpu_define_parts(e, op);
-    for (unsigned part = 0; part < e->parts; part++) {
+    cpu_lanes *parts = first ? e->values[op->id].parts : cpu_define_parts(e, op);
+    for (unsigned part = first; part < end; part++) {
         if (cpu_find_pattern(e, op, part, &parts[part])) continue;
         for (size_t i = 0; i < op->operand_count; i++)
             v[i] = stays_scalar(e, op, i) ? cpu_scalar(e, op->operands[i]) : cpu_vector(e, op->operands[i], part);
         parts[part].vector =
             suits_range(e, op) ? bound_by_range(e, op->op == IR_FMIN, v) : cpu_compute(e, op->op, from, op->type, v);
     }
+}
+
+// A few parts at a time: enough to overlap their latencies, and not so many that their temporaries leave the registers.
+size_t cpu_emit_pure_run(const cpu_emitter *e, ir_value *const *ops, size_t count) {
+    enum { PARTS_TOGETHER = 4 };
+    size_t run = 0;
+    while (run < count && ir_is_pure(ops[run]->op)) run++;
+    for (unsigned first = 0; first < e->parts; first += PARTS_TOGETHER)
+        for (size_t i = 0; i < run; i++) emit_parts(e, ops[i], first, MIN(first + PARTS_TOGETHER, e->parts));
+    return run;
 }

@@ -123,7 +123,7 @@ void cpu_end_cycle(const cpu_emitter *e, const cpu_cycle *cycle);
 
 // arithmetic.c. The operands are all scalars or all vectors, except for a select's condition and a divisor.
 LLVMValueRef cpu_compute(const cpu_emitter *e, ir_op op, ir_type from, ir_type to, LLVMValueRef *operands);
-void cpu_emit_pure(const cpu_emitter *e, const ir_value *op);
+size_t cpu_emit_pure_run(const cpu_emitter *e, ir_value *const *ops, size_t count); // returns how many are pure
 
 // pattern.c
 cpu_lanes cpu_consecutive(const cpu_emitter *e, LLVMValueRef base, unsigned part,

@@ -11,9 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The IR comes vectorised and unrolled, so these only tidy it.
-static const char passes[] =
-    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),adce)";
+// The IR comes vectorised and unrolled, so these only tidy it. Instcombine would narrow the masks that we keep wide.
+static const char passes[] = "function(sroa,early-cse,simplifycfg,loop-mssa(licm),adce)";
 
 typedef struct {
     const jit_request *request;

@@ -2,6 +2,7 @@
 #include "backend/cpu/jit_llvm.h"
 
 #include <llvm-c/ErrorHandling.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <pthread.h>
 #include <setjmp.h>
@@ -28,6 +29,10 @@ static void on_fatal_error(const char *reason) {
 }
 
 static void initialise(void) {
+    // The vectoriser has already interleaved its parts; LLVM's scheduler would only add spills and compile time.
+    static const char *const options[] = {"isobit", "-enable-misched=false", "-disable-post-ra",
+                                          "-enable-post-misched=false"};
+    LLVMParseCommandLineOptions(COUNT_OF(options), options, "");
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
     LLVMInstallFatalErrorHandler(on_fatal_error);

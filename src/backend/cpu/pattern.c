@@ -2,7 +2,7 @@
 // wide loads and a shuffle: consecutive elements, strides, and the lane ^ k of an exchange.
 #include "backend/cpu/emit.h"
 
-enum { LARGEST_OFFSET = 1 << 20, MOST_ALIGNMENT = 1 << 30, DEEPEST_ALIGNMENT = 4 };
+enum { LARGEST_OFFSET = 1 << 20, LARGEST_NUDGE = 64, MOST_ALIGNMENT = 1 << 30, DEEPEST_ALIGNMENT = 4 };
 
 static const int32_t no_offsets[CPU_MOST_LANES];
 
@@ -78,6 +78,10 @@ static bool with_constant(const cpu_emitter *e, const ir_value *op, cpu_lanes x,
     int64_t y = op->operands[1]->constant.i, low_bits = (int64_t)x.alignment - 1;
     bool is_short_shift = y >= 0 && y < 31, is_disjoint = is_below(e, &x, x.alignment);
     switch (op->op) {
+    case IR_ADD:
+        bases[1] = cpu_int_like(bases[1], 0);
+        result->alignment = x.alignment;
+        return set_offsets(e, IR_ADD, x.offsets, NULL, y, result);
     case IR_MUL:
         result->alignment = alignment_of(x.alignment * alignment_of((uint64_t)y));
         return y >= -LARGEST_OFFSET && y <= LARGEST_OFFSET && set_offsets(e, IR_MUL, x.offsets, NULL, y, result);
@@ -103,7 +107,11 @@ static bool find_offsets(const cpu_emitter *e, const ir_value *op, const cpu_lan
                          cpu_lanes *result) {
     for (size_t i = 0; i < op->operand_count; i++)
         if (!v[i].offsets) return false;
-    if (op->op == IR_ADD || op->op == IR_SUB) {
+    // A small constant goes into the offsets, so that the reads of a stencil share their base.
+    const ir_value *last = op->operands[op->operand_count - 1];
+    bool is_nudge = op->op == IR_ADD && ir_is_const(last) && last->constant.u + LARGEST_NUDGE <= 2 * LARGEST_NUDGE
+                    && (v[0].alignment < e->lanes || v[1].alignment < v[0].alignment);
+    if ((op->op == IR_ADD && !is_nudge) || op->op == IR_SUB) {
         result->alignment = MIN(v[0].alignment, v[1].alignment);
         return set_offsets(e, op->op, v[0].offsets, v[1].offsets, 0, result);
     }

@@ -1,6 +1,8 @@
 // records.c: addresses of records, and scalars to and from their words.
 #include "backend/cpu/records.h"
 
+enum { BASE_STEP = 64 };
+
 static unsigned word_bytes_of(ir_layout layout) {
     bool all_long = true;
     for (size_t i = 0; i < layout.count; i++) all_long &= ir_storages[layout.parts[i].storage].bytes == 8;
@@ -113,9 +115,12 @@ bool cpu_find_span(const cpu_emitter *e, const cpu_access *access, cpu_span *spa
     span->lane_of = lane_of;
     span->is_shared = taken < e->lanes;
     span->is_dense = taken == span->records;
-    // An active lane's index is not negative, so the least one cannot have wrapped.
-    LLVMValueRef least = LLVMBuildAdd(e->b, access->index.base, cpu_int_like(access->index.base, first), "");
-    span->address = cpu_record_at(e, access, least);
+    // Spans of one base share one address, and differ by displacements. An active lane's index is not negative, so the
+    // base cannot have wrapped as long as its offset is not negative either.
+    int32_t lowered = first < 0 ? first & -BASE_STEP : 0;
+    LLVMValueRef base = LLVMBuildAdd(e->b, access->index.base, cpu_int_like(access->index.base, lowered), "");
+    span->address =
+        cpu_byte_offset(e, cpu_record_at(e, access, base), (int64_t)(first - lowered) * access->layout.bytes);
     return true;
 }
 

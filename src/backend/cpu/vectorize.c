@@ -74,12 +74,15 @@ static void emit_op(cpu_emitter *e, ir_value *const *ops, size_t count) {
     case IR_FAIL: cpu_emit_fail(e, op); break;
     case IR_WAIT_TURN: cpu_call_back(e, offsetof(cpu_call, wait_turn), &e->task, 1); break;
     case IR_PASS_TURN: cpu_call_back(e, offsetof(cpu_call, pass_turn), &e->task, 1); break;
-    default: cpu_emit_pure(e, op);
+    default: UNREACHABLE(); // lowering has replaced the others
     }
 }
 
 void cpu_emit_block(cpu_emitter *e, const ir_block *block) {
-    for (size_t i = 0; i < block->code.count; i++) emit_op(e, block->code.items + i, block->code.count - i);
+    for (size_t i = 0; i < block->code.count; i++) {
+        i += cpu_emit_pure_run(e, block->code.items + i, block->code.count - i);
+        if (i < block->code.count) emit_op(e, block->code.items + i, block->code.count - i);
+    }
 }
 
 static LLVMValueRef define_table(const cpu_emitter *e, const ir_array *array) {
