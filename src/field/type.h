@@ -11,10 +11,17 @@ typedef enum { FIELD_SCALAR, FIELD_VECTOR, FIELD_MATRIX, FIELD_ARRAY, FIELD_STRU
 
 typedef struct field_type field_type;
 
+// How the front end holds a value: some scalars loose, and the rest in long arrays.
+typedef struct {
+    uint32_t loose, long_arrays;
+    uint32_t of_type[IR_F64 + 1]; // all of its scalars
+} field_tally;
+
 typedef struct {
     const char *name;
     const field_type *type;
     uint32_t first; // its first scalar's place among the struct's
+    field_tally before;
 } field_member;
 
 struct field_type {
@@ -25,6 +32,8 @@ struct field_type {
     const field_type *item;      // a vector's scalar, a matrix's column, an array's item
     const field_member *members; // a struct's
     uint32_t scalar_count;
+    uint32_t depth; // of arrays and structs
+    const struct field_struct_details *details;
 };
 
 // The type of a field: Rows<T>, Grid<T> or Volume<T>.

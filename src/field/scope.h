@@ -1,0 +1,136 @@
+// scope.h: one compilation, and the names that its files and kernels define.
+#pragma once
+
+#include "base/table.h"
+#include "field/program.h"
+#include "field/syntax.h"
+#include "field/typing.h"
+#include "grid/module.h"
+
+typedef struct field_scope field_scope;
+typedef struct field_draft field_draft;
+
+typedef struct {
+    arena *memory;  // the program's
+    arena *scratch; // lasts as long as the compilation
+    diag_list *diags;
+    const char *packages;
+    field_program *program;
+    VEC(field_scope *) files;
+    table files_by_identity;
+    table instances;        // of functions; see instance.c
+    table placeables;       // from each kernel's definition or sub-scene's file; see place.c
+    size_t generic_terms;   // in all instances of generic functions
+    uint32_t type_nesting;  // of the named types that are being resolved
+    uint32_t scene_nesting; // of the scenes that are being built
+} field_compiler;
+
+typedef enum {
+    SPACE_TYPE,
+    SPACE_FUNCTION,
+    SPACE_KERNEL, // `use` brings in this space and those before it
+    SPACE_VALUE,  // a kernel's ports and params, a scene's inputs and params
+    SPACE_NODE,
+    SPACE_OUTPUT,
+    SPACE_REQUIREMENT,
+    SPACE_COUNT,
+} field_space;
+
+typedef enum { PROGRESS_NONE, PROGRESS_UNDER_WAY, PROGRESS_DONE } field_progress;
+
+// What a type's name or syntax stands for.
+typedef struct {
+    const field_type *type;      // NULL for a field
+    const field_shape *shape;    // of a field
+    const field_scope *variants; // of an enum, in SPACE_VALUE
+} field_meaning;
+
+typedef struct {
+    field_space space;
+    field_progress progress;
+    const char *name;
+    source_span where;
+    const field_item *item; // NULL for a variant, and for what a .ssp file defines
+    field_scope *scope;
+    union {
+        field_meaning meaning; // of a type
+        struct {
+            field_draft *draft;
+            const grid_kernel *grid;
+        };
+        int64_t number; // a variant's value; else the place of a port, param, input, output or node in its list
+    };
+} field_definition;
+
+// A file, a kernel or an enum.
+struct field_scope {
+    const field_scope *outer; // a kernel's file
+    table names[SPACE_COUNT];
+    VEC(field_definition *) known; // its own definitions, then those that `use` brings in
+    size_t own_count;
+    bool is_incomplete;         // an error has cost it names, so an unknown one is no news
+    const field_kernel *kernel; // whose ports and params it holds
+
+    // Of a file.
+    const char *path;
+    const field_item *items;
+    VEC(field_scope *) uses;
+    table graphs;       // from each path that a graph node gives to its file
+    field_scene *scene; // NULL in a .ent or .ssp file
+    field_progress scene_progress;
+    uint32_t scene_depth; // of the sub-scenes in it
+    uint64_t node_count;  // with those of its sub-scenes
+    const field_scope *visitor;
+};
+
+// Both report a name that is taken and return NULL. field_define_item() takes the name and place from the item.
+field_definition *field_define(field_compiler *compiler, field_scope *scope, field_space space, const char *name,
+                               source_span where);
+field_definition *field_define_item(field_compiler *compiler, field_scope *scope, field_space space,
+                                    const field_item *item);
+// Defines the item if it is a type or a function, and returns whether it is.
+bool field_define_shared_item(field_compiler *compiler, field_scope *scope, const field_item *item);
+void field_import(field_compiler *compiler, field_scope *scope, field_definition *definition);
+void field_refuse_item(field_compiler *compiler, const field_item *item, const char *place); // "in a kernel"
+
+field_definition *field_find_own(const field_scope *scope, field_space space, const char *name);
+field_definition *field_find(const field_scope *scope, field_space space, const char *name); // in outer scopes too
+
+// Near names cost time to find, so they are sought only for the errors that a reader will get to.
+static inline bool field_wants_suggestions(const field_compiler *compiler) { return compiler->diags->count < 32; }
+void field_suggest_names(const field_compiler *compiler, const field_scope *scope, field_space space,
+                         text_suggestion *near);
+bool field_hint_near(field_compiler *compiler, const text_suggestion *near); // returns false
+// Reports E_NAME, "unknown `what` `name`", with the nearest of the names in `scope` and those that `near` has seen.
+// Returns whether it reported and gave no hint.
+bool field_refuse_unknown(field_compiler *compiler, const field_scope *scope, field_space space, const char *what,
+                          source_span where, text_suggestion near);
+
+// load.c: reads the first file and all that it reaches, and defines their names. NULL if the first cannot be read.
+field_scope *field_load(field_compiler *compiler, const field_request *request);
+const char *field_path_beside(arena *memory, const char *file, const char *path);
+
+// resolve.c: types.
+
+// Where a type is written.
+typedef struct {
+    const field_scope *scope;
+    const field_scope *fallback; // for a node's settings, the scope of what it places; or NULL
+    const table *generics;       // from names to types; or NULL
+} field_type_site;
+
+// What has been refused means field_unknown.
+field_meaning field_resolve(field_compiler *compiler, field_type_site site, const field_syntax *type);
+const field_type *field_resolve_value_type(field_compiler *compiler, field_type_site site, const field_syntax *type);
+// A shape whose element is field_unknown has been refused. A value type is refused, unless it may stand for rows.
+field_shape field_resolve_shape(field_compiler *compiler, field_type_site site, const field_syntax *type,
+                                bool may_be_bare);
+field_meaning field_resolve_definition(field_compiler *compiler, field_definition *definition);
+field_definition *field_find_type(field_type_site site, const char *name);
+uint32_t field_axes_named(const char *name); // 0 unless it is Rows, Grid or Volume
+bool field_names_builtin_type(const char *name);
+// 0 after an error.
+uint32_t field_resolve_length(field_compiler *compiler, const field_syntax *length);
+bool field_check_length(field_compiler *compiler, source_span where, int64_t length);
+
+static inline bool field_is_refused(const field_shape *shape) { return shape->element == &field_unknown; }
