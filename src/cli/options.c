@@ -62,7 +62,8 @@ static bool set_threads(cli_options *out, const char *value) {
 
 static bool set_window(cli_options *out, const char *value) {
     int64_t width, height;
-    if (!take_whole(&value, 0, MAX_WINDOW_SIDE, &width) || *value++ != 'x') return false;
+    if (!take_whole(&value, 0, MAX_WINDOW_SIDE, &width) || *value != 'x') return false;
+    value++;
     if (!take_whole(&value, 0, MAX_WINDOW_SIDE, &height) || *value) return false;
     out->window[0] = (float)width;
     out->window[1] = (float)height;

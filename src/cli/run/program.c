@@ -78,15 +78,12 @@ static void write_line(FILE *to, const char *text, size_t length) {
 static void write_log(void *user, const char *text, size_t length) {
     program *self = user;
     write_line(self->log, text, length);
-    if (self->log == stdout && ferror(stdout)) { // nobody is listening, and the script might never end
-        report_flush();
-        cancel(self);
-    }
+    // Each line goes out at once, also into a pipe. If nobody is listening, the script might otherwise never end.
+    if (self->log == stdout && !report_flush()) cancel(self);
 }
 
 static void write_error_log(void *user, const char *text, size_t length) {
     program *self = user;
-    fflush(stdout);
     write_line(self->error_log, text, length);
 }
 

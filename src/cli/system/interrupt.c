@@ -17,7 +17,7 @@ static void (*cancel_work)(void *); // these two are published by `held`
 static void *held_work;
 
 static void die(void) {
-    output_file_remove_unfinished();
+    output_file_remove_unfinished(); // NOLINT(bugprone-signal-handler): it only calls unlink()
     signal(caught, SIG_DFL);
     raise(caught);
 }

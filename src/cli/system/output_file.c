@@ -80,9 +80,7 @@ static FILE *open_beside(output_file *file, const char *path) {
     int descriptor = file->target ? create_temporary(file, exists ? S_IRUSR | S_IWUSR : DEFFILEMODE) : -1;
     if (descriptor < 0) return NULL;
     if (exists) keep_owner_and_mode(descriptor, &old);
-    FILE *stream = fdopen(descriptor, "w");
-    if (!stream) close(descriptor);
-    return stream;
+    return stream_adopt(descriptor, "w");
 }
 
 output_file *output_file_open(const char *path) {
@@ -128,11 +126,15 @@ void output_file_seek(output_file *file, off_t offset, int whence) {
 
 bool output_file_check(const output_file *file) { return !file->error || cannot_write(file, file->error); }
 
-static bool send_to_stream(const output_file *file) {
-    if (fseeko(file->stream, 0, SEEK_SET) != 0) return false;
+static FILE *open_stream(const output_file *file) {
+    if (!file->is_standard) return fopen(file->path, "we");
     fflush(stdout);
-    // A stream of its own, so that a failure is reported once and with this file's name.
-    FILE *to = file->is_standard ? fdopen(dup(STDOUT_FILENO), "w") : fopen(file->path, "we");
+    // Not `stdout` itself, so that a failure is reported once and with this file's name.
+    return stream_adopt(dup(STDOUT_FILENO), "w");
+}
+
+static bool send_to_stream(const output_file *file) {
+    FILE *to = fseeko(file->stream, 0, SEEK_SET) == 0 ? open_stream(file) : NULL;
     if (!to) return false;
     bool copied = stream_copy(file->stream, to);
     return fclose(to) == 0 && copied;

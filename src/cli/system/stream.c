@@ -9,13 +9,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-FILE *stream_scratch(void) {
-    int descriptor = memfd_create("isobit", MFD_CLOEXEC);
+FILE *stream_adopt(int descriptor, const char *mode) {
     if (descriptor < 0) return NULL;
-    FILE *stream = fdopen(descriptor, "w+");
+    FILE *stream = fdopen(descriptor, mode);
     if (!stream) close(descriptor);
     return stream;
 }
+
+FILE *stream_scratch(void) { return stream_adopt(memfd_create("isobit", MFD_CLOEXEC), "w+"); }
 
 bool stream_copy(FILE *from, FILE *to) {
     char block[1 << 16];

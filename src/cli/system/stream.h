@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+// As fdopen(), but it passes on a descriptor that is -1, and closes one that it cannot use.
+FILE *stream_adopt(int descriptor, const char *mode);
 // A nameless file in memory, with a descriptor. NULL with errno set on failure.
 FILE *stream_scratch(void);
 // Copies all that is left of `from`. False with errno set on failure.
