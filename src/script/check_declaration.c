@@ -122,10 +122,15 @@ static unsigned declared_effects(script_checker *self, const grid_declaration *d
     return effects;
 }
 
-static script_function *declare_function(script_checker *self, const grid_declaration *declaration) {
+static script_function *new_function(script_checker *self, const grid_declaration *declaration) {
     script_function *function = NEW(self->memory, script_function);
     function->declaration = declaration;
     function->parameters = NEW_ARRAY(self->memory, script_type *, declaration->parameters.count);
+    return function;
+}
+
+static script_function *declare_function(script_checker *self, const grid_declaration *declaration) {
+    script_function *function = new_function(self, declaration);
     for (size_t i = 0; i < declaration->parameters.count; i++)
         function->parameters[i] = written_type(self, declaration->parameters.items[i]->value);
     function->result = declaration->result ? written_type(self, declaration->result) : script_plain(self, SCRIPT_UNIT);
@@ -186,8 +191,9 @@ static void check_body(script_checker *self, const script_function *function) {
 }
 
 static void check_test(script_checker *self, const grid_declaration *declaration) {
-    script_function *test = NEW(self->memory, script_function);
-    *test = (script_function){declaration, .result = script_plain(self, SCRIPT_BOOL), .effects = SCRIPT_EFFECTS};
+    script_function *test = new_function(self, declaration);
+    test->result = script_plain(self, SCRIPT_BOOL);
+    test->effects = SCRIPT_EFFECTS;
     VEC_PUSH(self->memory, &self->checked->tests, test);
     check_body(self, test);
 }

@@ -10,7 +10,7 @@ void script_compile_closure(script_compiler *self, const grid_node *node, uint32
     uint32_t first = script_slots(self, layout->count);
     layout->parts[0] = self->checked->types.plain[SCRIPT_INT];
     EMIT(CONSTANT, first, .routine = closure.routine);
-    for (uint32_t i = 1; i < layout->count; i++) {
+    for (uint32_t i = 1; i <= captures.count; i++) {
         const script_variable *variable = captures.items[i - 1];
         layout->parts[i] = script_resolve(variable->type);
         script_pass(self, (script_operand){variable->slot, layout->parts[i], false}, first + i);

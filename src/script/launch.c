@@ -157,7 +157,7 @@ bool script_launch(script_launcher *self, source_span where, diag_list *diags) {
     script_device *device = self->device;
     bool on_host = is_on_host(self);
     if (on_host && !script_sync(device, diags)) return false;
-    job work;
+    job work = {0};
     bool ok = prepare_job(self, where, &work, diags) || script_prefer_pending(device, diags);
     ok = ok && (!has_threads(&work) || script_submit(device, &work, diags));
     if (!on_host) return ok;
@@ -168,7 +168,7 @@ bool script_launch(script_launcher *self, source_span where, diag_list *diags) {
 
 bool script_launch_aside(script_launcher *self, source_span where, diag_list *diags) {
     queue *jobs = self->device->jobs;
-    job work;
+    job work = {0};
     return script_wait_idle(self->device, diags) && prepare_job(self, where, &work, diags)
            && (!has_threads(&work) || (queue_submit(jobs, &work, diags) && queue_finish(jobs, diags)));
 }

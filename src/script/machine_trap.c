@@ -5,9 +5,10 @@
 #include <stdio.h>
 
 script_place script_place_of(const script_machine *self, const script_instruction *at) {
-    const grid_declaration *around = NULL;
-    VEC_EACH (each, self->program->checked->module->file->declarations)
-        if (!around || (*each)->where.offset <= at->node->where.offset) around = *each;
+    const grid_file *file = self->program->checked->module->file;
+    const grid_declaration *around = file->declarations.items[0];
+    VEC_EACH (each, file->declarations)
+        if ((*each)->where.offset <= at->node->where.offset) around = *each;
     return (script_place){at->node->where, around->kind == GRID_TEST ? "test" : "fn", around->name, NULL};
 }
 
