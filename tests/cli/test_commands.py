@@ -166,6 +166,46 @@ def test_verify_compares_failures(isobit, counter):
     assert done.stderr.count("runtime error: division by zero") == 1
 
 
+def verify_with_fault(isobit, right, wrong):
+    """Back ends do not differ on demand, so the scene is replaced once the interpreter has opened it."""
+    scene = """
+        node flat: kernel { output result: Grid<Int>; domain = vec2(3, 2); compute { element() } }
+        node pair: kernel { input n: Grid<Int> <- flat.result; output result: Grid<IVec2>;
+                            compute { ivec2(0, sample(n) + int(time())) } }
+        node last: kernel { input n: Grid<IVec2> <- pair.result; output result: Grid<Int>; compute { sample(n).y } }
+        output result <- last.result;
+    """
+    os.mkfifo("scene.esn")
+    with isobit.start(
+        "verify", "scene.esn", "--backend", "cpu", "--frames", 3, "--fps", 1, "--out", "a.npy"
+    ) as process:
+        with open("scene.esn", "w") as pipe:
+            os.remove("scene.esn")
+            Path("scene.esn").write_text(scene.replace(right, wrong))
+            pipe.write(scene)
+        assert process.wait(60) == 1 and not Path("a.npy").exists()
+        return process.stdout.read().splitlines()
+
+
+def test_verify_names_the_first_node_and_element(isobit):
+    values = "6 (0x00000006) instead of 5 (0x00000005)"
+    assert verify_with_fault(isobit, "int(time())", "int(time()) * (1 + element() / 4)") == [
+        f"cpu differs from interp: frame 1, output result, element 4 (x = 1, y = 1): {values}",
+        f"cpu first differs in frame 1, node pair.result, element 4 (x = 1, y = 1), scalar 1: {values}",
+    ]
+
+
+@pytest.mark.parametrize(
+    "right, wrong, difference",
+    [
+        ("vec2(3, 2)", "vec2(2, 3)", "output result, the extent is 2 x 3 instead of 3 x 2"),
+        (".y", ".y / element()", "the failure, line 1 is `runtime error: division by zero` instead of nothing"),
+    ],
+)
+def test_verify_finds_other_differences(isobit, right, wrong, difference):
+    assert verify_with_fault(isobit, right, wrong)[0] == f"cpu differs from interp: frame 0, {difference}"
+
+
 def test_verify_finds_a_log_that_differs(isobit):
     Path("clock.ssp").write_text('fn main() ! log, time\n= do\n  log("same")\n  log("{mono_ns()}")\n')
     assert "cpu differs from interp: the log, line 2 is `" in isobit("verify", "clock.ssp", status=1).stdout
