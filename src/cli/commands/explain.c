@@ -36,12 +36,11 @@ static bool explain(program *self, outputs *results) {
     program_observe(self, NULL, NULL);
 
     size_t total = print_launches(&table);
-    printf("%zu launch%s", total, report_plural(total, "es"));
-    if (!ok)
-        printf(" before the error");
-    else if (program_frame_count(self) > 1)
-        printf(" in %" PRId64 " frames", program_frame_count(self));
-    putchar('\n');
+    if (ok) {
+        printf("%zu launch%s", total, report_plural(total, "es"));
+        if (program_frame_count(self) > 1) printf(" in %" PRId64 " frames", program_frame_count(self));
+        putchar('\n');
+    }
     launches_free(&table);
     return ok;
 }
