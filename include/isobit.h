@@ -155,6 +155,11 @@ typedef struct {
     size_t part_count, item_bytes;
 } isobit_array;
 
+typedef struct {
+    const char *name;
+    const isobit_array *array;
+} isobit_named_array;
+
 // Keeps borrowed memory alive. A call that is given one calls release(data) exactly once, as soon as the library has no
 // more use for the memory: before it returns if it fails or makes a copy, or else during a later call on the handle.
 typedef struct {
@@ -167,7 +172,7 @@ typedef void isobit_writer(void *user, const char *text, size_t length);
 
 // ---- Fields ----
 
-// A counted reference to a result. Nothing ever changes it, and it may outlive its scene.
+// A counted reference to a result. The library never changes it, and it may outlive its scene.
 typedef struct isobit_field isobit_field;
 
 typedef struct {
@@ -182,6 +187,8 @@ void isobit_field_release(isobit_field *field);
 // Both last as long as the field. The data is dense and in host memory.
 const isobit_field_info *isobit_field_describe(const isobit_field *field);
 isobit_status isobit_field_data(isobit_field *field, const void **data);
+// Whether another reference, or a scene, holds the same data. If none does, the caller may write to it.
+bool isobit_field_is_shared(const isobit_field *field);
 // Writes the value as `isobit run --print` does, such as [[1, 2], [3, 4]], in pieces of bounded size.
 isobit_status isobit_field_print(isobit_field *field, isobit_writer *write, void *user);
 
@@ -207,6 +214,8 @@ typedef struct {
     size_t input_count, param_count, output_count;
     const isobit_port *node_ports; // each "node.port" that can be requested, in the order in which the nodes run
     size_t node_port_count;
+    const isobit_port *states; // each field that one frame hands to the next, named as in a state file
+    size_t state_count;
     const char *const *files; // every source file that was read, to watch for a reload
     size_t file_count;
 } isobit_scene_info;
@@ -259,9 +268,17 @@ isobit_status isobit_scene_request(isobit_scene *scene, const char *name);
 
 // Runs one frame. A frame that fails or is cancelled changes nothing: results, state and its number stay as they were.
 isobit_status isobit_scene_run(isobit_scene *scene);
+// Runs `frames` frames, 1 or more, or stops at one that fails. The last also copies outputs into the `destinations`,
+// which must be dense, of the outputs' types and shapes, and apart from each other and from borrowed inputs. A wrong
+// extent fails that frame, and any other fault the first. Nothing is written unless every frame succeeds.
+isobit_status isobit_scene_run_frames(isobit_scene *scene, int64_t frames, const isobit_named_array *destinations,
+                                      size_t destination_count);
 int64_t isobit_scene_frame(const isobit_scene *scene); // the number of the next frame, from 0
 // An output or a requested "node.port" of the last successful frame. The caller releases it.
 isobit_status isobit_scene_result(isobit_scene *scene, const char *name, isobit_field **field);
+// Lets go of the last frame's results, apart from state and the ports inside sub-scenes. The caller's fields are then
+// its own, and the very next frame can reuse the memory of those that it has released.
+void isobit_scene_forget_results(isobit_scene *scene);
 
 // Makes the frame under way, and later ones until isobit_scene_resume(), return ISOBIT_CANCELLED soon. It may be called
 // from any thread and from a signal handler.
@@ -280,6 +297,8 @@ typedef void isobit_observer(void *user, const isobit_launch *launch); // the la
 
 // Until it is called with NULL, reports each launch of a frame, apart from those that `async` runs make between frames.
 void isobit_scene_observe(isobit_scene *scene, isobit_observer *observe, void *user);
+// Reports the launches of the next frame, which it runs and then undoes.
+isobit_status isobit_scene_explain(isobit_scene *scene, isobit_observer *observe, void *user);
 
 // Compiles a new program into the scene; with `path` and `text` both NULL, its file is read again. Inputs, params that
 // were set, requests and state are kept where their names and types are unchanged, and so is the frame's number. A
@@ -293,6 +312,11 @@ isobit_status isobit_scene_reset(isobit_scene *scene);
 // file, or one that does not match the scene, is refused and changes nothing.
 isobit_status isobit_scene_save_state(isobit_scene *scene, const char *path);
 isobit_status isobit_scene_load_state(isobit_scene *scene, const char *path);
+// One field of the state, which the caller releases; NULL, with ISOBIT_OK, if it has no value yet.
+isobit_status isobit_scene_state(isobit_scene *scene, const char *name, isobit_field **field);
+// Replaces all of the state, or on failure none, with converted copies. A field that is not named has no value after.
+isobit_status isobit_scene_set_state(isobit_scene *scene, int64_t frame, const isobit_named_array *fields,
+                                     size_t count);
 
 // ---- Grid kernels and scripts ----
 

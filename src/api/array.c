@@ -84,6 +84,39 @@ bool api_array_is_dense(const isobit_array *array, ir_layout layout) {
     return (uintptr_t)array->data % api_layout_alignment(layout) == 0 && has_dense_strides(array);
 }
 
+// Returns the number of items.
+static int64_t find_strides(const isobit_array *array, int64_t strides[MAX_RANK]) {
+    int64_t items = 1;
+    for (size_t axis = array->rank; axis--; items *= array->shape[axis])
+        strides[axis] = array->strides ? array->strides[axis] : items * (int64_t)array->item_bytes;
+    return items;
+}
+
+typedef struct {
+    const isobit_array *array;
+    int64_t strides[MAX_RANK];
+    const void *data;
+    size_t bytes;
+} overlap_search;
+
+// Looks inside a part of the array only if the memory from its lowest to its highest item overlaps.
+static bool axis_overlaps(const overlap_search *search, size_t axis, const char *start) {
+    const isobit_array *array = search->array;
+    int64_t lowest = 0, highest = 0;
+    for (size_t inner = axis; inner < array->rank; inner++)
+        *(search->strides[inner] < 0 ? &lowest : &highest) += (array->shape[inner] - 1) * search->strides[inner];
+    if (!bytes_overlap(start + lowest, highest - lowest + array->item_bytes, search->data, search->bytes)) return false;
+    if (axis == array->rank) return true;
+    for (int64_t i = 0; i < (search->strides[axis] ? array->shape[axis] : 1); i++)
+        if (axis_overlaps(search, axis + 1, start + i * search->strides[axis])) return true;
+    return false;
+}
+
+bool api_array_overlaps(const isobit_array *array, const void *data, size_t bytes) {
+    overlap_search search = {.array = array, .data = data, .bytes = bytes};
+    return find_strides(array, search.strides) && axis_overlaps(&search, 0, array->data);
+}
+
 typedef struct {
     const isobit_array *array;
     ir_layout layout;
@@ -156,9 +189,7 @@ static size_t padding_of(ir_layout layout) {
 bool api_array_convert(const isobit_array *array, ir_layout layout, void *elements, const char *what,
                        diag_list *diags) {
     conversion c = {.array = array, .layout = layout, .element = elements, .what = what, .diags = diags};
-    int64_t items = 1;
-    for (size_t axis = array->rank; axis--; items *= array->shape[axis])
-        c.strides[axis] = array->strides ? array->strides[axis] : items * (int64_t)array->item_bytes;
+    int64_t items = find_strides(array, c.strides);
     if (!items || !array->part_count) return true;
     if (padding_of(layout)) memset(elements, 0, items * array->part_count / layout.count * layout.bytes);
     if (convert_axis(&c, 0, array->data)) return true;

@@ -13,5 +13,7 @@ size_t api_layout_alignment(ir_layout layout);
 bool api_array_check(const isobit_array *array, const char *what, size_t *scalar_count, diag_list *diags);
 // Whether the array's memory already is dense, aligned elements of that layout.
 bool api_array_is_dense(const isobit_array *array, ir_layout layout);
+// Whether any of its items lies in that memory.
+bool api_array_overlaps(const isobit_array *array, const void *data, size_t bytes);
 // Writes the array's scalars, in order, as dense elements; they must come to a whole number of them.
 bool api_array_convert(const isobit_array *array, ir_layout layout, void *elements, const char *what, diag_list *diags);

@@ -7,7 +7,8 @@
 
 enum { PIECE_BYTES = 1 << 16 };
 
-isobit_field *api_field_new(api_program *program, const scene_result *result, job_field value, diag_list *diags) {
+isobit_field *api_field_new(api_program *program, const isobit_port *port, const field_shape *shape, job_field value,
+                            diag_list *diags) {
     isobit_field *field = malloc(sizeof *field);
     if (!field) {
         diag_out_of_memory(diags, sizeof *field);
@@ -17,10 +18,10 @@ isobit_field *api_field_new(api_program *program, const scene_result *result, jo
     *field = (isobit_field){
         .references = 1,
         .program = api_program_retain(program),
-        .shape = result->shape,
+        .shape = shape,
         .value = {buffer_retain(value.memory), value.extent},
-        .info = {program->results[result->index].element,
-                 result->shape->axes,
+        .info = {port->element,
+                 port->axes,
                  {side[0], side[1], side[2]},
                  ir_extent_count(value.extent),
                  buffer_bytes(value.memory)},
@@ -41,6 +42,10 @@ void isobit_field_release(isobit_field *field) {
 }
 
 const isobit_field_info *isobit_field_describe(const isobit_field *field) { return field ? &field->info : NULL; }
+
+bool isobit_field_is_shared(const isobit_field *field) {
+    return !field || field->references > 1 || buffer_references(field->value.memory) > 1;
+}
 
 static isobit_context *context_of(const isobit_field *field) { return field ? field->program->context : NULL; }
 

@@ -12,4 +12,5 @@ struct isobit_field {
 };
 
 // Takes references of its own to the program and the value. NULL after reporting why.
-isobit_field *api_field_new(api_program *program, const scene_result *result, job_field value, diag_list *diags);
+isobit_field *api_field_new(api_program *program, const isobit_port *port, const field_shape *shape, job_field value,
+                            diag_list *diags);

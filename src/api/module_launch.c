@@ -87,6 +87,22 @@ static api_kernel *own_kernel(const isobit_module *module, const isobit_kernel *
     return index < module->info.kernel_count ? &module->kernels[index] : NULL;
 }
 
+// The launcher sees only the copy of a converted array, so the original is checked here.
+static bool check_originals(launching *c, const grid_kernel *kernel, const script_argument *taken) {
+    for (size_t read = 0; read < c->count; read++) {
+        if (c->arguments[read].kind != ISOBIT_ARGUMENT_ARRAY || c->arguments[read].array->data == taken[read].data)
+            continue;
+        for (size_t written = 0; written < c->count; written++) {
+            const grid_parameter *parameter = &kernel->parameters.items[written];
+            if (!parameter->is_mutable || taken[written].kind != SCRIPT_ARGUMENT_MEMORY) continue;
+            size_t bytes = taken[written].count * script_element_bytes(parameter->type);
+            if (api_array_overlaps(c->arguments[read].array, taken[written].data, bytes))
+                return script_refuse_overlap(kernel, MIN(read, written), MAX(read, written), &c->call.diags);
+        }
+    }
+    return true;
+}
+
 static bool launch(void *call) {
     launching *c = call;
     diag_list *diags = &c->call.diags;
@@ -103,6 +119,8 @@ static bool launch(void *call) {
         passing next = {c, kernel, &kernel->parameters.items[i], own->arguments[i], &own->launcher->arguments[i]};
         if (!pass(&next, &c->arguments[i])) return false;
     }
+    bool has_converted = c->call.scratch != NULL;
+    if (has_converted && !check_originals(c, kernel, own->launcher->arguments)) return false;
     return script_launch(own->launcher, kernel->code->where, diags);
 }
 

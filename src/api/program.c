@@ -8,22 +8,22 @@
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-// The shipped packages lie at a fixed place from the library or program, in an installation or in a checkout.
+// The shipped packages lie at a fixed place from the library or program, in bin or lib, in a folder like
+// lib/x86_64-linux-gnu, or in a checkout.
 static const char *find_packages(arena *memory) {
-    static const char *const places[] = {"share/isobit/packages", "packages"};
+    static const char *const places[] = {"../share/isobit/packages", "../../share/isobit/packages", "../packages"};
     const char *chosen = getenv("ISOBIT_PACKAGES");
     if (chosen && *chosen) return chosen;
     Dl_info unused;
     struct link_map *object;
-    char prefix[PATH_MAX];
+    char home[PATH_MAX];
     if (!dladdr1(places, &unused, (void **)&object, RTLD_DL_LINKMAP)) return NULL;
-    if (!realpath(*object->l_name ? object->l_name : "/proc/self/exe", prefix)) return NULL;
-    for (int level = 0; level < 2 && strrchr(prefix, '/'); level++) *strrchr(prefix, '/') = '\0';
+    if (!realpath(*object->l_name ? object->l_name : "/proc/self/exe", home)) return NULL;
+    *strrchr(home, '/') = '\0';
     for (size_t i = 0; i < COUNT_OF(places); i++) {
-        const char *folder = text_format(memory, "%s/%s", prefix, places[i]);
-        if (!access(folder, X_OK)) return folder;
+        char *folder = arena_alloc(memory, PATH_MAX, 1);
+        if (realpath(text_format(memory, "%s/%s", home, places[i]), folder)) return folder;
     }
     return NULL;
 }
@@ -95,6 +95,12 @@ static const isobit_port *describe_results(api_describer *describer, const scene
     return ports;
 }
 
+static const isobit_port *describe_states(api_describer *describer, const scene *placed) {
+    isobit_port *ports = NEW_ARRAY(describer->memory, isobit_port, placed->cells.count);
+    VEC_EACH (cell, placed->cells) ports[(*cell)->index] = describe_field(describer, (*cell)->name, (*cell)->shape);
+    return ports;
+}
+
 void api_program_describe(api_program *program, const scene *placed) {
     api_describer describer = {.memory = program->memory};
     size_t output_count = placed->source->outputs.count;
@@ -108,6 +114,8 @@ void api_program_describe(api_program *program, const scene *placed) {
         .output_count = output_count,
         .node_ports = program->results + output_count,
         .node_port_count = placed->results.count - output_count,
+        .states = describe_states(&describer, placed),
+        .state_count = placed->cells.count,
         .files = program->compiled->files.items,
         .file_count = program->compiled->files.count,
     };

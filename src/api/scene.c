@@ -1,4 +1,4 @@
-// scene.c: the public calls that make a scene, run its frames and handle its state.
+// scene.c: the public calls that make a scene, set its surroundings and give its results.
 #include "api/scene.h"
 
 #include "api/field.h"
@@ -11,12 +11,6 @@ _Static_assert(ISOBIT_KEY_COUNT == 32 * FIELD_KEY_WORDS && ISOBIT_BUTTON_COUNT =
 
 static const isobit_environment first_environment = {.fps = 60, .rate = 48000, .scale = 1};
 
-static ir_scalar float_scalar(float value) {
-    ir_scalar scalar = {0};
-    scalar.f = value;
-    return scalar;
-}
-
 static ir_scalar pack_word(const bool flags[32]) {
     uint32_t bits = 0;
     for (int i = 0; i < 32; i++) bits |= (uint32_t)flags[i] << i;
@@ -26,12 +20,12 @@ static ir_scalar pack_word(const bool flags[32]) {
 static void apply_environment(isobit_scene *self, const isobit_environment *environment) {
     ir_scalar *ambient = self->ambient;
     self->environment = *environment;
-    ambient[FIELD_RATE] = float_scalar(environment->rate);
-    ambient[FIELD_SCALE] = float_scalar(environment->scale);
+    ambient[FIELD_RATE] = api_float_scalar(environment->rate);
+    ambient[FIELD_SCALE] = api_float_scalar(environment->scale);
     for (int axis = 0; axis < 2; axis++) {
-        ambient[FIELD_WINDOW_X + axis] = float_scalar(environment->window[axis]);
-        ambient[FIELD_POINTER_X + axis] = float_scalar(environment->pointer[axis]);
-        ambient[FIELD_WHEEL_X + axis] = float_scalar(environment->wheel[axis]);
+        ambient[FIELD_WINDOW_X + axis] = api_float_scalar(environment->window[axis]);
+        ambient[FIELD_POINTER_X + axis] = api_float_scalar(environment->pointer[axis]);
+        ambient[FIELD_WHEEL_X + axis] = api_float_scalar(environment->wheel[axis]);
     }
     ambient[FIELD_POINTER_DOWN].i = environment->pointer_down;
     ambient[FIELD_BUTTONS] = pack_word(environment->buttons);
@@ -117,7 +111,9 @@ isobit_status isobit_scene_reload(isobit_scene *scene, const char *path, const c
 
 void isobit_scene_free(isobit_scene *scene) {
     if (!scene) return;
+    buffer_pool *pool = runtime_buffer_pool(atomic_load(&scene->placed)->owner);
     scene_free(scene->placed);
+    buffer_pool_trim(pool); // or a result that outlives the scene would keep all the memory that its frames used
     api_program_release(scene->program);
     free(scene);
 }
@@ -164,17 +160,6 @@ isobit_status isobit_scene_request(isobit_scene *scene, const char *name) {
     return api_scene_enter(request, &(api_scene_call){.self = scene, .name = name});
 }
 
-static bool run(void *call) {
-    api_scene_call *c = call;
-    scene *placed = c->self->placed;
-    const isobit_environment *environment = &c->self->environment;
-    double time = environment->has_time ? environment->time : (double)placed->frame / environment->fps;
-    c->self->ambient[FIELD_TIME] = float_scalar((float)time);
-    return scene_run(placed, c->self->ambient, environment->realtime, &c->call.diags);
-}
-
-isobit_status isobit_scene_run(isobit_scene *scene) { return api_scene_enter(run, &(api_scene_call){.self = scene}); }
-
 int64_t isobit_scene_frame(const isobit_scene *scene) { return scene ? atomic_load(&scene->placed)->frame : 0; }
 
 typedef struct {
@@ -190,13 +175,18 @@ static bool get_result(void *call) {
     if (!result->requested) return diag_fail(diags, DIAG_ARGUMENT, "`%s` has not been requested", result->name);
     job_field value = scene_result_value(result);
     if (!value.memory) return diag_fail(diags, DIAG_ARGUMENT, "no frame has computed `%s` yet", result->name);
-    *c->field = api_field_new(c->on.self->program, result, value, diags);
+    api_program *program = c->on.self->program;
+    *c->field = api_field_new(program, &program->results[result->index], result->shape, value, diags);
     return *c->field != NULL;
 }
 
 isobit_status isobit_scene_result(isobit_scene *scene, const char *name, isobit_field **field) {
     if (field) *field = NULL;
     return api_scene_enter(get_result, &(result_call){{.self = scene, .name = name}, field}.on);
+}
+
+void isobit_scene_forget_results(isobit_scene *scene) {
+    if (scene) scene_forget_results(scene->placed);
 }
 
 void isobit_scene_cancel(isobit_scene *scene) {
@@ -217,32 +207,4 @@ void isobit_scene_observe(isobit_scene *scene, isobit_observer *observe, void *u
     if (!scene) return;
     scene->observer = (api_observer){observe, user};
     queue_observe(atomic_load(&scene->placed)->jobs, observe ? api_report_launch : NULL, &scene->observer);
-}
-
-static bool reset(void *call) {
-    api_scene_call *c = call;
-    scene_reset(c->self->placed);
-    return true;
-}
-
-isobit_status isobit_scene_reset(isobit_scene *scene) {
-    return api_scene_enter(reset, &(api_scene_call){.self = scene});
-}
-
-static bool save_state(void *call) {
-    api_scene_call *c = call;
-    return api_require(call, c->name, "path") && scene_save(c->self->placed, c->name, &c->call.diags);
-}
-
-isobit_status isobit_scene_save_state(isobit_scene *scene, const char *path) {
-    return api_scene_enter(save_state, &(api_scene_call){.self = scene, .name = path});
-}
-
-static bool load_state(void *call) {
-    api_scene_call *c = call;
-    return api_require(call, c->name, "path") && scene_load(c->self->placed, c->name, &c->call.diags);
-}
-
-isobit_status isobit_scene_load_state(isobit_scene *scene, const char *path) {
-    return api_scene_enter(load_state, &(api_scene_call){.self = scene, .name = path});
 }

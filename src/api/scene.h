@@ -27,7 +27,15 @@ static inline isobit_status api_scene_enter(bool (*body)(void *call), api_scene_
     return api_enter(call->self ? call->self->context : NULL, body, &call->call);
 }
 
+static inline ir_scalar api_float_scalar(float value) {
+    ir_scalar scalar = {0};
+    scalar.f = value;
+    return scalar;
+}
+
 // Each looks up the call's name, and returns NULL after reporting that it is unknown.
 scene_input *api_find_input(api_scene_call *call);
 scene_param *api_find_param(api_scene_call *call);
 scene_result *api_find_result(api_scene_call *call);
+scene_result *api_find_output(api_scene_call *call);
+scene_cell *api_find_cell(api_scene_call *call);

@@ -45,6 +45,23 @@ scene_result *api_find_result(api_scene_call *call) {
     return result;
 }
 
+scene_result *api_find_output(api_scene_call *call) {
+    if (!api_require(&call->call, call->name, "name")) return NULL;
+    const isobit_scene_info *info = &call->self->program->info;
+    scene_result *result = scene_find_result(call->self->placed, call->name);
+    if (result && result->index < info->output_count) return result;
+    report_unknown(call, "output", info->outputs, info->output_count);
+    return NULL;
+}
+
+scene_cell *api_find_cell(api_scene_call *call) {
+    if (!api_require(&call->call, call->name, "name")) return NULL;
+    const isobit_scene_info *info = &call->self->program->info;
+    scene_cell *cell = scene_find_cell(call->self->placed, call->name);
+    if (!cell) report_unknown(call, "state", info->states, info->state_count);
+    return cell;
+}
+
 typedef struct {
     api_scene_call on;
     const isobit_port **port;

@@ -12,6 +12,10 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define UNREACHABLE() __builtin_trap()
 
+static inline bool bytes_overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes) {
+    return MAX((uintptr_t)a, (uintptr_t)b) < MIN((uintptr_t)a + a_bytes, (uintptr_t)b + b_bytes);
+}
+
 typedef struct arena arena;
 
 // A child is freed with its parent at the latest. `parent` may be NULL.

@@ -158,6 +158,12 @@ void buffer_pool_give(buffer_pool *self, void *memory) {
     pthread_mutex_unlock(&self->lock);
 }
 
+void buffer_pool_trim(buffer_pool *self) {
+    pthread_mutex_lock(&self->lock);
+    evict(self, 0, 0);
+    pthread_mutex_unlock(&self->lock);
+}
+
 size_t buffer_pool_idle_bytes(buffer_pool *self) {
     pthread_mutex_lock(&self->lock);
     size_t bytes = self->idle_bytes;

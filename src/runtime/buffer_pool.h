@@ -17,4 +17,5 @@ void buffer_pool_close(buffer_pool *self); // accepts NULL
 void *buffer_pool_take(buffer_pool *self, size_t bytes, diag_list *diags);
 void buffer_pool_give(buffer_pool *self, void *memory); // accepts NULL
 
+void buffer_pool_trim(buffer_pool *self); // gives idle memory back to the system
 size_t buffer_pool_idle_bytes(buffer_pool *self);

@@ -39,19 +39,32 @@ static ir_layout layout_of_types(scene *self, const ir_type *types, size_t count
     return ir_layout_new(self->memory, storages, count);
 }
 
-static void add_cell(scene *self, scene_cell description) {
-    scene_cell *cell = COPY_ARRAY(self->memory, scene_cell, &description, 1);
+static void add_cell(scene *self, const char *name, const field_shape *shape, job_field *value) {
+    scene_cell *cell = NEW(self->memory, scene_cell);
+    *cell = (scene_cell){name, shape, value, self->cells.count};
     VEC_PUSH(self->memory, &self->cells, cell);
     add_name(self, &self->cell_names, cell->name, cell);
 }
 
-static ir_layout setting_layout(scene *self, const field_scene *source) {
+// Rows of a struct of those scalars, named f0, f1 and so on.
+static const field_shape *shape_of_records(scene *self, const char *name, const ir_type *types, uint32_t count) {
+    field_member *members = NEW_ARRAY(self->memory, field_member, count);
+    for (uint32_t i = 0; i < count; i++)
+        members[i] = (field_member){text_format(self->memory, "f%u", i), field_scalar_type(types[i]), i};
+    field_type *record = NEW(self->memory, field_type);
+    *record = (field_type){FIELD_STRUCT, name, IR_VOID, count, .members = members, .scalar_count = count};
+    field_shape *shape = NEW(self->memory, field_shape);
+    *shape = (field_shape){1, record, layout_of_types(self, types, count)};
+    return shape;
+}
+
+static const field_shape *setting_shape(scene *self, const field_scene *source) {
     ir_type *types = NEW_ARRAY(self->memory, ir_type, source->value_count + 1);
     for (int i = 0; i < FIELD_AMBIENT_COUNT; i++)
         types[i] = i < FIELD_POINTER_DOWN ? IR_F32 : i == FIELD_POINTER_DOWN ? IR_BOOL : IR_I32;
     VEC_EACH (param, source->params) field_flatten_type(param->type, types + param->first);
     types[source->value_count] = IR_I64;
-    return layout_of_types(self, types, source->value_count + 1);
+    return shape_of_records(self, "Setting", types, source->value_count + 1);
 }
 
 static scene_async *place_async(scene *self, const scene_node *node) {
@@ -59,15 +72,15 @@ static scene_async *place_async(scene *self, const scene_node *node) {
     scene_async *async = NEW(self->memory, scene_async);
     async->owner = self->owner;
     async->inputs = NEW_ARRAY(self->memory, job_field, source->port_count);
-    async->setting_layout = setting_layout(self, node->graph->source);
+    const field_shape *setting = setting_shape(self, node->graph->source);
+    async->setting_layout = setting->layout;
     async->values.scalars = NEW_ARRAY(self->memory, ir_scalar, async->setting_layout.count);
     const char *name = text_format(self->memory, "async %s", node->name);
-    add_cell(self, (scene_cell){name, 1, async->setting_layout, &async->setting});
+    add_cell(self, name, setting, &async->setting);
     for (uint32_t i = 0; i < source->port_count; i++) {
         const field_port *port = &source->ports[i];
         if (scene_port_is_input(node, i))
-            add_cell(self, (scene_cell){qualify(self, name, port->name), port->shape.axes, port->shape.layout,
-                                        &async->inputs[i]});
+            add_cell(self, qualify(self, name, port->name), &port->shape, &async->inputs[i]);
     }
     return async;
 }
@@ -126,8 +139,7 @@ static void remember(scene *self, scene_graph *graph, field_source source) {
     scene_slot *slot = scene_slot_of(graph, source);
     if (slot->remembered) return;
     slot->remembered = true;
-    const field_shape *shape = scene_shape_of(graph, source);
-    add_cell(self, (scene_cell){slot->name, shape->axes, shape->layout, &slot->kept});
+    add_cell(self, slot->name, scene_shape_of(graph, source), &slot->kept);
 }
 
 static void watch(scene *self, scene_graph *graph, field_source source) {

@@ -51,8 +51,15 @@ scene_param *scene_find_param(const scene *self, const char *name) { return find
 scene_result *scene_find_result(const scene *self, const char *name) { return find(&self->result_names, name); }
 scene_cell *scene_find_cell(const scene *self, const char *name) { return find(&self->cell_names, name); }
 
+static bool holds_same(job_field a, job_field b, diag_list *diags) {
+    if (!a.memory || !ir_extent_equal(a.extent, b.extent)) return false;
+    const void *first = buffer_host(a.memory, BUFFER_READ, diags), *second = buffer_host(b.memory, BUFFER_READ, diags);
+    return first && second && !memcmp(first, second, buffer_bytes(a.memory));
+}
+
 // A nested input may belong to an `async` sub-scene, whose runs read it at any time and with no ticket's copy.
 bool scene_bind(scene *self, scene_input *input, job_field value, diag_list *diags) {
+    if (input->nested && holds_same(input->bound, value, diags)) return true; // so the runs can go on
     job_field held = {buffer_retain(value.memory), value.extent};
     if (input->nested && !scene_own(self->owner, &held, diags)) {
         scene_drop(&held);
@@ -98,13 +105,14 @@ static bool run_top(void *context) {
     return scene_run_graph(&run->frame, run->top, NULL);
 }
 
-bool scene_run(scene *self, const ir_scalar *ambient, bool realtime, diag_list *diags) {
+bool scene_run(scene *self, const ir_scalar *ambient, bool realtime, scene_review review, diag_list *diags) {
     if (!check_params(self, diags)) return false;
     if (!self->planned) scene_plan(self->top);
     self->planned = true;
     memcpy(self->top->values.scalars, ambient, FIELD_AMBIENT_COUNT * sizeof *ambient);
     top_frame run = {{self->owner, self->jobs, &self->cancelled, self->frame, realtime, .diags = diags}, self->top};
-    if (scene_attempt(&run.frame, run_top, &run)) {
+    if (scene_attempt(&run.frame, run_top, &run)
+        && (!review.accept || diag_guard(diags, review.accept, review.context))) {
         scene_commit(&run.frame, self->top);
         self->frame++;
         return true;
@@ -116,6 +124,12 @@ bool scene_run(scene *self, const ir_scalar *ambient, bool realtime, diag_list *
 }
 
 job_field scene_result_value(const scene_result *result) { return result->slot->kept; }
+job_field scene_output_under_review(const scene_result *output) { return output->slot->now; }
+
+void scene_forget_results(scene *self) {
+    VEC_EACH (slot, self->top->kept)
+        if (!(*slot)->remembered) scene_drop(&(*slot)->kept);
+}
 
 void scene_cancel(scene *self) {
     atomic_store(&self->cancelled, true);
@@ -132,6 +146,12 @@ void scene_reset(scene *self) {
     VEC_EACH (cell, self->cells) scene_drop((*cell)->value);
     VEC_EACH (result, self->results) scene_drop(&(*result)->slot->kept);
     self->frame = 0;
+}
+
+void scene_set_state(scene *self, int64_t frame, const job_field *values) {
+    scene_reset(self);
+    VEC_EACH (cell, self->cells) scene_hold((*cell)->value, values[(*cell)->index]);
+    self->frame = frame;
 }
 
 static void adopt_settings(scene *self, const scene *old) {
@@ -155,8 +175,7 @@ void scene_adopt(scene *self, const scene *old) {
     adopt_settings(self, old);
     VEC_EACH (was, old->cells) {
         scene_cell *cell = scene_find_cell(self, (*was)->name);
-        if (cell && cell->axes == (*was)->axes && ir_layout_equal(cell->layout, (*was)->layout))
-            scene_hold(cell->value, *(*was)->value);
+        if (cell && field_shapes_match(cell->shape, (*was)->shape)) scene_hold(cell->value, *(*was)->value);
     }
     self->frame = old->frame;
 }

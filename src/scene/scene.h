@@ -40,10 +40,13 @@ typedef struct {
 // One field that a frame hands to the next. The cells and the frame's number are all of a scene's state.
 typedef struct {
     const char *name;
-    uint32_t axes;
-    ir_layout layout;
+    const field_shape *shape;
     job_field *value; // has no memory until a frame has set it
+    size_t index;
 } scene_cell;
+
+// No run gets this far, and one that starts below it cannot overflow.
+#define SCENE_MAX_FRAME (INT64_MAX / 2)
 
 typedef struct {
     arena *memory;
@@ -80,16 +83,27 @@ bool scene_bind(scene *self, scene_input *input, job_field value, diag_list *dia
 void scene_set_param(scene *self, scene_param *param, const ir_scalar *scalars);
 void scene_request(scene *self, scene_result *result);
 
+// Has the last word on a frame that has succeeded: unless accept(context) is true, the frame is undone.
+typedef struct {
+    bool (*accept)(void *context); // may be NULL
+    void *context;
+} scene_review;
+
 // Runs one frame, whole or not at all. `ambient` has FIELD_AMBIENT_COUNT scalars.
-bool scene_run(scene *self, const ir_scalar *ambient, bool realtime, diag_list *diags);
+bool scene_run(scene *self, const ir_scalar *ambient, bool realtime, scene_review review, diag_list *diags);
 // As the last successful frame left it; with no memory if none has kept it. The reference is the scene's.
 job_field scene_result_value(const scene_result *result);
+job_field scene_output_under_review(const scene_result *output);
+// Drops the results that the next frame neither reads nor may leave as they are.
+void scene_forget_results(scene *self);
 
 void scene_cancel(scene *self); // safe from any thread and from a signal handler
 void scene_resume(scene *self);
 
 // Forgets all state and results, and goes back to frame 0.
 void scene_reset(scene *self);
+// `values` has one for each cell, with or without memory. The scene takes references of its own.
+void scene_set_state(scene *self, int64_t frame, const job_field *values);
 // Takes over the inputs, params, requests and state of another scene, where names and types agree.
 void scene_adopt(scene *self, const scene *old);
 

@@ -37,17 +37,18 @@ typedef struct {
     FILE *file;
     const char *temporary; // while it exists
     uint64_t left;         // of a file that is read, before its checksum
-    table loaded;          // from a cell's name to its job_field
+    job_field *values;     // of a file that is read, by cell
+    bool *is_loaded;
 } transfer;
 
 // Only what two ports must share to match, with repeats counted: "Grid<f32*4, i32>".
 static const char *type_of(arena *memory, const scene_cell *cell) {
     static const char *const shapes[] = {"Rows", "Grid", "Volume"};
-    const ir_part *parts = cell->layout.parts;
+    const ir_part *parts = cell->shape->layout.parts;
     text_buffer text = {.memory = memory};
-    text_printf(&text, "%s<", shapes[cell->axes - 1]);
-    for (uint32_t first = 0, end = 0; first < cell->layout.count; first = end) {
-        while (end < cell->layout.count && parts[end].storage == parts[first].storage) end++;
+    text_printf(&text, "%s<", shapes[cell->shape->axes - 1]);
+    for (uint32_t first = 0, end = 0; first < cell->shape->layout.count; first = end) {
+        while (end < cell->shape->layout.count && parts[end].storage == parts[first].storage) end++;
         text_printf(&text, "%s%s", first ? ", " : "", ir_storages[parts[first].storage].text);
         if (end - first > 1) text_printf(&text, "*%u", end - first);
     }
@@ -194,8 +195,8 @@ static void release_value(void *value) { scene_drop(value); }
 
 static bool get_value(transfer *t, const scene_cell *cell, ir_extent extent, job_field *value) {
     if (ir_extent_equal(extent, (ir_extent){{-1, -1, -1}})) return true;
-    if (scene_extent_fault(extent, cell->axes)) return damaged(t, "an extent is impossible");
-    size_t bytes = (size_t)ir_extent_count(extent) * cell->layout.bytes;
+    if (scene_extent_fault(extent, cell->shape->axes)) return damaged(t, "an extent is impossible");
+    size_t bytes = (size_t)ir_extent_count(extent) * cell->shape->layout.bytes;
     if (!expect(t, bytes)) return false;
     *value = (job_field){buffer_new(t->self->owner, bytes, t->diags), extent};
     void *data = value->memory ? buffer_host(value->memory, BUFFER_WRITE, t->diags) : NULL;
@@ -212,31 +213,28 @@ static bool get_cell(transfer *t) {
     const char *wanted = type_of(t->scratch, cell);
     if (strcmp(type, wanted) != 0)
         return mismatched(t, text_format(t->scratch, "it holds `%s` as %s, and the scene as %s", name, type, wanted));
-    job_field *value = NEW(t->scratch, job_field);
+    if (t->is_loaded[cell->index]) return damaged(t, "it holds a field twice");
+    t->is_loaded[cell->index] = true;
+    job_field *value = &t->values[cell->index];
     arena_defer(t->scratch, release_value, value);
-    *table_slot(t->scratch, &t->loaded, name, strlen(name)) = value;
     return get_value(t, cell, header.extent, value);
-}
-
-static job_field *loaded_value(const transfer *t, const scene_cell *cell) {
-    return table_find(&t->loaded, cell->name, strlen(cell->name));
 }
 
 static bool load(void *context) {
     transfer *t = context;
     t->scratch = arena_new(NULL);
+    t->values = NEW_ARRAY(t->scratch, job_field, t->self->cells.count);
+    t->is_loaded = NEW_ARRAY(t->scratch, bool, t->self->cells.count);
     file_header header;
     if (!open_to_read(t) || !get_header(t, &header) || !verify_checksum(t, &header)) return false;
-    if (header.frame < 0 || header.frame > INT64_MAX / 2) return damaged(t, "its frame number is impossible");
+    if (header.frame < 0 || header.frame > SCENE_MAX_FRAME) return damaged(t, "its frame number is impossible");
     for (uint32_t i = 0; i < header.cell_count; i++)
         if (!get_cell(t)) return false;
     if (t->left) return damaged(t, "it goes on after its last field");
     VEC_EACH (cell, t->self->cells)
-        if (!loaded_value(t, *cell))
+        if (!t->is_loaded[(*cell)->index])
             return mismatched(t, text_format(t->scratch, "it lacks `%s`, which the scene keeps", (*cell)->name));
-    scene_reset(t->self);
-    VEC_EACH (cell, t->self->cells) scene_move((*cell)->value, loaded_value(t, *cell));
-    t->self->frame = header.frame;
+    scene_set_state(t->self, header.frame, t->values);
     return true;
 }
 

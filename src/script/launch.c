@@ -50,6 +50,12 @@ static bool is_on_host(const script_launcher *self) {
     return false;
 }
 
+bool script_refuse_overlap(const grid_kernel *kernel, size_t earlier, size_t later, diag_list *diags) {
+    const grid_parameter *first = &kernel->parameters.items[earlier], *second = &kernel->parameters.items[later];
+    return diag_fail(diags, DIAG_ARGUMENT, "arguments `%s` and `%s` of `%s` overlap, and `%s` is written", first->name,
+                     second->name, kernel->name, (first->is_mutable ? first : second)->name);
+}
+
 static bool check_pair(script_launcher *self, size_t earlier, size_t later, source_span where, diag_list *diags) {
     const grid_parameter *first = &self->kernel->parameters.items[earlier];
     const grid_parameter *second = &self->kernel->parameters.items[later];
@@ -60,11 +66,9 @@ static bool check_pair(script_launcher *self, size_t earlier, size_t later, sour
                            "dev: arguments %s and %s of %s are the same buffer", first->name, second->name,
                            self->kernel->name);
     if (a->kind != SCRIPT_ARGUMENT_MEMORY) return true;
-    uintptr_t a_start = (uintptr_t)a->data, a_end = a_start + a->count * script_element_bytes(first->type);
-    uintptr_t b_start = (uintptr_t)b->data, b_end = b_start + b->count * script_element_bytes(second->type);
-    return MAX(a_start, b_start) >= MIN(a_end, b_end)
-           || diag_fail(diags, DIAG_ARGUMENT, "arguments `%s` and `%s` of `%s` overlap, and `%s` is written",
-                        first->name, second->name, self->kernel->name, (first->is_mutable ? first : second)->name);
+    return !bytes_overlap(a->data, a->count * script_element_bytes(first->type), b->data,
+                          b->count * script_element_bytes(second->type))
+           || script_refuse_overlap(self->kernel, earlier, later, diags);
 }
 
 static bool check_aliasing(script_launcher *self, source_span where, diag_list *diags) {

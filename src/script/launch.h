@@ -44,3 +44,5 @@ script_launcher *script_launcher_for(script_device *device, const grid_kernel *k
 bool script_launch(script_launcher *self, source_span where, diag_list *diags);
 // Runs to the end whether or not a trap is pending, and leaves that as it is. Every slice is a buffer.
 bool script_launch_aside(script_launcher *self, source_span where, diag_list *diags);
+// Reports that the memory of two arguments, given by their places, overlaps.
+bool script_refuse_overlap(const grid_kernel *kernel, size_t earlier, size_t later, diag_list *diags);
