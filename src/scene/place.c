@@ -46,11 +46,11 @@ static void add_cell(scene *self, const char *name, const field_shape *shape, jo
     add_name(self, &self->cell_names, cell->name, cell);
 }
 
-// Rows of a struct of those scalars, named f0, f1 and so on.
+// Rows of a struct of those scalars, named f0, f1 and so on. It is only ever shown to the caller, never compiled.
 static const field_shape *shape_of_records(scene *self, const char *name, const ir_type *types, uint32_t count) {
     field_member *members = NEW_ARRAY(self->memory, field_member, count);
     for (uint32_t i = 0; i < count; i++)
-        members[i] = (field_member){text_format(self->memory, "f%u", i), field_scalar_type(types[i]), i};
+        members[i] = (field_member){text_format(self->memory, "f%u", i), field_scalar_type(types[i]), .first = i};
     field_type *record = NEW(self->memory, field_type);
     *record = (field_type){FIELD_STRUCT, name, IR_VOID, count, .members = members, .scalar_count = count};
     field_shape *shape = NEW(self->memory, field_shape);
