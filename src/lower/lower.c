@@ -25,7 +25,9 @@ lower_step *lower(arena *memory, const plan *planned, const plan_step *step, con
                      .code = ir_builder_new(memory)};
     self.step->kernel = last->kernel;
     self.step->node = last->node;
-    if (step->tiling)
+    if (target->is_gpu)
+        lower_for_gpu(&self, step);
+    else if (step->tiling)
         lower_tiles(&self, step);
     else if (last->ranking)
         lower_compaction(&self, last);
@@ -41,7 +43,8 @@ lower_variant lower_variant_new(arena *memory, const lower_step *step, const low
     const ir_function *code = ir_specialize(memory, launch->code, facts);
     code = lower_checks(memory, code, step->kernel->mode == IR_MODE_GRID, &variant); // while loops are still marked
     code = ir_optimize(memory, code);                                                // makes the flags values
-    if (ir_contains(&code->body, IR_BARRIER)) code = ir_optimize(memory, lower_split_at_barriers(memory, code));
+    if (!launch->lanes && ir_contains(&code->body, IR_BARRIER))
+        code = ir_optimize(memory, lower_split_at_barriers(memory, code));
     variant.code = code;
     return variant;
 }

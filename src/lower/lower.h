@@ -2,6 +2,10 @@
 //
 // A launch's function is one task. Outside its foreach regions it computes only values that the whole task shares, and
 // stores nothing. What one foreach stores, a later one may load.
+//
+// On a GPU a task is a workgroup of `lanes` threads, which all run what is outside a foreach alike. A foreach at once
+// deals its elements to the threads in turn, and one in order runs on the first thread. A barrier stands only in a
+// foreach over exactly the workgroup. There is no ACCUMULATE, and tasks take no turns.
 #pragma once
 
 #include "analysis/facts.h"
@@ -22,6 +26,7 @@ typedef struct {
 typedef struct {
     const ir_function *code;
     uint32_t tasks; // the param that holds their number; with none, the launch is skipped and never compiled
+    uint32_t lanes; // the threads of a task on a GPU; 0 on a CPU
 } lower_launch;
 
 typedef struct {
@@ -31,6 +36,7 @@ typedef struct {
     // Runs on the host. From the other params it yields, in order, those without a scalar.
     const ir_function *setup;
     const char *notes;       // for `explain`, or NULL
+    const char *refusal;     // why the target cannot run the step, of which nothing else may then be used; or NULL
     const ir_kernel *kernel; // of the last stage
     uint32_t node;
 } lower_step;
@@ -45,7 +51,7 @@ typedef enum {
     LOWER_IN_PLACE,
 } lower_checking;
 
-// A launch for one set of facts, with no check or barrier left in it.
+// A launch for one set of facts, with no check left in it, and on a CPU no barrier.
 typedef struct {
     const ir_function *code;
     lower_checking checking;

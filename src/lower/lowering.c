@@ -115,7 +115,8 @@ static bool note_access(const ir_value *op, void *context) {
 }
 
 void lower_end_launch(lowering *self, ir_value *host_tasks) {
-    lower_launch launch = {ir_optimize(self->memory, self->code.function), derive(self, host_tasks, IR_I64)};
+    lower_launch launch = {ir_optimize(self->memory, self->code.function), derive(self, host_tasks, IR_I64),
+                           self->lanes};
     ir_any(&launch.code->body, note_access, self->step);
     VEC_PUSH(self->memory, &self->step->launches, launch);
     self->code = ir_builder_new(self->memory);

@@ -13,6 +13,7 @@ typedef struct {
     const lower_target *target;
     lower_step *step;
     ir_builder host, code;
+    uint32_t lanes; // of the current launch
     table params, buffers;
     VEC(const ir_array *) arrays; // per buffer of the step, in the current launch
 } lowering;
@@ -74,3 +75,4 @@ void lower_prefix(lowering *self, const plan_stage *stage);
 void lower_scatter(lowering *self, const plan_stage *stage);
 void lower_compaction(lowering *self, const plan_stage *stage);
 void lower_grid(lowering *self, const plan_stage *stage);
+void lower_for_gpu(lowering *self, const plan_step *step);
