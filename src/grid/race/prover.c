@@ -67,6 +67,11 @@ static bool prove_from(search *s, const polynomial *goal, const polynomial *fact
     return prove(s, polynomial_subtract(m, goal, polynomial_multiply(m, multiple, fact)), depth);
 }
 
+// Only a constant factor of the variable shows its sign at a glance.
+static bool faces_away(const polynomial *bound, const polynomial *goal) {
+    return !goal->terms[0].factors[1] && (lead(bound) < 0) != (lead(goal) < 0);
+}
+
 static bool prove(search *s, const polynomial *goal, int depth) {
     int64_t value;
     if (polynomial_is_constant(goal, &value)) return value >= 0;
@@ -74,7 +79,7 @@ static bool prove(search *s, const polynomial *goal, int depth) {
     if (!goal || depth == MOST_DEPTH) return false;
     for (const race_fact *fact = s->facts; fact && s->steps > 0; fact = fact->older) {
         const polynomial *bound = fact->nonnegative;
-        if (polynomial_highest(bound) != polynomial_highest(goal) || (lead(bound) < 0) != (lead(goal) < 0)) continue;
+        if (polynomial_highest(bound) != polynomial_highest(goal) || faces_away(bound, goal)) continue;
         s->steps--;
         if (prove_from(s, goal, bound, depth + 1)) return true;
     }

@@ -2,7 +2,7 @@
 // on whatever depends on data.
 #include "grid/race/access.h"
 
-enum { LAUNCHES = 48, SAMPLES = 48, MOST_EVALUATED_ATOMS = 256 };
+enum { LAUNCHES = 96, SAMPLES = 48, MOST_EVALUATED_ATOMS = 256 };
 
 typedef struct {
     race_checker *checker;
@@ -87,6 +87,16 @@ static int64_t evaluate(trial *t, const polynomial *p) {
     return sum;
 }
 
+// A quotient can cancel out of an index, as in `gid / n * n + gid % n`, and still trap.
+static bool divides_by_zero(trial *t) {
+    VEC_EACH (atom, t->checker->symbols.atoms) {
+        const polynomial *divisor = (*atom)->meaning.operands[1];
+        if ((*atom)->meaning.op != IR_DIV || race_spread_of(polynomial_highest(divisor)) != RACE_UNIFORM) continue;
+        if (evaluate(t, divisor) == 0) return true;
+    }
+    return false;
+}
+
 static bool can_launch(trial *t) {
     race_symbols *s = &t->checker->symbols;
     t->fuel = MOST_EVALUATED_ATOMS;
@@ -94,7 +104,7 @@ static bool can_launch(trial *t) {
         if (!evaluate(t, race_symbol(s, s->of_launch, *condition))) return false;
     for (uint32_t axis = 0; s->kernel->in_lockstep && axis < s->kernel->axes; axis++)
         if (evaluate(t, s->counts[axis]) % s->kernel->group[axis]) return false;
-    return t->fuel >= 0;
+    return !divides_by_zero(t) && t->fuel >= 0;
 }
 
 static bool passes_guards(trial *t, const race_guard *guard) {
