@@ -12,7 +12,7 @@ INSTALL_PACKAGES ?= yes
 
 NINJA = ninja -C $(BUILD) -j $(JOBS)
 VENV = $(BUILD)/venv
-C_FILES = $(shell find $(wildcard src include tests bench examples) -name '*.[ch]')
+C_FILES = $(shell find $(wildcard src include python tests bench examples) -name '*.[ch]')
 
 .PHONY: all demo test lint format clean configured
 .NOTPARALLEL:
@@ -39,7 +39,7 @@ lint: packages-test packages-lint configured $(VENV)/installed
 	$(VENV)/bin/ruff check --quiet
 	$(VENV)/bin/ruff format --quiet --diff
 	$(VENV)/bin/mypy
-	find src -name '*.c' | xargs -P $(JOBS) -n 4 clang-tidy-19 -p $(BUILD) --quiet --extra-arg=-fno-caret-diagnostics
+	find src python -name '*.c' | xargs -P $(JOBS) -n 4 clang-tidy-19 -p $(BUILD) --quiet --extra-arg=-fno-caret-diagnostics
 
 format: packages-lint $(VENV)/installed
 	@clang-format-19 -i $(C_FILES)

@@ -22,9 +22,6 @@ foreach(source IN LISTS unit_sources)
     add_isobit_test(unit/${name} COMMAND unit_${name})
 endforeach()
 
-if(NOT TARGET isobit)
-    return()
-endif()
 add_dependencies(tests isobit library)
 
 add_executable(embed EXCLUDE_FROM_ALL examples/embed/embed.c)
@@ -50,10 +47,9 @@ foreach(folder IN LISTS case_folders)
     endif()
 endforeach()
 
-# The system's Python comes first: it is the one that tools/install-packages equips.
-find_program(PYTHON python3 HINTS /usr/bin)
 file(GLOB python_tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tests tests/*/test_*.py)
 foreach(file IN LISTS python_tests)
-    add_isobit_test(${file} COMMAND ${PYTHON} -m pytest -q -p no:cacheprovider tests/${file}
-                    ENVIRONMENT ISOBIT=$<TARGET_FILE:isobit> ISOBIT_LIBRARY=$<TARGET_FILE:library>)
+    add_isobit_test(${file} COMMAND ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider tests/${file}
+                    ENVIRONMENT ISOBIT=$<TARGET_FILE:isobit> ISOBIT_LIBRARY=$<TARGET_FILE:library>
+                                PYTHONPATH=${PROJECT_BINARY_DIR}/python)
 endforeach()

@@ -1,0 +1,34 @@
+// view.h: a Python object's numbers as an isobit_array, without a copy. An open view needs nothing of Python, and stays
+// valid whatever other threads do to the object's shape or references.
+#pragma once
+
+#include "errors.h"
+
+enum { VIEW_MAX_RANK = 64 };
+
+// A zeroed view is closed. It remembers the last dtype, so keep one for each place where an array is passed.
+typedef struct {
+    isobit_array array;
+    bool is_writable;
+    PyObject *holder; // of the memory, while the view is open
+    PyObject *dtype;  // that `parts` describe, if they came from NumPy
+    isobit_part *parts;
+    int64_t shape[VIEW_MAX_RANK], strides[VIEW_MAX_RANK];
+} view;
+
+// A view that fails to open is closed.
+bool view_open(view *self, PyObject *value, subject what);
+bool view_open_writable(view *self, PyObject *value, subject what);
+static inline void view_close(view *self) { Py_CLEAR(self->holder); }
+void view_free(view *self);
+
+// A short cut for a NumPy array with the view's last dtype: if that is `scalar` and the array is dense, aligned and, if
+// need be, writable, gives its memory as an argument. The view stays closed, so the caller must hold the array.
+bool view_peek(const view *self, PyObject *value, const isobit_parameter *slice, isobit_argument *argument);
+
+// For the readers of each protocol. `kind` is NumPy's letter, or 'B' for bfloat16. Each raises an exception if it
+// fails.
+bool view_set_rank(view *self, int rank);
+bool view_set_part_count(view *self, size_t count);
+bool view_find_scalar(int kind, size_t bytes, isobit_scalar *scalar);
+bool view_read_dlpack(view *self, PyObject *capsule);
