@@ -91,7 +91,8 @@ field_term *field_settle_alone(field_checker *c, field_term *term) {
 void field_hint_conversion(field_checker *c, const field_term *term, const field_type *wanted) {
     const field_type *found = field_default_type(c, term->type, term->where);
     bool is_convertible = field_is_numeric(found) || found == field_scalar_type(IR_BOOL);
-    if (!is_convertible || !field_is_numeric(wanted) || found->scalar == wanted->scalar) return;
+    bool is_written_out = term->kind == TERM_LITERAL || term->kind == TERM_CONSTANT; // better written anew
+    if (is_written_out || !is_convertible || !field_is_numeric(wanted) || found->scalar == wanted->scalar) return;
     const char *function = field_constructor_name(field_scalar_type(wanted->scalar)),
                *text = field_span_start(term->where);
     bool is_short = term->where.length <= 40 && !memchr(text, '\n', term->where.length);

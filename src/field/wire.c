@@ -105,17 +105,21 @@ static void match_ends(field_scene_builder *s, const field_port *port, const fie
                shape_text(s, given));
 }
 
-// A slice takes any field whose scalars all have its type, and then has that field's shape. A U32 takes an Int's bits.
+// A slice takes any field whose scalars all have its type, and then has that field's shape.
 static void shape_slice(field_scene_builder *s, field_port *slice, const field_shape *given, source_span where) {
     const field_type *scalar = slice->shape.element;
-    if (!field_is_refused(given) && (given->element->scalar != scalar->scalar || field_is_narrowed(given))) {
+    bool is_unsigned = slice->shape.layout.parts[0].storage == IR_AS_U32;
+    slice->shape = *given;
+    if (field_is_refused(given)
+        || (!is_unsigned && given->element->scalar == scalar->scalar && !field_is_narrowed(given)))
+        return;
+    if (is_unsigned)
+        diag_error(s->diags, where, "E_WIRE", "the slice `%s` is of U32, which no field holds", slice->name);
+    else
         diag_error(s->diags, where, "E_WIRE",
                    "the slice `%s` takes a field of %ss at their full width, but it is wired to %s", slice->name,
                    scalar->name, shape_text(s, given));
-        slice->shape.element = &field_unknown;
-    } else {
-        slice->shape = *given;
-    }
+    slice->shape.element = &field_unknown;
 }
 
 static void shape_slices(field_scene_builder *s, const field_placing *placing) {
