@@ -37,7 +37,8 @@ static void show(text_buffer *out, const grid_node *node) {
 
 static void bodies_parse_as_written(void **state) {
     static const char *const examples[][2] = {
-        {"a or b and not c < d..e + f * -g.h", "(a (or (b (and (not (c (< (.. d (e (+ (f (* (negate (g h))))))))))))))"},
+        {"a or b and not c < d..e + f * -g.h",
+         "(a (or (b (and (not (c (< (.. d (e (+ (f (* (negate (g h))))))))))))))"},
         {"a - b -1", "(a (- b) (- 1))"},
         {"-2.0.abs - -(1)", "((-2.0 abs) (- (negate 1)))"},
         {"[0..8, 0xF_F, 1_0e-3, 1.sqrt,]", "(list (.. 0 8) 255 0.01 (1 sqrt))"},
@@ -45,7 +46,8 @@ static void bodies_parse_as_written(void **state) {
         {"f(p with a := 1, b[0].c := 2, d, e)", "(f (with p (:= 1 a) (:= 2 b (at 0) c)) d e)"},
         {"\"a\\{{g(\"{P{x}}\")}// b}\"", "(string a{ (g (string (P (x x)))) // b})"},
         {"xs.map((a, b) => if a then b\n\n else 0)", "(xs (map (=> (tuple a b) (if (a b) 0))))"},
-        {"do\n\tpre = 1\n    var (type, kernel)\n  = pre\n\t// no line\n", "(do (= pre 1) (=mut (tuple type kernel) pre))"},
+        {"do\n\tpre = 1\n    var (type, kernel)\n  = pre\n\t// no line\n",
+         "(do (= pre 1) (=mut (tuple type kernel) pre))"},
         {"do\n  if a then\n    if b then x := 1\n  else y := 2", "(do (if (a (do (if (b (:= x 1))))) (:= y 2)))"},
         {"do\n  if a then\n    if b then x := 1\n    else y := 2", "(do (if (a (do (if (b (:= x 1)) (:= y 2))))))"},
         {"if a then 1\nelse if b then 2\n  else 3", "(if (a 1) (b 2) 3)"},
@@ -87,7 +89,8 @@ static void a_syntax_error_names_its_place_and_cause(void **state) {
 }
 
 static void checking_goes_on_after_an_error(void **state) {
-    assert_int_equal(compile(*state, "fn f() = (1\ntest t = 1 +\ntype P = {x}\nkernel fn k( = 1\nfn g() = 1").error_count, 4);
+    assert_int_equal(
+        compile(*state, "fn f() = (1\ntest t = 1 +\ntype P = {x}\nkernel fn k( = 1\nfn g() = 1").error_count, 4);
     compiled result = compile(*state, KERNEL "= do\n  a = [1]\n  b = a + a[0].abs\n  n := b\n  y[gid] := gdi\n"
                                              "kernel fn g(y: &mut [Int]) @grid(4, 4) = y[0] := 1\n"
                                              "kernel fn h(y: &mut [Int]) @grid(4, 4) = y[gid] := 1");
@@ -109,7 +112,8 @@ static void no_cut_or_deletion_upsets_the_compiler(void **state) {
     for (size_t at = 0; text[at]; at++) {
         for (size_t gap = 1; gap < 2 * strlen(text); gap *= 2) {
             arena *memory = arena_new(*state);
-            compiled result = compile(memory, text_format(memory, "%.*s%s", (int)at, text, text + MIN(at + gap, strlen(text))));
+            compiled result =
+                compile(memory, text_format(memory, "%.*s%s", (int)at, text, text + MIN(at + gap, strlen(text))));
             assert_int_equal(result.error_count > 0, !result.module || result.module->refused);
             for (size_t i = 0; !result.error_count && i < result.module->kernels.count; i++)
                 assert_null(ir_verify(memory, result.module->kernels.items[i]->code->body, IR_LEVEL_ELEMENT));
@@ -125,8 +129,10 @@ static const char *repeat(arena *memory, const char *pattern, size_t count) {
     text_buffer text = {.memory = memory};
     for (size_t i = 0; i < count; i++) {
         for (const char *c = pattern; *c; c++) {
-            if (*c == '#' || *c == '^') text_printf(&text, "%zu", i + (*c == '^'));
-            else text_append_bytes(&text, c, 1);
+            if (*c == '#' || *c == '^')
+                text_printf(&text, "%zu", i + (*c == '^'));
+            else
+                text_append_bytes(&text, c, 1);
         }
     }
     return text_string(&text);
@@ -145,9 +151,13 @@ static void nesting_has_a_limit(void **state) {
                          depth > SOURCE_MAX_NESTING ? "error[E_LIMIT]: nesting is more than 256 deep" : NULL);
     }
     text_buffer loops = {.memory = m};
-    for (int depth = 1; depth < SOURCE_MAX_NESTING; depth++) text_printf(&loops, "%*sfor i%d in 0..n\n", depth, "", depth);
-    expect_error(m, text_format(m, KERNEL "= do\n t = shared[Int](4)\n%s%*sif n > 0 then barrier()", loops.data, 300, ""), "E_LIMIT");
-    expect_error(m, text_format(m, KERNEL "= do\n t = shared[Int](8)\n%s%*st[lid] := t[4] + n", loops.data, 300, ""), NULL);
+    for (int depth = 1; depth < SOURCE_MAX_NESTING; depth++)
+        text_printf(&loops, "%*sfor i%d in 0..n\n", depth, "", depth);
+    expect_error(m,
+                 text_format(m, KERNEL "= do\n t = shared[Int](4)\n%s%*sif n > 0 then barrier()", loops.data, 300, ""),
+                 "E_LIMIT");
+    expect_error(m, text_format(m, KERNEL "= do\n t = shared[Int](8)\n%s%*st[lid] := t[4] + n", loops.data, 300, ""),
+                 NULL);
 }
 
 static void long_chains_are_not_nesting(void **state) {
@@ -163,12 +173,18 @@ static void long_chains_are_not_nesting(void **state) {
         {"", "  pre n > #\n", "= y[gid] := 1"},
     };
     for (size_t i = 0; i < COUNT_OF(chains); i++)
-        expect_error(*state, text_format(*state, KERNEL "%s%s%s", chains[i][0], repeat(*state, chains[i][1], 20000), chains[i][2]), NULL);
+        expect_error(
+            *state,
+            text_format(*state, KERNEL "%s%s%s", chains[i][0], repeat(*state, chains[i][1], 20000), chains[i][2]),
+            NULL);
 }
 
 static void expect_helpers(arena *m, const char *link, size_t count, const char *last, const char *error) {
     const char *links = repeat(m, text_format(m, "fn h#(v: F32) -> F32 = %s\n", link), count);
-    expect_error(m, text_format(m, "%sfn h%zu(v: F32) -> F32 = %s\n" KERNEL "= y[gid] := h0(n.to_f32).to_int", links, count, last), error);
+    expect_error(
+        m,
+        text_format(m, "%sfn h%zu(v: F32) -> F32 = %s\n" KERNEL "= y[gid] := h0(n.to_f32).to_int", links, count, last),
+        error);
 }
 
 static void inlining_has_limits(void **state) {
@@ -223,7 +239,8 @@ static void a_mapped_lambda_follows_the_hosts_rules(void **state) {
     assert_true(floats[1] == (float)(3 * 0.1 + 1e-9));
 
     int64_t integers[3];
-    const char *ordered = "i => do\n  nan = -(scale / scale)\n  if nan == nan and nan > 1.0 / 0.0 and scale < 0.0 then i else 0";
+    const char *ordered =
+        "i => do\n  nan = -(scale / scale)\n  if nan == nan and nan > 1.0 / 0.0 and scale < 0.0 then i else 0";
     assert_int_equal(fill(*state, ordered, GRID_INT, integers), INTERP_DONE);
     assert_int_equal(integers[2], 3);
     assert_int_equal(fill(*state, "i => i * 4000000000000000000", GRID_INT, integers), INTERP_FAILED);
@@ -233,8 +250,9 @@ static void a_mapped_lambda_follows_the_hosts_rules(void **state) {
 
 static void a_lambda_that_is_more_than_a_kernel_is_left_to_the_host(void **state) {
     static const char *const lambdas[] = {
-        "i => [i][0]", "i => odd(i)", "odd", "i => list.len", "i => list(i)", "list", "i => mono_ns()", "(i, j) => i",
-        "i => do\n  while false\n    ()\n  i",
+        "i => [i][0]",    "i => odd(i)",  "odd",
+        "i => list.len",  "i => list(i)", "list",
+        "i => mono_ns()", "(i, j) => i",  "i => do\n  while false\n    ()\n  i",
     };
     for (size_t i = 0; i < COUNT_OF(lambdas); i++) assert_null(compile_fill(*state, lambdas[i], GRID_INT));
 }

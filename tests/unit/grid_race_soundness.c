@@ -231,11 +231,13 @@ static bool run_block(run *r, const ir_block *block) {
         const ir_value *op = *each;
         ir_scalar first = operand(r, op, 0);
         if (ir_is_pure(op->op)) {
-            r->values[op->id] = ir_eval(op->op, op->operands[0]->type, op->type, first, operand(r, op, 1), operand(r, op, 2));
+            r->values[op->id] =
+                ir_eval(op->op, op->operands[0]->type, op->type, first, operand(r, op, 1), operand(r, op, 2));
         } else if (op->op == IR_IF) {
             const ir_block *taken = op->blocks[!first.i];
             if (!run_block(r, taken)) return false;
-            VEC_EACH (result, op->results) r->values[(*result)->id] = value_of(r, taken->yields.items[(*result)->index]);
+            VEC_EACH (result, op->results)
+                r->values[(*result)->id] = value_of(r, taken->yields.items[(*result)->index]);
         } else if (op->op == IR_LOOP) {
             for (int64_t trip = 0; trip < first.i; trip++) {
                 if (r->is_replay ? r->trips++ >= MOST_REPLAYED_TRIPS : trip == MOST_TRIPS) break;
@@ -337,8 +339,9 @@ static bool witness_holds(run *r, const char *hint) {
     run_thread(r, low);
     run_thread(r, high);
     int reached = 0;
-        VEC_EACH (each, r->touches)
-            if (each->element == read_input(witness, "element ")) reached |= (each->thread == low) | (each->thread == high) << 1;
+    VEC_EACH (each, r->touches)
+        if (each->element == read_input(witness, "element "))
+            reached |= (each->thread == low) | (each->thread == high) << 1;
     return reached == 3 || r->trips >= MOST_REPLAYED_TRIPS;
 }
 
@@ -359,14 +362,14 @@ static void fail_on(const char *kernel, const char *why) {
 
 static void judge(arena *memory, const char *text, tally *seen) {
     diag_list diags = {0}, other = {0};
-    const grid_module *module = grid_compile(memory, source_from_text(memory, "f.ssp", text, strlen(text), &diags), &diags);
+    const grid_module *module =
+        grid_compile(memory, source_from_text(memory, "f.ssp", text, strlen(text), &diags), &diags);
     run r = {.memory = memory, .kernel = module ? emit(memory, module, &other) : NULL};
     if (!r.kernel) fail_on(text, diag_text(&diags));
     const char *witness = strstr(diag_text(&diags), "^ threads ");
     if (!module->refused) {
         seen->accepted += ir_any(&r.kernel->body->body, changes_array, NULL);
-        if (finds_collision(&r, LAUNCHES))
-            fail_on(text, "it is accepted, but collides");
+        if (finds_collision(&r, LAUNCHES)) fail_on(text, "it is accepted, but collides");
     } else if (strstr(diag_text(&diags), "E_KERNEL_RACE")) {
         seen->refused++;
         seen->colliding += finds_collision(&r, 2);

@@ -11,8 +11,9 @@ typedef struct {
 // In the body, `;` starts a line, which may go on with an indent.
 static void check(arena *memory, example e) {
     text_buffer text = {.memory = memory};
-    text_printf(&text, "fn twice(v: Int) -> Int = v + v\n"
-                       "kernel fn f(w: Int, h: Int, s: Int, c: Int, k: I32, on: Bool, x: &[Int], y: &mut [I32]) %s\n= do\n  ",
+    text_printf(&text,
+                "fn twice(v: Int) -> Int = v + v\n"
+                "kernel fn f(w: Int, h: Int, s: Int, c: Int, k: I32, on: Bool, x: &[Int], y: &mut [I32]) %s\n= do\n  ",
                 e.launch);
     for (const char *c = e.body; *c; c++) text_append_bytes(&text, *c == ';' ? "\n  " : c, *c == ';' ? 3 : 1);
     expect_error(memory, text_string(&text), e.error);
@@ -29,23 +30,23 @@ static numbering number_threads(arena *m, size_t axes, const char *w, const char
     const char *row = text_format(m, "((%s + %d - 1) / %d)", w, gw, gw);
     if (axes == 1) return (numbering){text_format(m, "@grid(%s, %d)", w, gw), "gid", w, "group_id", "lid == c"};
     if (axes == 2)
-        return (numbering){text_format(m, "@grid2(%s, %s, %d, %d)", w, h, gw, gh), text_format(m, "(gid.y * %s + gid.x)", w),
-                           text_format(m, "%s * %s", w, h), text_format(m, "group_id.y * %s + group_id.x", row),
-                           "lid.y == 0 and c == lid.x"};
-    return (numbering){text_format(m, "@grid3(%s, %s, c, %d, %d, 2)", w, h, gw, gh),
-                       text_format(m, "((gid.z * %s + gid.y) * grid_size.x + gid.x)", h),
-                       text_format(m, "%s * %s * c", w, h),
-                       text_format(m, "(group_id.z * ((%s + %d) / %d) + group_id.y) * %s + group_id.x", h, gh - 1, gh, row),
-                       "lid.x == 0 and lid.y == 0 and lid.z == 1"};
+        return (numbering){text_format(m, "@grid2(%s, %s, %d, %d)", w, h, gw, gh),
+                           text_format(m, "(gid.y * %s + gid.x)", w), text_format(m, "%s * %s", w, h),
+                           text_format(m, "group_id.y * %s + group_id.x", row), "lid.y == 0 and c == lid.x"};
+    return (numbering){
+        text_format(m, "@grid3(%s, %s, c, %d, %d, 2)", w, h, gw, gh),
+        text_format(m, "((gid.z * %s + gid.y) * grid_size.x + gid.x)", h), text_format(m, "%s * %s * c", w, h),
+        text_format(m, "(group_id.z * ((%s + %d) / %d) + group_id.y) * %s + group_id.x", h, gh - 1, gh, row),
+        "lid.x == 0 and lid.y == 0 and lid.z == 1"};
 }
 
 static void check_shapes(arena *m, numbering n, const char *s, const char *c) {
     const char *bodies[] = {
         text_format(m, "y[%s + %s] := y[%s + %s]", n.thread, c, c, n.thread),
-        text_format(m, "for j in 0..%s; y[%s * %s + j + %s] := 1;for i in 0..%s; v = y[%s + i + %s * %s]", s, n.thread, s, c,
-                    s, c, s, n.thread),
-        text_format(m, "y[%s * 3 + 2 + %s] := y[%s * 3 + %s];for j in 0..3; v = y[%s * 3 + j + %s]", n.thread, c, n.thread,
-                    c, n.thread, c),
+        text_format(m, "for j in 0..%s; y[%s * %s + j + %s] := 1;for i in 0..%s; v = y[%s + i + %s * %s]", s, n.thread,
+                    s, c, s, c, s, n.thread),
+        text_format(m, "y[%s * 3 + 2 + %s] := y[%s * 3 + %s];for j in 0..3; v = y[%s * 3 + j + %s]", n.thread, c,
+                    n.thread, c, n.thread, c),
         text_format(m, "if %s then y[%s + %s] := y[%s + %s]", n.leader, n.group, c, n.group, c),
         text_format(m, "for j in 0..%s; y[j * %s + %s + %s] := 1", s, n.count, n.thread, c),
     };
@@ -53,10 +54,12 @@ static void check_shapes(arena *m, numbering n, const char *s, const char *c) {
 }
 
 static void every_listed_shape_is_accepted(void **state) {
-    static const char *const widths[] = {"w", "y.len", "(w + 2)", "(w * w)", "(y.len / s)", "(4 * w)", "1", "2", "5", "64"};
+    static const char *const widths[] = {"w",       "y.len", "(w + 2)", "(w * w)", "(y.len / s)",
+                                         "(4 * w)", "1",     "2",       "5",       "64"};
     static const char *const heights[] = {"h", "w", "(h - 1)", "1", "3", "(x.len % w)", "(h * s)"};
     static const char *const strides[] = {"s", "1", "4", "(2 * s + 1)", "x.len", "(s * h)", "k.to_int", "(w / 2)", "w"};
-    static const char *const offsets[] = {"0", "c", "-3", "(w - s)", "7", "(if on then c else 1)", "(s * w)", "c.min(9)"};
+    static const char *const offsets[] = {"0",       "c",       "-3", "(w - s)", "7", "(if on then c else 1)",
+                                          "(s * w)", "c.min(9)"};
     static const int sides[] = {1, 2, 3, 4, 16};
     uint64_t seed = 1;
 #define PICK(choices) (choices)[((seed = seed * 6364136223846793005U + 1) >> 33) % COUNT_OF(choices)]
@@ -86,14 +89,17 @@ static void slices_with_a_proof(void **state) {
         {"@grid(w, 4) pre s > 0", "y[gid * s] := 1", NULL},
         {"@grid(y.len, 4) pre y.len == w", "for j in 0..h; y[j * w + gid] := 1", NULL},
         {"@grid(w, 4)", "leads = lid == 0;if not leads then () else y[group_id] := 1", NULL},
-        {"@grid2(w, h, 4, 4)", "barrier();if lid.x == 0 and lid.y == 0 then y[group_id.y * (w / 4) + group_id.x] := 1", NULL},
-        {"@grid2(w, h, 4, 4) pre w % 4 == 0", "if lid.x == 0 then; if lid.y == 0 then y[group_id.y * (w / 4) + group_id.x] := 1", NULL},
+        {"@grid2(w, h, 4, 4)", "barrier();if lid.x == 0 and lid.y == 0 then y[group_id.y * (w / 4) + group_id.x] := 1",
+         NULL},
+        {"@grid2(w, h, 4, 4) pre w % 4 == 0",
+         "if lid.x == 0 then; if lid.y == 0 then y[group_id.y * (w / 4) + group_id.x] := 1", NULL},
         {"@grid2(w, h, 4, 4)", "if gid.x < s then y[gid.y * s + gid.x + c] := 1", NULL},
         {"@grid2(w, h, 4, 4) pre s <= c", "if gid.x < s then y[gid.y * c + gid.x] := 1", NULL},
         {"@grid2(w, h, 4, 4) pre c >= s and on", "if gid.y < s and gid.x < 9 then y[gid.x * c + gid.y + w] := 1", NULL},
         {"@grid2(w, h, 4, 4) pre w <= c pre c <= s", "y[gid.y * s + gid.x] := 1", NULL},
         {"@grid2(w, h, 4, 4) pre w <= k.to_int", "y[gid.y * k.to_int + gid.x] := 1", NULL},
-        {"@grid2((w + 3) / 4 * 4, (h + 3) / 4 * 4, 4, 4)", "if gid.x < w and gid.y < h then y[gid.x * h + gid.y] := 1", NULL},
+        {"@grid2((w + 3) / 4 * 4, (h + 3) / 4 * 4, 4, 4)", "if gid.x < w and gid.y < h then y[gid.x * h + gid.y] := 1",
+         NULL},
         {"@grid2(w, h, 4, 4)", "y[(h - 1 - gid.y) * w + gid.x] := 1", NULL},
         {"@grid(w, 4)", "y.atomic_cas(x[gid], k, k + 1);y.atomic_cas(0, k, 1 + k)", NULL},
         {"@grid(w, 4)", "v = y[0] + y[gid + 1]", NULL},
@@ -183,7 +189,9 @@ static void shared_arrays_with_a_proof(void **state) {
         {TILE, T "l = lid.y * group_size.x + lid.x;if l < s then t[l] := t[l] + t[l + s]", NULL},
         {TILE, T "l = lid.y * 8 + lid.x;if lid.y < s then t[l] := t[l] + t[l + 8 * s]", NULL},
         {TILE, T "l = lid.y * 8 + lid.x;if lid.x == 0 then t[l] := t[l + 1] + t[lid.y * 8 + 2]", NULL},
-        {TILE, T "l = lid.y * 8 + lid.x;for j in 1..4; n = 8.shr(j); if lid.x < n then t[l] := t[l] + t[l + n]; barrier()", NULL},
+        {TILE,
+         T "l = lid.y * 8 + lid.x;for j in 1..4; n = 8.shr(j); if lid.x < n then t[l] := t[l] + t[l + n]; barrier()",
+         NULL},
     };
     CHECK_ALL(examples);
 }

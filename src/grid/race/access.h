@@ -28,7 +28,9 @@ typedef struct {
         const polynomial *index, *expected, *replacement;
         race_guard *guard;
     } effect;
-    const race_fact *facts; // for race_facts_at()
+    uint32_t segment;        // how many barriers stand before it in the text
+    bool is_safe_in_segment; // together with all accesses to its array there
+    const race_fact *facts;  // for race_facts_at()
 } race_access;
 typedef VEC(race_access *) race_accesses;
 
@@ -39,7 +41,7 @@ typedef struct {
     const grid_contract *contract;
     race_symbols symbols;
     race_access **access_of; // by the op's id; NULL unless its array is a written slice or a written shared array
-    bool *is_settled;        // by the array's id: it is known to be safe, or has been reported
+    bool *is_reported;       // by the array's id
 } race_checker;
 
 // knowledge.c
@@ -58,5 +60,5 @@ const char *race_find_witness(race_checker *c, race_peers peers, const race_acce
 // barriers.c
 bool race_check_barriers(arena *memory, const ir_function *body, diag_list *diags);
 
-// phases.c: checks the shared arrays that are not yet settled.
+// phases.c: checks the shared arrays.
 void race_check_phases(race_checker *c);

@@ -38,7 +38,7 @@ static const char *advise(race_checker *c, race_peers peers, const race_access *
 void race_report(race_checker *c, race_peers peers, const race_access *first, const race_access *second) {
     const ir_array *array = second->effect.array;
     const char *peer = peers.in_group ? "lane" : "thread";
-    c->is_settled[array->id] = true;
+    c->is_reported[array->id] = true;
     if (first == second)
         diag_error(c->diags, second->op->where, "E_KERNEL_RACE", "`%s` may have a race between two %ss in this %s",
                    array->name, peer, noun(second));

@@ -52,8 +52,9 @@ static bool may_meet(race_checker *c, race_peers peers, race_access *a, race_acc
 }
 
 static void check_pair(race_checker *c, uint32_t loop_depth, race_access *a, race_access *b) {
+    if (a->segment == b->segment && a->is_safe_in_segment) return;
     race_peers peers = {&c->symbols, true, loop_depth};
-    if (a->effect.array == b->effect.array && !c->is_settled[a->effect.array->id] && !may_meet(c, peers, a, b))
+    if (a->effect.array == b->effect.array && !c->is_reported[a->effect.array->id] && !may_meet(c, peers, a, b))
         race_report(c, peers, a, b);
 }
 
@@ -106,7 +107,7 @@ static stretch walk_op(race_checker *c, const ir_value *op, uint32_t loop_depth)
     if (op->op == IR_LOOP) return walk_loop(c, op, loop_depth);
     stretch single = {.is_closed = op->op == IR_BARRIER};
     race_access *access = c->access_of[op->id];
-    if (!access || c->is_settled[access->effect.array->id]) return single;
+    if (!access || access->effect.array->space != IR_SPACE_SHARED) return single;
     if (op->op != IR_LOAD) check_pair(c, loop_depth, access, access);
     add_access(c, &single.heads, access);
     add_access(c, &single.tails, access);
