@@ -82,9 +82,9 @@ static const polynomial *add_multiple(arena *memory, const polynomial *a, polyno
         if (!multiply_terms(&factor, &b->terms[i], &term)) return NULL;
         while (next < a->count && polynomial_compare_factors(&a->terms[next], &term) > 0)
             append(&sum, a->terms[next++]);
-        if (next < a->count && polynomial_compare_factors(&a->terms[next], &term) == 0
-            && __builtin_add_overflow(term.coefficient, a->terms[next++].coefficient, &term.coefficient))
-            return NULL;
+        bool is_like = next < a->count && polynomial_compare_factors(&a->terms[next], &term) == 0;
+        int64_t addend = is_like ? a->terms[next++].coefficient : 0;
+        if (__builtin_add_overflow(term.coefficient, addend, &term.coefficient)) return NULL;
         append(&sum, term);
     }
     while (next < a->count) append(&sum, a->terms[next++]);

@@ -84,7 +84,7 @@ static ir_value *unsigned_arithmetic(ir_builder *b, const grid_term *step, ir_op
 
 static ir_value *arithmetic(ir_builder *b, const grid_term *step, ir_value *x, ir_value *y) {
     static const ir_op integer_ops[] = {IR_ADD, IR_SUB, IR_MUL, IR_DIV, IR_REM};
-    static const ir_op float_ops[] = {IR_FADD, IR_FSUB, IR_FMUL, IR_FDIV};
+    static const ir_op float_ops[COUNT_OF(integer_ops)] = {IR_FADD, IR_FSUB, IR_FMUL, IR_FDIV};
     if (is_float(step->type)) return ir_binary(b, float_ops[step->operation - GRID_DO_ADD], x, y);
     ir_op op = integer_ops[step->operation - GRID_DO_ADD];
     if (step->type == GRID_U32) return unsigned_arithmetic(b, step, op, x, y);
