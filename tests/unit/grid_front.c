@@ -224,7 +224,8 @@ static interp_outcome fill(arena *memory, const char *mapped, grid_type element,
     assert_null(ir_verify(memory, kernel->code->body, IR_LEVEL_ELEMENT));
     ir_extent three = {{3, 1, 1}};
     ir_bindings bindings = {kernel->code, (ir_scalar[]){{.i = 1}, {.d = -0.0}}, &(ir_field){out, three}, three};
-    return interp_run(memory, &bindings, &(atomic_bool){false}, &(ir_failure){0});
+    atomic_bool cancelled = false;
+    return interp_run(memory, &bindings, &cancelled, &(ir_failure){0});
 }
 
 static void a_mapped_lambda_follows_the_hosts_rules(void **state) {
