@@ -2,6 +2,7 @@
 # make demo     renders build/demo.png
 # make test     every test; ONLY=REGEX picks some by name
 # make unit-X   builds and runs tests/unit/X.c alone
+# make bench    the workloads beside the peers; with bench-programs and bench-docs, see docs/performance.md
 # make lint     formatting, static analysis and the order of includes
 # make format   rewrites the sources in the project's format
 # On Debian and Ubuntu each installs the packages that it lacks, unless INSTALL_PACKAGES=no.
@@ -9,12 +10,13 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 INSTALL_PACKAGES ?= yes
+PEERS_VENV ?= $(BUILD)/peers
 
 NINJA = ninja -C $(BUILD) -j $(JOBS)
 VENV = $(BUILD)/venv
 C_FILES = $(shell find $(wildcard src include python tests bench examples) -name '*.[ch]')
 
-.PHONY: all demo test lint format clean configured
+.PHONY: all demo test bench bench-programs bench-docs lint format clean configured
 .NOTPARALLEL:
 
 all: configured
@@ -32,6 +34,23 @@ unit-%: configured
 	@$(NINJA) unit_$*
 	@ISOBIT_CACHE=$(abspath $(BUILD))/cache ISOBIT_VERIFY=1 $(BUILD)/unit/$*
 
+bench: SUITE = workloads
+bench: PEERS ?= isobit numba jax torch warp c ispc halide library floor
+bench-programs: SUITE = programs
+bench-programs: PEERS ?= isobit c
+bench bench-programs: packages-test configured
+	@cmake -B $(BUILD) --log-level=WARNING >/dev/null # finds the headers that the Python package needs
+	@$(NINJA)
+	@bench/install-peers $(PEERS_VENV) $(PEERS)
+	@mkdir -p $(BUILD)/bench
+	@PYTHONPATH=$(abspath $(BUILD))/python $(PEERS_VENV)/bin/python bench/run.py $(SUITE) --peers $(PEERS) \
+	    $(if $(ONLY),--only $(ONLY)) --command $(BUILD)/isobit --cache $(BUILD)/bench/cache \
+	    --json $(BUILD)/bench/$(SUITE).json $(OPTIONS)
+
+bench-docs:
+	@bench/install-peers $(PEERS_VENV) matplotlib
+	$(PEERS_VENV)/bin/python bench/publish.py $(wildcard $(BUILD)/bench/*.json)
+
 lint: packages-test packages-lint configured $(VENV)/installed
 	@$(NINJA) build.ninja
 	@clang-format-19 --dry-run --Werror $(C_FILES)
@@ -40,6 +59,7 @@ lint: packages-test packages-lint configured $(VENV)/installed
 	$(VENV)/bin/ruff format --quiet --diff
 	$(VENV)/bin/mypy
 	find src python -name '*.c' | xargs -P $(JOBS) -n 4 clang-tidy-19 -p $(BUILD) --quiet --extra-arg=-fno-caret-diagnostics
+	find bench/peers bench/programs -name '*.c' | xargs -P $(JOBS) -I {} clang-tidy-19 --quiet {} -- -march=haswell
 
 format: packages-lint $(VENV)/installed
 	@clang-format-19 -i $(C_FILES)

@@ -1,0 +1,1 @@
+"""The seventeen programs that define the speed goal."""
