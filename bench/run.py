@@ -6,6 +6,7 @@ The exit status is 1 if a result is wrong or isobit could not run. A missed targ
 import argparse
 import contextlib
 import json
+import os
 import platform
 import re
 import sys
@@ -92,6 +93,10 @@ def measure(hosts: list[Host], setting: Setting, options: argparse.Namespace) ->
 
 def main() -> int:
     options = parse_options()
+    if options.rounds and (load := os.getloadavg()[0]) > 1:
+        progress(
+            f"The load average is {load:.1f}. Other work stalls OpenMP's spinning threads, and inflates the ratios."
+        )
     with contextlib.ExitStack() as cleanup:
         cache = options.cache or Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         cache.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import isobit
-
 from harness.frames import THREADS, Array, Frame, empty
 
 VERSION = f"isobit {isobit.__version__}"

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import isobit
 import numpy as np
 
+import isobit
 from harness.frames import THREADS, Array, Frame, empty
 
 VERSION = f"isobit {isobit.__version__}"
