@@ -1,1 +1,1 @@
-"""Programs that the compiler is not tuned on, each beside a straightforward version in C."""
+"""Programs of other kinds than the workloads, each beside a straightforward version in C."""
