@@ -4,6 +4,7 @@
 
 enum {
     BRIEF_OPS = 1 << 20,
+    FEW_TRIPS = 128,    // of a loop around foreaches, whose own loops look at the flag
     MOST_NARROWED = 16, // by one condition
     DEEPEST_STEP = 4,
 };
@@ -14,6 +15,7 @@ typedef struct {
     interval *intervals;
     ir_fact *facts;
     bool in_foreach;
+    ir_fact useless; // here
 } prover;
 
 static interval range(const prover *self, const ir_value *value) {
@@ -73,7 +75,7 @@ static void prove_pure(prover *self, const ir_value *op) {
     interval operands[3] = {0};
     for (size_t i = 0; i < op->operand_count; i++) operands[i] = range(self, op->operands[i]);
     interval result = self->intervals[op->id] = interval_of_op(op, operands[0], operands[1], operands[2]);
-    self->facts[op->id] = self->in_foreach ? facts_of_pure(op, operands[0], operands[1], result) : 0;
+    self->facts[op->id] = self->in_foreach ? facts_of_pure(op, operands[0], operands[1], result) & ~self->useless : 0;
 }
 
 typedef struct {
@@ -185,7 +187,8 @@ static bool prove_bounds(prover *self, const ir_value *op, interval first, inter
         return false;
     }
     self->intervals[index->id] = (interval){first.low, end.high - 1};
-    self->facts[op->id] = index->type == IR_I64 && fits_32(first) && fits_32(end) ? IR_FACT_FITS_32 : 0;
+    self->facts[op->id] =
+        index->type == IR_I64 && fits_32(first) && fits_32(end) ? IR_FACT_FITS_32 & ~self->useless : 0;
     return true;
 }
 
@@ -196,13 +199,15 @@ static uint64_t prove_loop(prover *self, const ir_value *op) {
             range_of_carried(self, op, i, MAX(count.high, 0));
     if (!prove_bounds(self, op, (interval){0, 0}, count)) return 0;
     uint64_t trip = prove_block(self, op->blocks[0]) + 1;
-    if (!self->in_foreach) self->facts[op->id] = 0;
+    if (!self->in_foreach)
+        self->facts[op->id] = ir_is_const(op->operands[0]) && count.high <= FEW_TRIPS ? IR_FACT_BRIEF : 0;
     if (!self->in_foreach || (uint64_t)count.high > BRIEF_OPS / trip) return trip;
     self->facts[op->id] |= IR_FACT_BRIEF;
     return trip * (uint64_t)count.high;
 }
 
 static void prove_foreach(prover *self, const ir_value *op) {
+    self->useless = op->index == IR_IN_ORDER ? IR_FACT_FITS_32 : 0; // a scalar is no cheaper for being narrow
     if (!prove_bounds(self, op, range(self, op->operands[0]), range(self, op->operands[1]))) return;
     self->in_foreach = true;
     prove_block(self, op->blocks[0]);
@@ -218,7 +223,7 @@ static void prove_other(prover *self, const ir_value *op) {
     self->facts[op->id] = 0;
     if (op->op == IR_CHECK && !range(self, op->operands[0]).high) self->facts[op->id] = IR_FACT_FALSE;
     if (ir_has_array(op->op) && op->operands[0]->type == IR_I64 && fits_32(range(self, op->operands[0])))
-        self->facts[op->id] = IR_FACT_FITS_32;
+        self->facts[op->id] = IR_FACT_FITS_32 & ~self->useless;
 }
 
 static uint64_t prove_block(prover *self, const ir_block *block) {
@@ -243,5 +248,5 @@ static uint64_t prove_block(prover *self, const ir_block *block) {
 
 void ir_find_facts(const ir_function *function, const ir_scalar *params, int64_t tasks, interval *intervals,
                    ir_fact *facts) {
-    prove_block(&(prover){params, tasks, intervals, facts, false}, &function->body);
+    prove_block(&(prover){params, tasks, intervals, facts, false, 0}, &function->body);
 }

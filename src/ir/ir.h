@@ -19,6 +19,8 @@ ir_scalar ir_combine_identity(ir_combine combine, ir_type type);
 // The `index` of a foreach. In order, its elements run one after another, so nothing in it varies.
 // Its `part`, unless 0, divides the number of its elements.
 enum { IR_AT_ONCE, IR_IN_ORDER };
+// The `index` of a load, as a hint: its array is large, and the records after this one will soon be wanted.
+enum { IR_STREAMED = 1 };
 
 typedef enum {
     IR_SPACE_LOCAL,  // one per element or thread; every record is stored before it is loaded. Of length 1, a variable

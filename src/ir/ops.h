@@ -119,6 +119,7 @@ typedef union {
                                                 /* gives the new value */                                            \
     X(ORIGIN,     "origin",     LAUNCH,  true)  /* (key): the rank, among failures, of the checks that follow */     \
     X(FAIL,       "fail",       LAUNCH,  true)  /* (key, site number, a, b): kept if its key is the least so far */  \
+    X(PREFETCH,   "prefetch",   LAUNCH,  true)  /* (byte offset, an I64) in buffer [index]: a hint, safe anywhere */ \
     X(WAIT_TURN,  "wait_turn",  LAUNCH,  true)  /* until every earlier task has passed its turn */                   \
     X(PASS_TURN,  "pass_turn",  LAUNCH,  true)  /* each task of the launch waits and passes exactly once */          \
     X(LEAST,      "least",      LAUNCH,  false) /* the least key that has failed, as other tasks change it */

@@ -250,6 +250,7 @@ static const char *verify_meaning(verifier *v, const ir_value *value, const ir_v
     case IR_STEP: return verify_signature(value, 'v', "");
     case IR_TASK:
     case IR_LEAST: return verify_signature(value, 'l', "");
+    case IR_PREFETCH: return verify_signature(value, 'v', "l");
     case IR_ORIGIN: return verify_signature(value, 'v', "i");
     case IR_FAIL: return verify_signature(value, 'v', "iiii");
     default: return verify_pure(value);

@@ -49,7 +49,9 @@ static ir_value *lower_read(rewriter *r, const lower_place *place, const ir_valu
             coords[axis] = lower_clamp(r->b, coords[axis], lower_side(self, extent, axis, IR_I32));
         address = lower_address(self, extent, coords, read->operand_count, NULL);
     }
-    return ir_load(r->b, lower_field(self, read->index), address, read->part);
+    ir_value *load = ir_load(r->b, lower_field(self, read->index), address, read->part);
+    if (!self->planned->graph->extents.items[extent].small && !place->jumps) load->index = IR_STREAMED;
+    return load;
 }
 
 static void lower_put(rewriter *r, lowering *self, const ir_value *put) {
@@ -66,6 +68,10 @@ static bool lower_access(rewriter *r, lowering *self, const ir_value *op) {
     ir_array array = *op->array;
     if (array.space == IR_SPACE_BUFFER)
         r->arrays[array.id] = lower_buffer_array(self, lower_field_buffer(self, array.index), array.layout);
+    if (array.space == IR_SPACE_BUFFER && op->op == IR_LOAD) {
+        rewrite_with(r, op, rewrite_operands(r, op))->index = IR_STREAMED;
+        return true;
+    }
     if (array.space == IR_SPACE_BUFFER || array.space == IR_SPACE_SHARED) return false;
     if (array.space == IR_SPACE_PARAMS && !r->arrays[array.id]) {
         array.index = lower_scalar_run(self, array.index, array.length, op->type);

@@ -192,6 +192,19 @@ ir_value *lower_append(lowering *self, const ir_array *length) {
     return ir_binary_int(b, IR_SUB, lower_accumulate(self, length, ir_i32(b, 0), 0, IR_COMBINE_SUM, ir_i32(b, 1)), 1);
 }
 
+void lower_prefetch(lowering *self, uint32_t field, ir_value *first, ir_value *count) {
+    enum { LINE_BYTES = 64 };
+    ir_builder *b = &self->code;
+    int64_t bytes = self->planned->shapes[field].layout.bytes;
+    ir_value *start = ir_binary_int(b, IR_MUL, ir_convert(b, IR_I64, first), bytes);
+    ir_value *lines =
+        lower_divide_up(b, ir_binary_int(b, IR_MUL, ir_convert(b, IR_I64, count), bytes), ir_i64(b, LINE_BYTES));
+    ir_region each = lower_begin_in_order(self, ir_i64(b, 0), lines);
+    ir_value *offset = ir_binary(b, IR_ADD, start, ir_binary_int(b, IR_MUL, ir_region_index(each), LINE_BYTES));
+    ir_emit(b, (ir_value){.op = IR_PREFETCH, .index = lower_field_buffer(self, field)}, &offset, 1);
+    ir_end(b, each);
+}
+
 ir_value *lower_combine(ir_builder *b, ir_combine how, ir_value *earlier, ir_value *later) {
     return how == IR_COMBINE_LAST ? later : ir_binary(b, ir_combine_op(how, later->type), earlier, later);
 }

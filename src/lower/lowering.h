@@ -59,6 +59,8 @@ void lower_store_once(lowering *self, const ir_array *cell, ir_value *value);
 ir_value *lower_append(lowering *self, const ir_array *length);
 ir_value *lower_accumulate(lowering *self, const ir_array *array, ir_value *index, uint32_t part, ir_combine how,
                            ir_value *value);
+// Asks for `count` elements of a field from `first` on, which need not exist.
+void lower_prefetch(lowering *self, uint32_t field, ir_value *first, ir_value *count);
 ir_value *lower_combine(ir_builder *b, ir_combine how, ir_value *earlier, ir_value *later);
 ir_list lower_identities(lowering *self, ir_layout layout, ir_combine how);
 // In this task's turn, combines `own` into the one record of a buffer. Returns the total of the earlier tasks.

@@ -2,7 +2,7 @@
 // block by itself, a whole level at a time; the second does the same with the blocks' results.
 #include "lower/walk.h"
 
-enum { BLOCK_BYTES = 16 << 10, LEAST_BLOCK = 64, MOST_LEVELS = 32 };
+enum { BLOCK_BYTES = 8 << 10, LEAST_BLOCK = 64, MOST_LEVELS = 32 };
 
 typedef struct {
     lowering *lowered;

@@ -29,6 +29,23 @@ static inline const ir_array *scatter_totals(const scatter *self) {
     return lower_buffer_array(self->lowered, self->buffer, self->totals);
 }
 
+enum { SCATTER_BAND_SHIFT = 10 }; // bands alternate in runs of 2^10 elements, so that skewed addresses still spread
+
+typedef struct {
+    uint32_t block; // the most elements whose pairs it holds
+    const ir_array *length, *addresses;
+    lower_records amounts;
+    ir_list given;              // the amounts, where they were listed
+    ir_value *band, *band_mask; // if set, only the pairs of this band of the target are taken
+    ir_value *first_total;      // if set, where the target starts among the totals
+} scatter_list;
+
+// Makes the list, of this many times the usual length, what takes the scatter's pairs in the current launch.
+void scatter_list_begin(scatter *self, scatter_list *list, uint32_t blocks_together);
+void scatter_list_pairs(scatter *self, lower_range elements); // at most a block of them
+void scatter_fold_list(const scatter *self);
+void scatter_fold_range(scatter *self, lower_range elements); // block by block
+
 // For a small target and an order that cannot show: each task folds into a copy of its own.
 void scatter_privately(scatter *self);
 // For any scatter: the pairs of one element of the target are folded in order.

@@ -9,18 +9,7 @@ enum {
 
 typedef struct {
     ir_value *host_copies, *host_pitch;
-    ir_value *own; // where this task's copy starts
 } copies;
-
-static void take(scatter *self, ir_value *inside, ir_value *address, ir_list amounts) {
-    const copies *mine = self->context;
-    ir_builder *b = &self->lowered->code;
-    ir_region if_inside = ir_begin_if(b, inside);
-    address = ir_binary(b, IR_ADD, mine->own, address);
-    for (uint32_t i = 0; i < amounts.count; i++)
-        lower_accumulate(self->lowered, scatter_totals(self), address, i, self->how, amounts.items[i]);
-    ir_end(b, if_inside);
-}
 
 static void merge_copies(const lower_walk *walk, lower_place *place) {
     const scatter *self = walk->context;
@@ -47,20 +36,20 @@ void scatter_privately(scatter *self) {
     share = ir_binary(host, IR_MAX, share, ir_binary_int(host, IR_MUL, cells, PAIRS_PER_TOTAL));
     share = ir_binary_int(host, IR_MAX, share, (int64_t)(LOWER_LEAST_TASK_COST / self->walk.cost) + 1);
     share = lower_round_up(host, share, ir_i64(host, LOWER_GRANULE));
-    copies all = {lower_divide_up(host, count, share), lower_round_up(host, cells, ir_i64(host, COPY_ALIGNMENT)), NULL};
+    copies all = {lower_divide_up(host, count, share), lower_round_up(host, cells, ir_i64(host, COPY_ALIGNMENT))};
     self->buffer = lower_temporary(lowered, self->totals, ir_binary(host, IR_MUL, all.host_copies, all.host_pitch));
-    self->take = take;
-    self->context = &all;
+    scatter_list list;
+    scatter_list_begin(self, &list, 1);
 
     ir_value *pitch = lower_pass(lowered, all.host_pitch, IR_I32);
-    all.own = ir_binary(b, IR_MUL, lower_task(lowered, IR_I32), pitch);
-    ir_region clear = ir_begin_foreach(b, all.own, ir_binary(b, IR_ADD, all.own, pitch));
+    list.first_total = ir_binary(b, IR_MUL, lower_task(lowered, IR_I32), pitch);
+    ir_region clear = ir_begin_foreach(b, list.first_total, ir_binary(b, IR_ADD, list.first_total, pitch));
     clear.op->part = COPY_ALIGNMENT;
     lower_store_all(lowered, lower_records_in(lowered, scatter_totals(self)), ir_region_index(clear),
                     lower_identities(lowered, self->totals, self->how).items);
     ir_end(b, clear);
-    lower_range elements = lower_task_range(lowered, share, count, IR_I32);
-    lower_walk_range(&self->walk, elements.first, elements.end);
+    scatter_fold_range(self, lower_task_range(lowered, share, count, IR_I32));
     lower_end_launch(lowered, all.host_copies);
+    self->context = &all;
     scatter_walk_target(self, merge_copies);
 }

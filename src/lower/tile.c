@@ -4,11 +4,14 @@
 // Inner stages run on whole vectors; their lanes beyond what is needed compute on stale values and never raise the
 // flag.
 #include "analysis/affine.h"
+#include "lower/rings.h"
 #include "lower/walk.h"
 
 enum {
-    RING_BYTES = 256 << 10, // of a task
+    RING_BYTES = 512 << 10, // of a task
+    DEEP_ROW_BYTES = 4 << 10,
     LONGEST_STRIP = 4096,
+    LONG_RUN = 4,
     STRIP_ALIGNMENT = 64,
     TASKS_PER_WORKER = 4,
     ROWS_PER_HALO_ROW = 12,
@@ -19,6 +22,8 @@ typedef struct {
     const plan_step *step;
     const plan_tiling *tiling;
     uint32_t domain, axes;
+    uint32_t stride; // the rows that each stage computes at a move
+    ring_layout rings;
     uint32_t padding, most_pitch; // the columns of a ring on each side of the strip, and in all
     table arrays;                 // by part and storage
     ir_value *width, *height, *pitch;
@@ -27,37 +32,46 @@ typedef struct {
 
     plan_stage *const *run; // the stages that share the code being written
     size_t run_length;
-    ir_value *nth;      // of the run
+    ir_region stages; // the loop over them
+    table numbers;
     ir_value *row;      // that it computes; where rows wrap it may lie outside
     lower_range needed; // of its columns
 } tile;
 
 typedef int64_t stage_property(const tile *self, const plan_stage *stage, size_t which);
 
-// A number that may differ between the stages of the run.
-static ir_value *look_up(const tile *self, stage_property *property, size_t which) {
-    ir_builder *b = &self->lowered->code;
-    ir_scalar *values = NEW_ARRAY(b->memory, ir_scalar, self->run_length);
+// A number that may differ between the stages of the run. It is loaded once, at the top of their loop.
+static ir_value *look_up(tile *self, stage_property *property, size_t which) {
+    ir_builder b = self->lowered->code;
+    uintptr_t key[] = {(uintptr_t)property, which, (uintptr_t)self->run};
+    void **known = table_slot(b.memory, &self->numbers, key, sizeof key);
+    if (*known) return *known;
+    ir_scalar *values = NEW_ARRAY(b.memory, ir_scalar, self->run_length);
     bool differ = false;
     for (size_t i = 0; i < self->run_length; i++) {
         values[i].i = property(self, self->run[i], which);
         differ |= values[i].i != values[0].i;
     }
-    return differ ? ir_load(b, ir_table(b, IR_I32, values, (uint32_t)self->run_length), self->nth, 0)
-                  : ir_i32(b, values[0].i);
+    if (!differ) return *known = ir_i32(&b, values[0].i);
+    b.block = self->stages.op->blocks[0];
+    return *known =
+               ir_load(&b, ir_table(&b, IR_I32, values, (uint32_t)self->run_length), ir_region_index(self->stages), 0);
 }
 
 // The fields of a stage are numbered: first those that it reads, then its outputs.
+static uint32_t field_of(const plan_stage *stage, size_t which) {
+    return which < stage->reads.count ? stage->reads.items[which] : stage->outputs.items[which - stage->reads.count];
+}
+
 static const plan_ring *ring_of(const tile *self, const plan_stage *stage, size_t which) {
-    size_t reads = stage->reads.count;
-    return &self->tiling->rings[which < reads ? stage->reads.items[which] : stage->outputs.items[which - reads]];
+    return &self->tiling->rings[field_of(stage, which)];
 }
 
 static int64_t first_row_of(const tile *self, const plan_stage *stage, size_t which) {
-    return ring_of(self, stage, which)->first_row;
+    return self->rings.places[field_of(stage, which)].first_row;
 }
 static int64_t depth_of(const tile *self, const plan_stage *stage, size_t which) {
-    return ring_of(self, stage, which)->depth;
+    return self->rings.places[field_of(stage, which)].depth;
 }
 static int64_t margin_of(const tile *self, const plan_stage *stage, size_t which) {
     return ring_of(self, stage, which)->margin;
@@ -81,17 +95,16 @@ static lower_records ring_records(tile *self, size_t which) {
         void **array = table_slot(lowered->memory, &self->arrays, key, sizeof key);
         ir_array shape = {.space = IR_SPACE_SHARED,
                           .layout = ir_layout_new(lowered->memory, &layout.parts[i].storage, 1),
-                          .length = self->tiling->rows * self->most_pitch};
+                          .length = self->rings.rows * self->most_pitch};
         if (!*array) *array = ir_array_new(&lowered->code, shape);
         records.arrays[i] = *array;
     }
     return records;
 }
 
-static ir_value *ring_address(const tile *self, size_t which, ir_value *row, ir_value *column) {
+static ir_value *ring_address(tile *self, size_t which, ir_value *row, ir_value *column) {
     ir_builder *b = &self->lowered->code;
-    ir_value *slot = ir_binary(b, IR_UREM, ir_binary_int(b, IR_SUB, row, self->tiling->reach[1].low),
-                               look_up(self, depth_of, which));
+    ir_value *slot = ir_binary(b, IR_AND, row, ir_binary_int(b, IR_SUB, look_up(self, depth_of, which), 1));
     ir_value *start = ir_binary(b, IR_MUL, ir_binary(b, IR_ADD, look_up(self, first_row_of, which), slot), self->pitch);
     return ir_binary(b, IR_ADD, ir_binary(b, IR_SUB, start, self->origin), column);
 }
@@ -182,6 +195,7 @@ static void compute_row(tile *self) {
                          .extent = self->domain,
                          .axes = self->axes,
                          .coords = {NULL, lower_clamp(b, y, self->height)}};
+    place.jumps = self->step->stages.count >= LONG_RUN;
     lower_walk walk = lower_walk_for(lowered, stage->body, self->domain, self->axes, IR_I32);
     bool has_border = ir_any(&stage->body->body, reads_around_outside, self);
     walk.by_rows = true;
@@ -196,18 +210,37 @@ static void compute_row(tile *self) {
     }
 }
 
-static void advance_run(tile *self, ir_value *output_row) {
+// While a long run computes, memory would idle. So each of its stages asks for a piece of what the next move will read.
+static void prefetch_piece(tile *self, ir_value *output_row) {
+    lowering *lowered = self->lowered;
+    ir_builder *b = &lowered->code;
+    ir_value *first = ir_binary_int(b, IR_ADD, self->own[0].first, self->tiling->reach[0].low);
+    ir_value *length =
+        ir_binary(b, IR_SUB, ir_binary_int(b, IR_ADD, self->own[0].end, self->tiling->reach[0].high), first);
+    ir_value *piece = lower_divide_up(b, length, ir_i32(b, (int64_t)self->run_length));
+    first = ir_binary(b, IR_ADD, first, ir_binary(b, IR_MUL, piece, ir_region_index(self->stages)));
+    const plan_stage *leader = self->step->stages.items[0];
+    ir_value *row = ir_binary_int(b, IR_ADD, output_row, leader->reach[1].high + (int64_t)self->stride + 1);
+    VEC_EACH (field, leader->reads)
+        lower_prefetch(lowered, *field, ir_binary(b, IR_ADD, ir_binary(b, IR_MUL, row, self->width), first), piece);
+}
+
+static void advance_run(tile *self, ir_value *move) {
     ir_builder *b = &self->lowered->code;
-    ir_region stages = ir_begin_loop(b, ir_i32(b, (int64_t)self->run_length));
-    self->nth = ir_region_index(stages);
+    self->stages = ir_begin_loop(b, ir_i32(b, (int64_t)self->run_length));
+    ir_region rows = ir_begin_loop(b, ir_i32(b, self->stride));
+    ir_value *output_row = ir_binary(b, IR_ADD, move, ir_region_index(rows));
     self->row = ir_binary(b, IR_ADD, output_row, look_up(self, high_reach_of, 1));
-    ir_value *is_due =
-        ir_binary(b, IR_LE, ir_binary(b, IR_ADD, self->own[1].first, look_up(self, low_reach_of, 1)), self->row);
+    ir_value *first_due = ir_binary(b, IR_ADD, self->own[1].first, look_up(self, low_reach_of, 1));
+    ir_value *is_due = ir_binary(b, IR_AND, ir_binary(b, IR_LE, first_due, self->row),
+                                 ir_binary(b, IR_LT, output_row, self->own[1].end));
     if (!self->tiling->wraps_rows) is_due = ir_binary(b, IR_AND, is_due, ir_binary(b, IR_ULT, self->row, self->height));
     ir_region if_due = ir_begin_if(b, is_due);
+    if (self->run_length >= LONG_RUN && self->axes > 1) prefetch_piece(self, output_row);
     compute_row(self);
     ir_end(b, if_due);
-    ir_end(b, stages);
+    ir_end(b, rows);
+    ir_end(b, self->stages);
 }
 
 typedef struct {
@@ -258,7 +291,12 @@ void lower_tiles(lowering *lowered, const plan_step *step) {
                  .tiling = tiling,
                  .domain = step->stages.items[0]->domain,
                  .axes = step->stages.items[0]->kernel->axes};
-    uint32_t lanes = lowered->target->lanes, fitting = RING_BYTES / MAX(tiling->column_bytes, 1);
+    bool is_deep = step->stages.count >= LONG_RUN;
+    self.stride = is_deep && self.axes > 1 ? 2 : 1;
+    self.rings = rings_lay_out(lowered->memory, lowered->planned, step, self.stride);
+    uint32_t lanes = lowered->target->lanes, fitting = RING_BYTES / MAX(self.rings.column_bytes, 1);
+    // In a deep chain, the few rows that a stage touches should still be in the first cache when the next one starts.
+    if (is_deep) fitting = MIN(fitting, DEEP_ROW_BYTES * self.rings.rows / MAX(self.rings.column_bytes, 1));
     uint32_t longest_strip =
         tiling->whole_rows ? PLAN_WIDE_WIDTH : MAX(MIN(fitting, LONGEST_STRIP) / STRIP_ALIGNMENT, 1) * STRIP_ALIGNMENT;
     self.padding = ((uint32_t)MAX(-tiling->reach[0].low, tiling->reach[0].high) + lanes - 1) / lanes * lanes + lanes;
@@ -267,12 +305,13 @@ void lower_tiles(lowering *lowered, const plan_step *step) {
     place_task(&self, pieces);
 
     ir_value *start = ir_binary_int(b, IR_SUB, self.own[1].first, tiling->reach[1].high - tiling->reach[1].low);
-    ir_region rows = ir_begin_loop(b, ir_binary(b, IR_SUB, self.own[1].end, start));
+    ir_region rows =
+        ir_begin_loop(b, lower_divide_up(b, ir_binary(b, IR_SUB, self.own[1].end, start), ir_i32(b, self.stride)));
     for (size_t i = 0; i < step->stages.count; i += self.run_length) {
         self.run = step->stages.items + i;
         for (self.run_length = 1; i + self.run_length < step->stages.count && self.run[self.run_length]->repeats;)
             self.run_length++;
-        advance_run(&self, ir_binary(b, IR_ADD, start, ir_region_index(rows)));
+        advance_run(&self, ir_binary(b, IR_ADD, start, ir_binary_int(b, IR_MUL, ir_region_index(rows), self.stride)));
     }
     ir_end(b, rows);
     lower_end_launch(lowered, ir_binary(&lowered->host, IR_MUL, pieces.strips, pieces.bands));

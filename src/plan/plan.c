@@ -90,8 +90,7 @@ static const char *explain_step(const planner *self, const plan_step *step) {
     size_t fused = 0;
     VEC_EACH (stage, step->stages) fused += (*stage)->nodes.count > 1 ? (*stage)->nodes.count : 0;
     if (fused) text_printf(&notes, ", %zu nodes fused", fused);
-    if (step->tiling)
-        text_printf(&notes, ", %zu stages tiled with %u rows in the cache", step->stages.count, step->tiling->rows);
+    if (step->tiling) text_printf(&notes, ", %zu stages tiled", step->stages.count);
     if (last->obstacle) text_printf(&notes, "\nnot fused into its reader: %s", last->obstacle);
     if (last->obstacle && last->untiled) text_printf(&notes, "\nnot tiled: %s", last->untiled);
     return text_string(&notes);

@@ -45,17 +45,16 @@ typedef struct plan_stage {
 
 // The latest rows of a field that never leaves its chain.
 typedef struct {
-    uint32_t depth;     // 0 for any other field
-    uint32_t first_row; // among those of all the rings
-    int32_t oldest;     // the first row, from the output's, that is still read
-    uint32_t margin;    // the farthest offset along a row
-    bool wraps;         // along a row
+    uint32_t depth;  // 0 for any other field
+    int32_t oldest;  // the first row, from the output's, that is still read
+    uint32_t margin; // the farthest offset along a row
+    bool wraps;      // along a row
     ir_layout layout;
 } plan_ring;
 
 typedef struct {
-    plan_ring *rings;            // per field
-    uint32_t rows, column_bytes; // of all the rings
+    plan_ring *rings;      // per field
+    uint32_t column_bytes; // of all the rings
     plan_reach reach[PLAN_TILED_AXES];
     bool wraps_rows, whole_rows;
 } plan_tiling;

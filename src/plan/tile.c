@@ -88,8 +88,6 @@ static void size_rings(chain *self, const plan_stage *stage) {
     VEC_EACH (field, stage->outputs) {
         plan_ring *ring = &self->tiling->rings[*field];
         ring->depth = (uint32_t)(stage->reach[1].high - MIN(ring->oldest, stage->reach[1].high)) + 1;
-        ring->first_row = self->tiling->rows;
-        self->tiling->rows += ring->depth;
         ir_storage *storages = NEW_ARRAY(made->memory, ir_storage, made->shapes[*field].layout.count);
         for (size_t i = 0; i < made->shapes[*field].layout.count; i++) storages[i] = narrowest_storage(*scalars++);
         ring->layout = ir_layout_new(made->memory, storages, made->shapes[*field].layout.count);

@@ -4,6 +4,8 @@
 #include "backend/backend.h"
 #include "backend/cpu/jit.h"
 
+enum { CPU_CACHE_LINE = 64 };
+
 typedef struct cpu_call cpu_call;
 struct cpu_call {
     const ir_scalar *params;

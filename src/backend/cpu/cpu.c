@@ -7,7 +7,6 @@
 
 enum {
     MOST_WORKERS = 256,
-    CACHE_LINE = 64,
     ASSUMED_CACHE_BYTES = 16 << 20,
     SPINS_BEFORE_YIELDING = 2000,
 };
@@ -26,7 +25,7 @@ struct program {
 
 // Each worker starts on a run of its own, the same from frame to frame, so that its cache already holds the data.
 typedef struct {
-    _Alignas(CACHE_LINE) _Atomic int64_t next;
+    _Alignas(CPU_CACHE_LINE) _Atomic int64_t next;
     int64_t end;
 } supply;
 
@@ -37,7 +36,7 @@ typedef struct {
     size_t scratch_bytes;
     unsigned supply_count;
     supply *supplies;
-    _Alignas(CACHE_LINE) _Atomic int64_t turn;
+    _Alignas(CPU_CACHE_LINE) _Atomic int64_t turn;
     atomic_flag failing;
 } execution;
 

@@ -16,6 +16,9 @@ typedef struct {
     LLVMValueRef base;
     const int32_t *offsets;
     uint64_t alignment;
+    // If set, the base is this plus the emitter's `done`, so an address is a pointer that is set up once, plus a
+    // counter.
+    LLVMValueRef fixed;
     // If set, the lanes of this mask are base, base + 1 and so on.
     LLVMValueRef packed_by;
     bool is_near; // likely to rise from lane to lane, by at most 1
@@ -47,6 +50,7 @@ typedef struct {
     bool *is_loaded, *is_written; // per array
     bool in_vectors;              // in a foreach whose elements run at once
     bool may_stream;
+    LLVMValueRef done; // the elements of the foreach before this trip, an I64
     cpu_mask mask;
     const struct cpu_cycle *loop; // the innermost
 } cpu_emitter;
@@ -73,6 +77,7 @@ LLVMValueRef cpu_overloaded(const cpu_emitter *e, const char *name, LLVMValueRef
 LLVMValueRef cpu_byte_offset(const cpu_emitter *e, LLVMValueRef pointer, int64_t bytes);
 LLVMValueRef cpu_load(const cpu_emitter *e, LLVMTypeRef type, LLVMValueRef pointer); // at any alignment
 LLVMValueRef cpu_store(const cpu_emitter *e, LLVMValueRef value, LLVMValueRef pointer);
+void cpu_prefetch(const cpu_emitter *e, LLVMValueRef address, bool is_soon);
 
 LLVMValueRef cpu_constant(const cpu_emitter *e, ir_type type, ir_scalar value);
 LLVMValueRef cpu_constant_array(const cpu_emitter *e, const char *name, LLVMValueRef *entries, size_t count);

@@ -4,7 +4,9 @@
 enum {
     LARGEST_INTERLEAVED = 1600, // ops, in all parts together
     LARGEST_COPIED = 700,       // for a tail of its own; a larger body is always masked, which it hardly feels
-    SHORTEST_CHAIN = 48,        // a shorter body overlaps with the next trip by itself
+    LARGEST_UNROLLED = 8,       // of a fold in order
+    UNROLLED_COPIES = 8,
+    SHORTEST_CHAIN = 48, // a shorter body overlaps with the next trip by itself
 };
 
 typedef struct {
@@ -60,7 +62,11 @@ static void place_lanes(cpu_emitter *e, const progress *run, LLVMValueRef done, 
     cpu_lanes *parts = cpu_define_parts(e, run->op->blocks[0]->args.items[0]);
     uint64_t alignment = MIN(cpu_known_alignment(run->op->operands[0]), (uint64_t)e->parts * e->lanes);
     LLVMValueRef first = index_at(e, run, done);
-    for (unsigned part = 0; part < e->parts; part++) parts[part] = cpu_consecutive(e, first, part, alignment);
+    e->done = done;
+    for (unsigned part = 0; part < e->parts; part++) {
+        parts[part] = cpu_consecutive(e, first, part, alignment);
+        parts[part].fixed = cpu_scalar(e, run->op->operands[0]);
+    }
     if (!is_masked) return;
     LLVMValueRef bounds[] = {LLVMBuildSub(e->b, run->count, done, ""),
                              cpu_int_like(done, (int64_t)e->parts * e->lanes)};
@@ -73,21 +79,35 @@ static void place_lanes(cpu_emitter *e, const progress *run, LLVMValueRef done, 
     }
 }
 
+static void emit_trip(cpu_emitter *e, const progress *run, LLVMValueRef done, int64_t step, bool is_masked) {
+    if (e->in_vectors) {
+        place_lanes(e, run, done, is_masked);
+        cpu_emit_block(e, run->op->blocks[0]);
+        e->mask = (cpu_mask){0};
+        return;
+    }
+    for (int64_t i = 0; i < step; i++) {
+        e->values[run->op->blocks[0]->args.items[0]->id].scalar =
+            index_at(e, run, LLVMBuildNSWAdd(e->b, done, cpu_int_like(done, i), ""));
+        cpu_emit_block(e, run->op->blocks[0]);
+    }
+}
+
 // Runs `step` elements a trip: while all of them exist or, if masked, while any does.
 static void emit_trips(cpu_emitter *e, progress *run, int64_t step, bool is_masked) {
+    if (run->count == cpu_int_like(run->count, step) && LLVMIsNull(run->done)) {
+        emit_trip(e, run, run->done, step, false);
+        run->done = run->count;
+        return;
+    }
     LLVMValueRef last = LLVMBuildSub(e->b, run->count, cpu_int_like(run->count, is_masked ? 1 : step), "");
     cpu_cycle cycle = cpu_begin_cycle(e);
     LLVMValueRef done = cpu_open_phi(e, &cycle, run->done);
     cpu_continue_if(e, &cycle, LLVMBuildICmp(e->b, LLVMIntSLE, done, last, ""));
-    if (e->in_vectors)
-        place_lanes(e, run, done, is_masked);
-    else
-        e->values[run->op->blocks[0]->args.items[0]->id].scalar = index_at(e, run, done);
-    cpu_emit_block(e, run->op->blocks[0]);
+    emit_trip(e, run, done, step, is_masked);
     cpu_close_phi(e, done, LLVMBuildNSWAdd(e->b, done, cpu_int_like(done, step), ""));
     cpu_end_cycle(e, &cycle);
     run->done = done;
-    e->mask = (cpu_mask){0};
 }
 
 static void emit_vector_trips(cpu_emitter *e, progress *run, unsigned parts, bool is_masked) {
@@ -124,9 +144,12 @@ void cpu_emit_foreach(cpu_emitter *e, const ir_value *op) {
     run.count =
         LLVMBuildSub(e->b, LLVMBuildSExtOrBitCast(e->b, cpu_scalar(e, op->operands[1]), wide, ""), run.first, "");
     e->in_vectors = op->index != IR_IN_ORDER;
-    if (e->in_vectors)
+    if (e->in_vectors) {
         emit_in_vectors(e, &run);
-    else
+    } else {
+        bool is_tight = ir_size(op->blocks[0]) <= LARGEST_UNROLLED && ir_contains(op->blocks[0], IR_ACCUMULATE);
+        if (is_tight) emit_trips(e, &run, UNROLLED_COPIES, false);
         emit_trips(e, &run, 1, false);
+    }
     e->in_vectors = false;
 }

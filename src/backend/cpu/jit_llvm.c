@@ -30,7 +30,7 @@ static void on_fatal_error(const char *reason) {
 
 static void initialise(void) {
     // The vectoriser has already interleaved its parts; LLVM's scheduler would only add spills and compile time.
-    static const char *const options[] = {"isobit", "-enable-misched=false", "-disable-post-ra",
+    static const char *const options[] = {"isobit", "-enable-misched=false", "-disable-lsr", "-disable-post-ra",
                                           "-enable-post-misched=false"};
     LLVMParseCommandLineOptions(COUNT_OF(options), options, "");
     LLVMInitializeNativeTarget();

@@ -3,12 +3,13 @@
 // hold.
 #include "backend/cpu/records.h"
 
-enum { WORDS_PER_FETCH = 4, FARTHEST_SIBLING = 512, MOST_WINDOW_WORDS = 4 };
+enum { LOOK_AHEAD_BYTES = 4096, WORDS_PER_FETCH = 4, FARTHEST_SIBLING = 512, MOST_WINDOW_WORDS = 4 };
 
 typedef struct {
     cpu_access access;
     const bool *is_wanted; // per word
     LLVMValueRef *words;
+    bool looks_ahead;
 } loading;
 
 static LLVMValueRef load_words(const cpu_emitter *e, const cpu_access *access, LLVMValueRef address, size_t count,
@@ -33,12 +34,21 @@ static bool load_one_record(const cpu_emitter *e, const loading *load) {
     return true;
 }
 
+// The hardware's own prefetcher does not reach far enough to keep memory busy while a task does other work.
+static void look_ahead(const cpu_emitter *e, const cpu_access *access, const cpu_span *span) {
+    int64_t distance = access->layout.bytes > 4 ? 2 * LOOK_AHEAD_BYTES : LOOK_AHEAD_BYTES;
+    for (int64_t at = 0; at < (int64_t)span->records * access->layout.bytes; at += CPU_CACHE_LINE)
+        cpu_prefetch(e, cpu_byte_offset(e, span->address, distance + at), true);
+}
+
 static bool load_span(const cpu_emitter *e, const loading *load) {
     const cpu_access *access = &load->access;
     cpu_span span;
     if (!cpu_find_span(e, access, &span)) return false;
     if (access->mask && (span.is_shared || !cpu_masks_words(e, access))) return false;
     LLVMValueRef condition = access->mask ? cpu_span_condition(e, access, &span) : NULL;
+    if (load->looks_ahead && !access->mask && access->index.fixed && span.first % (int32_t)e->lanes == 0)
+        look_ahead(e, access, &span);
     LLVMValueRef all = load_words(e, access, span.address, (size_t)span.records * access->words, condition);
     for (unsigned word = 0; word < access->words; word++) {
         int32_t picks[CPU_MOST_LANES];
@@ -211,7 +221,8 @@ void cpu_emit_loads(cpu_emitter *e, ir_value *const *ops, size_t count) {
         e->values[(*sibling)->id].is_early = *sibling != first;
     }
     for (unsigned part = 0; part < e->parts; part++) {
-        loading load = {cpu_access_of(e, first, part), is_wanted, NEW_ARRAY(e->memory, LLVMValueRef, shape.words)};
+        loading load = {cpu_access_of(e, first, part), is_wanted, NEW_ARRAY(e->memory, LLVMValueRef, shape.words),
+                        first->index == IR_STREAMED && e->may_stream};
         if (!load_from_registers(e, &load, first->array) && !load_one_record(e, &load) && !load_span(e, &load)
             && !load_window(e, &load))
             gather(e, &load, false);

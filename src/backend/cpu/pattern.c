@@ -158,6 +158,16 @@ static bool stays_near(const cpu_emitter *e, const ir_value *op, const cpu_lanes
     }
 }
 
+// The counter stays apart through additions of what does not contain it.
+static LLVMValueRef find_fixed(const cpu_emitter *e, const ir_value *op, const cpu_lanes *v,
+                               const LLVMValueRef *bases) {
+    bool adds = op->op == IR_ADD, narrows = op->op == IR_CONVERT && op->type == IR_I32;
+    if (!adds && !narrows && op->op != IR_SUB) return NULL;
+    LLVMValueRef operands[] = {v[0].fixed ? v[0].fixed : bases[0], v[1].fixed ? v[1].fixed : bases[1]};
+    bool has_counter_once = v[0].fixed ? !v[1].fixed : adds && v[1].fixed;
+    return has_counter_once ? cpu_compute(e, op->op, op->operands[0]->type, op->type, operands) : NULL;
+}
+
 bool cpu_find_pattern(const cpu_emitter *e, const ir_value *op, unsigned part, cpu_lanes *result) {
     if (op->type == IR_BOOL) return false;
     cpu_lanes v[3] = {0};
@@ -166,6 +176,7 @@ bool cpu_find_pattern(const cpu_emitter *e, const ir_value *op, unsigned part, c
     cpu_lanes found = {0};
     if (ir_is_integer(op->type) && find_offsets(e, op, v, bases, &found)) {
         found.base = cpu_compute(e, op->op, op->operands[0]->type, op->type, bases);
+        found.fixed = found.offsets == no_offsets ? NULL : find_fixed(e, op, v, bases);
         complete(e, &found);
         *result = found;
         return true;

@@ -10,7 +10,8 @@ static unsigned word_bytes_of(ir_layout layout) {
 }
 
 cpu_access cpu_access_to(cpu_emitter *e, const ir_array *array) {
-    cpu_access access = {.base = e->arrays[array->id], .layout = array->layout};
+    cpu_access access = {
+        .base = e->arrays[array->id], .layout = array->layout, .may_be_long = array->space == IR_SPACE_BUFFER};
     if (array->space == IR_SPACE_PARAMS) access.layout.bytes = sizeof(ir_scalar);
     access.word_bytes = word_bytes_of(access.layout);
     access.words = access.layout.bytes / access.word_bytes;
@@ -98,6 +99,18 @@ void cpu_pack(const cpu_emitter *e, const cpu_access *access, ir_part part, LLVM
         words[word + 1] = resize(e, shift_by(e, LLVMLShr, bits, access->word_bytes), access->word_bytes, false);
 }
 
+// Spans of one base share one address, and differ by displacements. An active lane's index is not negative, so taking
+// a counter and an offset from it cannot wrap, as long as that offset is not negative or the array is short.
+static LLVMValueRef address_at_offset(const cpu_emitter *e, const cpu_access *access, int32_t offset) {
+    const cpu_lanes *index = &access->index;
+    int32_t lowered = offset < 0 && access->may_be_long ? offset & -BASE_STEP : 0;
+    LLVMValueRef base = index->fixed ? index->fixed : index->base;
+    cpu_access moved = *access;
+    moved.base = cpu_record_at(e, access, LLVMBuildAdd(e->b, base, cpu_int_like(base, lowered), ""));
+    LLVMValueRef address = index->fixed ? cpu_record_at(e, &moved, e->done) : moved.base;
+    return cpu_byte_offset(e, address, (int64_t)(offset - lowered) * access->layout.bytes);
+}
+
 bool cpu_find_span(const cpu_emitter *e, const cpu_access *access, cpu_span *span) {
     const int32_t *offsets = access->index.offsets;
     if (!offsets) return false;
@@ -115,12 +128,7 @@ bool cpu_find_span(const cpu_emitter *e, const cpu_access *access, cpu_span *spa
     span->lane_of = lane_of;
     span->is_shared = taken < e->lanes;
     span->is_dense = taken == span->records;
-    // Spans of one base share one address, and differ by displacements. An active lane's index is not negative, so the
-    // base cannot have wrapped as long as its offset is not negative either.
-    int32_t lowered = first < 0 ? first & -BASE_STEP : 0;
-    LLVMValueRef base = LLVMBuildAdd(e->b, access->index.base, cpu_int_like(access->index.base, lowered), "");
-    span->address =
-        cpu_byte_offset(e, cpu_record_at(e, access, base), (int64_t)(first - lowered) * access->layout.bytes);
+    span->address = address_at_offset(e, access, first);
     return true;
 }
 

@@ -9,6 +9,7 @@ enum { CPU_WIDEST_SPAN = 16 }; // in vectors: beyond it, shuffling costs more th
 typedef struct {
     LLVMValueRef base; // the array's address
     ir_layout layout;
+    bool may_be_long;
     LLVMTypeRef word;
     unsigned word_bytes, words; // of a record
     cpu_lanes index;

@@ -117,6 +117,13 @@ LLVMValueRef cpu_store(const cpu_emitter *e, LLVMValueRef value, LLVMValueRef po
     return store;
 }
 
+void cpu_prefetch(const cpu_emitter *e, LLVMValueRef address, bool is_soon) {
+    enum { FOR_READING = 0, INTO_SECOND_LEVEL = 2, INTO_FIRST_LEVEL = 3, DATA = 1 };
+    LLVMValueRef args[] = {address, cpu_i32(e, FOR_READING), cpu_i32(e, is_soon ? INTO_FIRST_LEVEL : INTO_SECOND_LEVEL),
+                           cpu_i32(e, DATA)};
+    cpu_overloaded(e, "llvm.prefetch", args, COUNT_OF(args));
+}
+
 LLVMValueRef cpu_constant(const cpu_emitter *e, ir_type type, ir_scalar value) {
     if (type == IR_BOOL) return LLVMConstInt(cpu_int_type(e, 1), value.u, false);
     LLVMValueRef bits = LLVMConstInt(cpu_int_type(e, (unsigned)ir_type_bits(type)), value.u, type != IR_F32);

@@ -3,7 +3,7 @@
 #include "analysis/uniform.h"
 #include "backend/cpu/emit.h"
 
-enum { SLOT_BYTES = 8 * CPU_MOST_LANES, CACHE_LINE = 64 };
+enum { SLOT_BYTES = 8 * CPU_MOST_LANES };
 
 // A cell lives on the stack, from where LLVM moves it to a register.
 static bool is_cell(const ir_array *array) { return array->space == IR_SPACE_SHARED && array->length == 1; }
@@ -12,7 +12,7 @@ static size_t scratch_bytes_of(const ir_array *array, const cpu_target *target) 
     if (array->space != IR_SPACE_LOCAL && (array->space != IR_SPACE_SHARED || is_cell(array))) return 0;
     size_t copies = array->space == IR_SPACE_LOCAL ? (size_t)CPU_MOST_PARTS * target->lanes : 1;
     size_t bytes = array->length * copies * array->layout.bytes + SLOT_BYTES; // an append may spill over by a vector
-    return (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    return (bytes + CPU_CACHE_LINE - 1) / CPU_CACHE_LINE * CPU_CACHE_LINE;
 }
 
 size_t cpu_scratch_bytes(const ir_function *function, const cpu_target *target) {
@@ -50,10 +50,19 @@ static LLVMValueRef param_address(const cpu_emitter *e, uint32_t index) {
                            (int64_t)(index * sizeof(ir_scalar)));
 }
 
+static LLVMValueRef buffer_address(const cpu_emitter *e, uint32_t index) {
+    return load_pointer(e, load_pointer(e, e->call, offsetof(cpu_call, buffers)), index * sizeof(void *));
+}
+
 static LLVMValueRef load_least(const cpu_emitter *e) {
     LLVMValueRef key = LLVMBuildLoad2(e->b, cpu_int_type(e, 64), e->least, "");
     LLVMSetOrdering(key, LLVMAtomicOrderingMonotonic);
     return key;
+}
+
+static void prefetch(const cpu_emitter *e, const ir_value *op) {
+    LLVMValueRef offset = cpu_scalar(e, op->operands[0]);
+    cpu_prefetch(e, LLVMBuildGEP2(e->b, cpu_int_type(e, 8), buffer_address(e, op->index), &offset, 1, ""), false);
 }
 
 static void emit_op(cpu_emitter *e, ir_value *const *ops, size_t count) {
@@ -71,6 +80,7 @@ static void emit_op(cpu_emitter *e, ir_value *const *ops, size_t count) {
     case IR_STORE: cpu_emit_store(e, op); break;
     case IR_ATOMIC:
     case IR_ACCUMULATE: cpu_emit_update(e, op); break;
+    case IR_PREFETCH: prefetch(e, op); break;
     case IR_FAIL: cpu_emit_fail(e, op); break;
     case IR_WAIT_TURN: cpu_call_back(e, offsetof(cpu_call, wait_turn), &e->task, 1); break;
     case IR_PASS_TURN: cpu_call_back(e, offsetof(cpu_call, pass_turn), &e->task, 1); break;
@@ -93,10 +103,9 @@ static LLVMValueRef define_table(const cpu_emitter *e, const ir_array *array) {
 
 static void place_arrays(cpu_emitter *e, const ir_function *function) {
     size_t used = (size_t)CPU_SPILL_SLOTS * SLOT_BYTES;
-    LLVMValueRef buffers = load_pointer(e, e->call, offsetof(cpu_call, buffers));
     VEC_EACH (item, function->arrays) {
         const ir_array *array = *item;
-        e->arrays[array->id] = array->space == IR_SPACE_BUFFER ? load_pointer(e, buffers, array->index * sizeof(void *))
+        e->arrays[array->id] = array->space == IR_SPACE_BUFFER   ? buffer_address(e, array->index)
                                : array->space == IR_SPACE_PARAMS ? param_address(e, array->index)
                                : array->space == IR_SPACE_TABLE  ? define_table(e, array)
                                : is_cell(array) ? LLVMBuildAlloca(e->b, cpu_int_type(e, 8 * array->layout.bytes), "")
