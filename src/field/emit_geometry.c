@@ -116,7 +116,7 @@ static field_value emit_matrix(field_emitter *e, field_builtin builtin, field_va
 
 field_value field_emit_geometry(field_emitter *e, const field_term *term, const field_value *arguments) {
     if (arguments->type->kind == FIELD_MATRIX) return emit_matrix(e, term->builtin, arguments[0]);
-    field_value first = arguments[0], second = arguments[term->count > 1];
+    field_value first = arguments[0], second = term->count > 1 ? arguments[1] : first;
     uint32_t length = MAX(first.type->scalar_count, second.type->scalar_count);
     vector x = broadcast(first, length), y = broadcast(second, length);
     switch (term->builtin) {

@@ -36,13 +36,15 @@ static void add_block(graph *g, const ir_block *block, const ir_value *region);
 static void add_region(graph *g, const ir_value *op, const ir_value *outer) {
     if (outer) connect_vertices(g, outer->id, op->id);
     connect_vertices(g, op->operands[0]->id, op->id);
-    for (int side = 0; side < 2 && op->blocks[side]; side++) add_block(g, op->blocks[side], op);
+    const ir_block *otherwise = op->blocks[1]; // NULL in a loop
+    add_block(g, op->blocks[0], op);
+    if (otherwise) add_block(g, otherwise, op);
     for (size_t i = 0; i < op->results.count; i++) {
         uint32_t result = op->results.items[i]->id;
         connect_vertices(g, op->id, result);
         connect_vertices(g, op->blocks[0]->yields.items[i]->id, result);
-        connect_vertices(g, (op->op == IR_IF ? op->blocks[1]->yields.items[i] : op->operands[1 + i])->id, result);
-        if (op->op == IR_LOOP) connect_vertices(g, result, op->blocks[0]->args.items[1 + i]->id);
+        connect_vertices(g, (otherwise ? otherwise->yields.items[i] : op->operands[1 + i])->id, result);
+        if (!otherwise) connect_vertices(g, result, op->blocks[0]->args.items[1 + i]->id);
     }
 }
 

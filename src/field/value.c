@@ -20,9 +20,11 @@ field_value field_scalar_value(field_emitter *e, ir_value *scalar) {
 }
 
 field_value field_member_value(field_value whole, const field_member *member) {
-    return (field_value){.type = member->type,
-                         .scalars = whole.scalars ? whole.scalars + member->before.loose : NULL,
-                         .views = whole.views ? whole.views + member->before.long_arrays : NULL};
+    whole.type = member->type;
+    // An empty list may be NULL, to which not even 0 may be added.
+    if (member->before.loose) whole.scalars += member->before.loose;
+    if (member->before.long_arrays) whole.views += member->before.long_arrays;
+    return whole;
 }
 
 // For anything but a long array: its lists are those of its parts, one after another.

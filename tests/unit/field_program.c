@@ -48,8 +48,7 @@ static void one_mistake_gives_one_error(void **state) {
         "fn f(g: Rowz<Int>) -> Int { 0 } kernel k@1 { input x: Rows<Int>; output r: Rows<Int>; compute { f(x) } }",
         "kernel k@1 { input x Rows<Int>; output r: Rows<Int>; compute { sample(x) } } node n: k@1 {} output o <- n.r;",
         "use \"absent.ent\"; node n: k@1 {} param p: T = f(1); output o <- n.r;",
-        "fn f() -> Int { true } kernel a@1 { output r: Grid<Int>; compute { f() } }"
-        "kernel b@1 { output r: Rows<Int>; compute { f() } }",
+        "fn f() -> Int { true } kernel a@1 { output r: Grid<Int>; compute { f() } } param p: Int = f();",
         "param p: Int = 1 +; node n: Rows<Int> { domain = p; value = p; }",
         "fn f() -> Int { [1 2; 3][0] }",
     };
