@@ -18,9 +18,8 @@ static vector broadcast(field_value value, uint32_t length) {
     return vector_from(value.scalars, length, value.type->length != 0);
 }
 
-static field_value vector_value(field_emitter *e, vector v) {
-    return (field_value){.type = field_vector_type(v.at[0]->type, v.length),
-                         .scalars = COPY_ARRAY(e->memory, ir_value *, v.at, v.length)};
+static field_value vector_value(field_emitter *e, const field_type *type, vector v) {
+    return (field_value){.type = type, .scalars = COPY_ARRAY(e->memory, ir_value *, v.at, v.length)};
 }
 
 static vector each_pair(ir_builder *b, ir_op op, vector x, vector y) {
@@ -123,10 +122,10 @@ field_value field_emit_geometry(field_emitter *e, const field_term *term, const 
     case BUILTIN_DOT: return field_scalar_value(e, dot(e->b, x, y));
     case BUILTIN_LENGTH: return field_scalar_value(e, length_of(e->b, x));
     case BUILTIN_DISTANCE: return field_scalar_value(e, length_of(e->b, each_pair(e->b, IR_FSUB, x, y)));
-    case BUILTIN_CROSS: return vector_value(e, cross(e->b, x, y));
-    case BUILTIN_NORMALIZE: return vector_value(e, normalize(e->b, x));
-    case BUILTIN_REFLECT: return vector_value(e, reflect(e->b, x, y));
-    case BUILTIN_REFRACT: return vector_value(e, refract(e->b, x, y, arguments[2].scalars[0]));
+    case BUILTIN_CROSS: return vector_value(e, term->type, cross(e->b, x, y));
+    case BUILTIN_NORMALIZE: return vector_value(e, term->type, normalize(e->b, x));
+    case BUILTIN_REFLECT: return vector_value(e, term->type, reflect(e->b, x, y));
+    case BUILTIN_REFRACT: return vector_value(e, term->type, refract(e->b, x, y, arguments[2].scalars[0]));
     default: UNREACHABLE();
     }
 }

@@ -26,8 +26,9 @@ typedef struct {
 enum { FORMS = 7 };
 // clang-format off
 #define SCALAR(T, Name, function) {{.name = Name, .scalar = T, .scalar_count = 1}, function}
-#define COMPOUND(Kind, T, Name, function, n, Item, count) \
-    {{.kind = Kind, .name = Name #n, .scalar = T, .length = n, .item = &builtins[T][Item].type, .scalar_count = count}, function #n}
+#define COMPOUND(Kind, T, Name, function, n, Item, count)          \
+    {{.kind = Kind, .name = Name #n, .scalar = T, .length = n,     \
+      .item = &builtins[T][Item].type, .scalar_count = count}, function #n}
 #define VECTOR(T, Name, function, n) COMPOUND(FIELD_VECTOR, T, Name, function, n, 0, n)
 #define MATRIX(T, Name, function, n) COMPOUND(FIELD_MATRIX, T, Name, function, n, n - 1, n * n)
 #define SIZES(FORM, ...) FORM(__VA_ARGS__, 2), FORM(__VA_ARGS__, 3), FORM(__VA_ARGS__, 4)
@@ -35,8 +36,10 @@ static const builtin_type builtins[IR_F64 + 1][FORMS] = {
     [IR_BOOL] = {SCALAR(IR_BOOL, "Bool", NULL)},
     [IR_I32] = {SCALAR(IR_I32, "Int", "int"),       SIZES(VECTOR, IR_I32, "IVec", "ivec")},
     [IR_I64] = {SCALAR(IR_I64, "Long", "long"),     SIZES(VECTOR, IR_I64, "LVec", "lvec")},
-    [IR_F32] = {SCALAR(IR_F32, "Float", "float"),   SIZES(VECTOR, IR_F32, "Vec", "vec"),   SIZES(MATRIX, IR_F32, "Mat", "mat")},
-    [IR_F64] = {SCALAR(IR_F64, "Double", "double"), SIZES(VECTOR, IR_F64, "DVec", "dvec"), SIZES(MATRIX, IR_F64, "DMat", "dmat")},
+    [IR_F32] = {SCALAR(IR_F32, "Float", "float"),   SIZES(VECTOR, IR_F32, "Vec", "vec"),
+                                                    SIZES(MATRIX, IR_F32, "Mat", "mat")},
+    [IR_F64] = {SCALAR(IR_F64, "Double", "double"), SIZES(VECTOR, IR_F64, "DVec", "dvec"),
+                                                    SIZES(MATRIX, IR_F64, "DMat", "dmat")},
 };
 #define EACH_BUILTIN(entry)                              \
     for (ir_type row = IR_BOOL; row <= IR_F64; row++)    \
