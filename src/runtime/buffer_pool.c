@@ -38,12 +38,31 @@ typedef struct block {
 
 struct buffer_pool {
     atomic_size_t references;
+    LIST_ENTRY(buffer_pool) in_process;
     pthread_mutex_t lock; // for all that follows
     LIST_HEAD(, block) idle[CLASS_COUNT];
     TAILQ_HEAD(, block) oldest_first;
     size_t idle_bytes, used_bytes, peak_bytes, stagger;
     bool closed;
 };
+
+// A fork takes every pool's lock first, so that the child finds none held by a thread that it lacks.
+static LIST_HEAD(, buffer_pool) pools;
+static pthread_mutex_t pools_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void before_fork(void) {
+    pthread_mutex_lock(&pools_lock);
+    for (buffer_pool *pool = LIST_FIRST(&pools); pool; pool = LIST_NEXT(pool, in_process))
+        pthread_mutex_lock(&pool->lock);
+}
+
+static void after_fork(void) {
+    for (buffer_pool *pool = LIST_FIRST(&pools); pool; pool = LIST_NEXT(pool, in_process))
+        pthread_mutex_unlock(&pool->lock);
+    pthread_mutex_unlock(&pools_lock);
+}
+
+__attribute__((constructor)) static void watch_for_fork(void) { pthread_atfork(before_fork, after_fork, after_fork); }
 
 static size_t class_bytes(unsigned size_class) {
     size_t lines =
@@ -179,6 +198,9 @@ buffer_pool *buffer_pool_new(diag_list *diags) {
     }
     *self = (buffer_pool){.references = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
     TAILQ_INIT(&self->oldest_first);
+    pthread_mutex_lock(&pools_lock);
+    LIST_INSERT_HEAD(&pools, self, in_process);
+    pthread_mutex_unlock(&pools_lock);
     return self;
 }
 
@@ -189,6 +211,9 @@ buffer_pool *buffer_pool_retain(buffer_pool *self) {
 
 void buffer_pool_release(buffer_pool *self) {
     if (!self || atomic_fetch_sub_explicit(&self->references, 1, memory_order_acq_rel) > 1) return;
+    pthread_mutex_lock(&pools_lock);
+    LIST_REMOVE(self, in_process);
+    pthread_mutex_unlock(&pools_lock);
     evict(self, 0, 0);
     pthread_mutex_destroy(&self->lock);
     free(self);
