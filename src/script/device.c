@@ -38,6 +38,7 @@ static bool hold_trap(script_device *self, diag_list *diags) {
 }
 
 bool script_submit(script_device *self, const job *work, diag_list *diags) {
+    self->needs_sync = true;
     return self->pending.count || queue_submit(self->jobs, work, &self->pending) || hold_trap(self, diags);
 }
 
@@ -46,6 +47,7 @@ bool script_wait_idle(script_device *self, diag_list *diags) {
 }
 
 bool script_sync(script_device *self, diag_list *diags) {
+    self->needs_sync = false;
     if (!self->pending.count && queue_finish(self->jobs, &self->pending)) return true;
     diag_move(diags, &self->pending);
     return false;

@@ -11,6 +11,7 @@ typedef struct {
     arena *memory;
     runtime *owner;
     queue *jobs;
+    bool needs_sync; // a job has been submitted since the last script_sync()
     diag_list pending;
     atomic_bool cancelled;
     table launchers;     // by kernel

@@ -36,6 +36,7 @@ script_launcher *script_launcher_for(script_device *device, const grid_kernel *k
         .views = NEW_ARRAY(memory, buffer *, ports),
         .copies = NEW_ARRAY(memory, buffer *, ports),
     };
+    self->work = (job){.kernel = kernel->code, .params = self->params, .in = self->fields, .out = self->fields};
     arena_defer(memory, close_launcher, self);
     return *table_slot(memory, &device->launchers, &kernel, sizeof kernel) = self;
 }
@@ -103,13 +104,22 @@ static buffer *copy_list(script_launcher *self, const grid_parameter *parameter,
     return NULL;
 }
 
+static bool convert_scalar(script_launcher *self, const grid_parameter *parameter, ir_scalar value, source_span where,
+                           diag_list *diags) {
+    ir_scalar narrow = {0};
+    if (!script_narrow(parameter->type, value, &narrow))
+        return script_trap(self->device, diags, place_of(self, where),
+                           "dev: argument %s of %s is out of range for %s (value = %" PRId64 ")", parameter->name,
+                           self->kernel->name, grid_type_name(parameter->type), value.i);
+    self->has_domain &= self->params[parameter->index].u == narrow.u;
+    self->params[parameter->index] = narrow;
+    return true;
+}
+
 static bool convert(script_launcher *self, const grid_parameter *parameter, const script_argument *argument,
                     source_span where, diag_list *diags) {
     if (argument->kind == SCRIPT_ARGUMENT_SCALAR)
-        return script_narrow(parameter->type, argument->scalar, &self->params[parameter->index])
-               || script_trap(self->device, diags, place_of(self, where),
-                              "dev: argument %s of %s is out of range for %s (value = %" PRId64 ")", parameter->name,
-                              self->kernel->name, grid_type_name(parameter->type), argument->scalar.i);
+        return convert_scalar(self, parameter, argument->scalar, where, diags);
     // A list of Int or F64 is already what the kernel wants.
     bool is_narrowed =
         argument->kind == SCRIPT_ARGUMENT_LIST && script_element_bytes(parameter->type) < sizeof(ir_scalar);
@@ -117,26 +127,28 @@ static bool convert(script_launcher *self, const grid_parameter *parameter, cons
     field->memory = argument->kind == SCRIPT_ARGUMENT_BUFFER ? argument->memory
                     : is_narrowed                            ? copy_list(self, parameter, argument, where, diags)
                                                              : view_memory(self, parameter, argument, diags);
-    field->extent = self->extents[parameter->index].extent = (ir_extent){{(int64_t)argument->count, 1, 1}};
+    self->has_domain &= field->extent.side[0] == (int64_t)argument->count;
+    if (!self->has_domain)
+        field->extent = self->extents[parameter->index].extent = (ir_extent){{(int64_t)argument->count, 1, 1}};
     return field->memory;
 }
 
-static bool prepare_job(script_launcher *self, source_span where, job *work, diag_list *diags) {
+static bool find_domain(script_launcher *self, diag_list *diags) {
+    ir_bindings bindings = {.kernel = self->kernel->code, .params = self->params, .ports = self->extents};
+    ir_scalar counts[IR_MAX_AXES];
+    ir_failure failure;
+    if (!ir_machine_call(self->prelude, &bindings, NULL, counts, &failure))
+        return ir_report_failure(diags, &failure, bindings.kernel, (ir_occasion){0}, bindings.domain, 0);
+    self->work.domain = (ir_extent){{counts[0].i, counts[1].i, counts[2].i}};
+    return self->has_domain = true;
+}
+
+static bool prepare_job(script_launcher *self, source_span where, diag_list *diags) {
     const grid_kernel *kernel = self->kernel;
     if (!check_aliasing(self, where, diags)) return false;
     for (size_t i = 0; i < kernel->parameters.count; i++)
         if (!convert(self, &kernel->parameters.items[i], &self->arguments[i], where, diags)) return false;
-    ir_bindings bindings = {.kernel = kernel->code, .params = self->params, .ports = self->extents};
-    ir_scalar counts[IR_MAX_AXES];
-    ir_failure failure;
-    if (!ir_machine_call(self->prelude, &bindings, NULL, counts, &failure))
-        return ir_report_failure(diags, &failure, kernel->code, (ir_occasion){0}, bindings.domain, 0);
-    *work = (job){.kernel = kernel->code,
-                  .domain = {{counts[0].i, counts[1].i, counts[2].i}},
-                  .params = self->params,
-                  .in = self->fields,
-                  .out = self->fields};
-    return true;
+    return self->has_domain || find_domain(self, diags);
 }
 
 static bool has_threads(const job *work) {
@@ -160,10 +172,9 @@ static bool return_slices(script_launcher *self, diag_list *diags) {
 bool script_launch(script_launcher *self, source_span where, diag_list *diags) {
     script_device *device = self->device;
     bool on_host = is_on_host(self);
-    if (on_host && !script_sync(device, diags)) return false;
-    job work = {0};
-    bool ok = prepare_job(self, where, &work, diags) || script_prefer_pending(device, diags);
-    ok = ok && (!has_threads(&work) || script_submit(device, &work, diags));
+    if (on_host && device->needs_sync && !script_sync(device, diags)) return false;
+    bool ok = prepare_job(self, where, diags) || script_prefer_pending(device, diags);
+    ok = ok && (!has_threads(&self->work) || script_submit(device, &self->work, diags));
     if (!on_host) return ok;
     ok = ok && script_sync(device, diags) && return_slices(self, diags);
     release_copies(self);
@@ -172,7 +183,6 @@ bool script_launch(script_launcher *self, source_span where, diag_list *diags) {
 
 bool script_launch_aside(script_launcher *self, source_span where, diag_list *diags) {
     queue *jobs = self->device->jobs;
-    job work = {0};
-    return script_wait_idle(self->device, diags) && prepare_job(self, where, &work, diags)
-           && (!has_threads(&work) || (queue_submit(jobs, &work, diags) && queue_finish(jobs, diags)));
+    return script_wait_idle(self->device, diags) && prepare_job(self, where, diags)
+           && (!has_threads(&self->work) || (queue_submit(jobs, &self->work, diags) && queue_finish(jobs, diags)));
 }

@@ -29,6 +29,8 @@ typedef struct {
 
     ir_machine *prelude;
     ir_scalar *params;
+    job work;
+    bool has_domain; // whether the prelude has passed for these params and extents
     // By port.
     ir_field *extents;
     job_field *fields;
