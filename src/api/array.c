@@ -156,6 +156,65 @@ static bool convert_axis(conversion *c, size_t axis, const char *start) {
     return true;
 }
 
+// The quick way for a plain array and an element of one type of scalar. Where it gives up, the slow way starts afresh.
+typedef struct {
+    isobit_part from;
+    isobit_scalar to;
+    size_t rank;
+    int64_t shape[MAX_RANK], strides[MAX_RANK];
+    char *next; // to be written
+    double block[API_BLOCK_NUMBERS];
+    size_t filled;
+} block_conversion;
+
+static bool flush_block(block_conversion *c) {
+    bool ok = api_store_block(c->to, c->next, c->block, c->filled);
+    c->next += c->filled * api_numbers[c->to].bytes;
+    c->filled = 0;
+    return ok;
+}
+
+static bool convert_blocks(block_conversion *c, size_t axis, const char *start) {
+    bool is_last = axis + 1 == c->rank;
+    for (int64_t i = 0, count = 1; i < c->shape[axis]; i += count) {
+        const char *item = start + i * c->strides[axis];
+        if (!is_last) {
+            if (!convert_blocks(c, axis + 1, item)) return false;
+            continue;
+        }
+        count = MIN(c->shape[axis] - i, (int64_t)(API_BLOCK_NUMBERS - c->filled));
+        if (!api_load_block(c->from, item, c->strides[axis], c->block + c->filled, count)) return false;
+        c->filled += count;
+        if (c->filled == API_BLOCK_NUMBERS && !flush_block(c)) return false;
+    }
+    return true;
+}
+
+// Makes one axis of any that follow each other in memory, so that runs are long.
+static void join_axes(block_conversion *c, const conversion *whole) {
+    for (size_t axis = 0; axis < whole->array->rank; axis++) {
+        int64_t side = whole->array->shape[axis], stride = whole->strides[axis];
+        if (side == 1) continue;
+        if (c->rank && c->strides[c->rank - 1] == side * stride) side *= c->shape[--c->rank];
+        c->shape[c->rank] = side;
+        c->strides[c->rank++] = stride;
+    }
+}
+
+static bool convert_quickly(const conversion *whole) {
+    ir_layout layout = whole->layout;
+    if (whole->array->part_count != 1) return false;
+    for (uint32_t i = 1; i < layout.count; i++)
+        if (layout.parts[i].storage != layout.parts[0].storage) return false;
+    block_conversion c; // too large to clear for every param
+    c.from = whole->array->parts[0];
+    c.to = api_scalar_of(layout.parts[0].storage);
+    c.next = whole->element;
+    c.rank = c.filled = 0;
+    join_axes(&c, whole);
+    return c.rank && convert_blocks(&c, 0, whole->array->data) && flush_block(&c);
+}
+
 static void append_value(text_buffer *out, long double value) {
     if (value >= INT64_MIN && value <= UINT64_MAX && value == truncl(value))
         text_printf(out, "%s%llu", value < 0 ? "-" : "", (unsigned long long)fabsl(value));
@@ -191,6 +250,7 @@ bool api_array_convert(const isobit_array *array, ir_layout layout, void *elemen
     conversion c = {.array = array, .layout = layout, .element = elements, .what = what, .diags = diags};
     int64_t items = find_strides(array, c.strides);
     if (!items || !array->part_count) return true;
+    if (convert_quickly(&c)) return true;
     if (padding_of(layout)) memset(elements, 0, items * array->part_count / layout.count * layout.bytes);
     if (convert_axis(&c, 0, array->data)) return true;
     diag_guard(diags, report_misfit, &c);

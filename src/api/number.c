@@ -64,11 +64,14 @@ static long double load_native(isobit_scalar scalar, const void *from) {
     UNREACHABLE();
 }
 
+static void reverse(char *to, const char *from, size_t bytes) {
+    for (size_t i = 0; i < bytes; i++) to[i] = from[bytes - 1 - i];
+}
+
 long double api_load_number(isobit_scalar scalar, const void *from, bool swapped) {
     if (!swapped) return load_native(scalar, from);
     char reversed[sizeof(long double)] = {0};
-    size_t bytes = api_numbers[scalar].bytes;
-    for (size_t i = 0; i < bytes; i++) reversed[i] = ((const char *)from)[bytes - 1 - i];
+    reverse(reversed, from, api_numbers[scalar].bytes);
     return load_native(scalar, reversed);
 }
 
@@ -92,6 +95,68 @@ bool api_store_number(isobit_scalar scalar, void *to, long double value) {
         FLOATS(STORE_FLOAT)
     case ISOBIT_BOOL: *(uint8_t *)to = value == 1; return value == 0 || value == 1;
     case ISOBIT_BF16: break; // no port stores one
+    }
+    UNREACHABLE();
+}
+
+#define AS_BLOCK_LOAD(id, name, code, type, ...)                                                           \
+    case ISOBIT_##id:                                                                                      \
+        for (size_t i = 0; i < count; i++, from += stride) {                                               \
+            type value;                                                                                    \
+            memcpy(&value, from, sizeof value);                                                            \
+            values[i] = (double)value;                                                                     \
+            if (sizeof value == 8 && ISOBIT_##id != ISOBIT_F64 && fabs(values[i]) >= 0x1p53) return false; \
+        }                                                                                                  \
+        return sizeof(type) <= sizeof(double);
+
+static bool load_native_block(isobit_scalar scalar, const char *from, int64_t stride, double *values, size_t count) {
+    switch (scalar) {
+        INTEGERS(AS_BLOCK_LOAD)
+        FLOATS(AS_BLOCK_LOAD)
+    case ISOBIT_BOOL:
+    case ISOBIT_BF16:
+        for (size_t i = 0; i < count; i++, from += stride) values[i] = (double)load_native(scalar, from);
+        return true;
+    }
+    UNREACHABLE();
+}
+
+bool api_load_block(isobit_part part, const char *from, int64_t stride, double *values, size_t count) {
+    from += part.offset;
+    if (!part.swapped) return load_native_block(part.scalar, from, stride, values, count);
+    char reversed[API_BLOCK_NUMBERS * sizeof(long double)];
+    size_t bytes = api_numbers[part.scalar].bytes;
+    for (size_t i = 0; i < count; i++, from += stride) reverse(reversed + i * bytes, from, bytes);
+    return load_native_block(part.scalar, reversed, (int64_t)bytes, values, count);
+}
+
+#define STORE_INTEGER_BLOCK(id, name, code, type, least, most)                               \
+    case ISOBIT_##id:                                                                        \
+        for (size_t i = 0; i < count; i++) {                                                 \
+            if (!(values[i] >= (double)least && values[i] < (double)most + 1)) return false; \
+            type stored = (type)values[i];                                                   \
+            memcpy(to + i * sizeof stored, &stored, sizeof stored);                          \
+            if ((double)stored != values[i]) return false;                                   \
+        }                                                                                    \
+        return true;
+#define STORE_FLOAT_BLOCK(id, name, code, type)                           \
+    case ISOBIT_##id:                                                     \
+        for (size_t i = 0; i < count; i++) {                              \
+            type stored = (type)values[i];                                \
+            memcpy(to + i * sizeof stored, &stored, sizeof stored);       \
+            if (isinf((double)stored) && !isinf(values[i])) return false; \
+        }                                                                 \
+        return true;
+
+bool api_store_block(isobit_scalar scalar, char *to, const double *values, size_t count) {
+    switch (scalar) {
+        INTEGERS(STORE_INTEGER_BLOCK)
+        FLOATS(STORE_FLOAT_BLOCK)
+    case ISOBIT_BOOL:
+    case ISOBIT_BF16:
+        for (size_t i = 0; i < count; i++)
+            if (!api_store_number(scalar, to + i, values[i])) return false;
+        return true;
     }
     UNREACHABLE();
 }
