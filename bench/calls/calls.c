@@ -1,4 +1,4 @@
-// calls.c: times a small launch and a small frame through the C library, for compare.py.
+// calls.c: times a small launch and a small frame through the C library, for calls.py.
 //     calls GRID.ssp FRAME.esn CALLS ROUNDS     prints the nanoseconds that each takes, in the best round
 #include <isobit.h>
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times the smallest calls from C and from Python, beside Numba's if it is installed, and `import isobit`.
 
-In a checkout: make && PYTHONPATH=build/python python3 bench/calls/compare.py
+In a checkout: make && PYTHONPATH=build/python python3 bench/calls/calls.py
 """
 
 import argparse
@@ -40,7 +40,9 @@ def time_c(options: argparse.Namespace) -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder) / "calls"
         libraries = [f"-L{build}", f"-Wl,-rpath,{build}", "-lisobit", "-lm"]
-        subprocess.run([options.cc, "-O2", f"-I{ROOT}/include", HERE / "calls.c", *libraries, "-o", program], check=True)
+        subprocess.run(
+            [options.cc, "-O2", f"-I{ROOT}/include", HERE / "calls.c", *libraries, "-o", program], check=True
+        )
         output = subprocess.check_output([program, GRID, FRAME, str(options.calls), str(options.rounds)])
     return [float(word) for word in output.split()]
 

@@ -30,28 +30,27 @@ static bool is_real(const isobit_parameter *parameter) {
     return parameter->scalar == ISOBIT_F32 || parameter->scalar == ISOBIT_F64;
 }
 
-// An array without axes, or one of NumPy's scalars, as the Python number that it holds. A float32 and an integer
-// are converted here, because passing them is usual.
-static PyObject *to_number(PyObject *value) {
-    if (!support_import()) return NULL;
-    if (Py_IS_TYPE(value, support_float32)) return PyNumber_Float(value);
-    return PyObject_TypeCheck(value, support_integer) ? PyNumber_Index(value) : support_call("to_number", "(O)", value);
+static bool pass_real(double real, isobit_argument *argument) {
+    *argument = (isobit_argument){ISOBIT_ARGUMENT_FLOAT, .real = real};
+    return real != -1 || !PyErr_Occurred();
 }
 
-// Returns false with no exception if the value is no Python number that the parameter could take.
+static bool is_integer(PyObject *value) {
+    return PyLong_Check(value) || (support_integer && PyObject_TypeCheck(value, support_integer));
+}
+
+// Takes the usual kinds of number. For any other it returns false with no exception.
 static bool pass_number(const isobit_parameter *parameter, PyObject *value, isobit_argument *argument) {
-    if (PyFloat_Check(value) || (is_real(parameter) && PyLong_Check(value))) {
-        *argument = (isobit_argument){ISOBIT_ARGUMENT_FLOAT, .real = PyFloat_AsDouble(value)};
-        return argument->real != -1 || !PyErr_Occurred();
-    }
-    if (!PyLong_Check(value)) return false;
+    if (Py_IS_TYPE(value, support_float32) || PyFloat_Check(value)) return pass_real(PyFloat_AsDouble(value), argument);
+    if (!is_integer(value)) return false;
+    if (is_real(parameter)) return pass_real(PyFloat_AsDouble(value), argument);
     *argument = (isobit_argument){ISOBIT_ARGUMENT_INTEGER, .integer = PyLong_AsLongLong(value)};
     return argument->integer != -1 || !PyErr_Occurred();
 }
 
 static bool pass_scalar(const isobit_parameter *parameter, PyObject *value, isobit_argument *argument) {
     if (pass_number(parameter, value, argument)) return true;
-    PyObject *number = PyErr_Occurred() ? NULL : to_number(value);
+    PyObject *number = PyErr_Occurred() ? NULL : support_call("to_number", "(O)", value);
     bool ok = number && pass_number(parameter, number, argument);
     Py_XDECREF(number);
     if (ok) return true;

@@ -4,7 +4,7 @@
 
 #include "errors.h"
 
-// NumPy's types, once support_import() has succeeded; until then the first is NULL.
+// NumPy's types, once support_import() has succeeded; until then NULL.
 extern PyTypeObject *support_ndarray, *support_float32, *support_integer;
 
 bool support_import(void);

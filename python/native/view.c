@@ -112,7 +112,7 @@ bool view_peek(const view *self, PyObject *value, const isobit_parameter *slice,
     if (Py_TYPE(value) != support_ndarray || (PyObject *)PyArray_DESCR(array) != self->dtype
         || !PyArray_CHKFLAGS(array, flags))
         return false;
-    bool is_plain = PyArray_TYPE(array) < NPY_OBJECT;
+    bool is_plain = PyArray_TYPE(array) < NPY_OBJECT && self->array.part_count == 1;
     if (!is_plain || self->parts->scalar != slice->scalar || self->parts->swapped) return false;
     size_t count = 1;
     for (int axis = 0; axis < PyArray_NDIM(array); axis++) count *= (size_t)PyArray_DIM(array, axis);

@@ -99,6 +99,32 @@ def test_overlap_is_refused_exactly(kernels):
     assert memory.tolist() == [[1] * 4, [3] * 4, [1] * 4]
 
 
+STORED = {
+    "Bool": "?", "Int as u8": "u1", "Int as i16": "i2", "Int": "i4", "Long": "i8", "Float as f16": "f2", "Float": "f4",
+    "Double": "f8",
+}  # fmt: skip
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("element", STORED)
+def test_conversion_rounds_once_or_names_the_element(echo, element):
+    scene, stored = echo(f"Grid<{element}>"), np.dtype(STORED[element])
+    edges = [0, 0.1, -1, 255, 256, 2**15, 65519, 65520, 2**31 - 1, 2**31, -(2**31), 2**53 + 1, 2**63, 1e39, np.inf]
+    edges.append(2**60 + 2**36 + 1)  # through a double, it would round twice
+    for given in "? u1 >i2 i4 u4 i8 >u8 f2 >f4 f8 g".split():
+        for edge in edges:
+            x = (np.arange(40 * 60).reshape(40, 60) % 3 == 0).astype(given)[::-1, 1:31]
+            x[30, 7] = np.array(edge).astype(given)
+            exact = x.astype(np.longdouble)
+            expected = x.astype(stored)
+            fits = np.isinf(expected) == np.isinf(exact) if stored.kind == "f" else expected == exact
+            if fits.all():
+                np.testing.assert_array_equal(scene.run(x=x)["y"], expected, strict=True)
+            else:
+                with pytest.raises(isobit.ArgumentError, match=r"input `x`: element 907 \(at \[30, 7\]\)"):
+                    scene.run(x=x)
+
+
 def test_a_value_that_does_not_fit_is_named(echo):
     with pytest.raises(isobit.ArgumentError, match=r"input `x`: element 1 is 0.5, which is a fraction"):
         echo("Rows<Int>").run(x=[1, 0.5])
@@ -186,7 +212,7 @@ class NoCapsule:
 NOT_ARRAYS = [
     None, "text", 1.5, 1j, object(), {}, [[1], [1, 2]], [None], np.float32(1), np.ones(2, "c8"), np.ones(2, "O"),
     np.ones(2, "U1"), np.ones(2, "M8[s]"), np.zeros(2, "V4"), np.zeros(2, [("a", "O")]), np.zeros(2, []),
-    np.zeros(1, [("a", "u1", (1 << 20,))]), OnlyDLPack(np.ones(2, "c8")), Raises(), NoCapsule(), np.ndarray,
+    np.zeros(1, [("a", "u1", (70_000,))]), OnlyDLPack(np.ones(2, "c8")), Raises(), NoCapsule(), np.ndarray,
 ]  # fmt: skip
 
 

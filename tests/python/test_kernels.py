@@ -67,6 +67,16 @@ def test_a_launch_raises_its_own_trap(kernels):
     assert list(y) == [6, 5, 6]
 
 
+def test_each_launch_checks_its_own_lengths(kernels):
+    for length in 3, 3, 5, 0, 2:
+        y = np.ones(length, np.float32)
+        kernels.saxpy(2, y.copy(), y)
+        assert list(y) == [3] * length
+        for _ in range(2):
+            with pytest.raises(isobit.RunError, match="pre x.len == y.len"):
+                kernels.saxpy(2, np.ones(length + 1), y)
+
+
 def test_a_kernel_outlives_its_file_and_may_have_any_name():
     cancel = isobit.load(source="kernel fn cancel(y: &mut [Int]) @grid(y.len, 1)\n= y[gid] := gid").cancel
     y = np.zeros(3, np.int64)
