@@ -118,8 +118,8 @@ RULES = merged(
         Mat2="mat2($Vec2, $Vec2)  mat2($Float)  ($Mat2 * $Mat2)  transpose($Mat2)  inverse($Mat2)",
         Mat3="mat3($Vec3, $Vec3, $Vec3)  mat3($Float)  ($Mat3 + $Mat3)  transpose($Mat3)",
         Hit="(Hit { t: $Float, id: $Int })  (Hit { t: $Float, id: $Small })  (Hit { ..$Hit, id: $Int })",
-        Mixed="(Mixed { flag: $Bool, big: $Long, t: $Float, wide: $Double, id: $Int })
-        (Mixed { ..$Mixed, t: $Float })",
+        Mixed="""(Mixed { flag: $Bool, big: $Long, t: $Float, wide: $Double, id: $Int })
+            (Mixed { ..$Mixed, t: $Float })""",
         Ints="[$Int, $Small, $Int, $Tiny, $Int]  [$Int; 5]",
         Floats="[$Float, $Float, 1.0, $Float, 0.0, $Float, 2.0, 3.0, $Float]  [$Float; 9]",
         Points="[$Vec2, $Vec2, $Vec2]",

@@ -67,8 +67,8 @@ RULES = merged(
 )
 RISKS = for_each(
     INTEGERS,
-    "($T * $T)  ($T - $T)  ($T / $T)  ($T % $T)  $T.shl($T)  $T.shr($T)  $Int.@to  $I32.@to  $U32.@to  $F32.@to
-    $F64.@to",
+    """($T * $T)  ($T - $T)  ($T / $T)  ($T % $T)  $T.shl($T)  $T.shr($T)  $Int.@to  $I32.@to  $U32.@to  $F32.@to
+    $F64.@to""",
     to=["to_int", "to_i32", "to_u32"],
 )
 HELPER = "fn twice(x: Int, y: U32) -> Int = if y > 9 then x.band(1048575) * 2 else x\n"
