@@ -100,6 +100,7 @@ static void launch_packing(compaction *self, uint32_t total) {
     lower_store_once(lowered, self->ranked = lower_shared(lowered, IR_I32, 1), zero);
     lower_store_once(lowered, self->listed = lower_shared(lowered, IR_I32, 1), zero);
 
+    lower_note(lowered, "compacted in one pass");
     lower_walk_range(&counting, block.first, block.end);
     ir_value *own = ir_load(b, self->counted, zero, 0);
     self->earlier =

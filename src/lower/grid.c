@@ -165,6 +165,7 @@ static ir_value *launch_private_tally(lowering *lowered, grid *self, const lower
              *nothing = lower_identities(lowered, layout, atomic->index).items[0];
     if (is_unsigned) nothing = ir_binary_int(b, IR_XOR, nothing, INT32_MIN);
 
+    lower_note(lowered, "each task keeps a private tally");
     ir_region clear = ir_begin_foreach(b, ir_i32(b, 0), length);
     ir_store(b, self->own_tally, ir_region_index(clear), nothing);
     ir_end(b, clear);

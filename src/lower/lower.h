@@ -25,8 +25,9 @@ typedef struct {
 
 typedef struct {
     const ir_function *code;
-    uint32_t tasks; // the param that holds their number; with none, the launch is skipped and never compiled
-    uint32_t lanes; // the threads of a task on a GPU; 0 on a CPU
+    uint32_t tasks;    // the param that holds their number; with none, the launch is skipped and never compiled
+    uint32_t lanes;    // the threads of a task on a GPU; 0 on a CPU
+    const char *notes; // for `explain`: lines, each with its end
 } lower_launch;
 
 typedef struct {

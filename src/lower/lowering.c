@@ -5,6 +5,8 @@
 #include "lower/failure_key.h"
 #include "passes/passes.h"
 
+#include <string.h>
+
 // More threads than this never finish, and more would not fit a failure's key.
 #define MOST_ELEMENTS ((int64_t)1 << (LOWER_KEY_LEVEL_SHIFT - 1))
 
@@ -114,9 +116,15 @@ static bool note_access(const ir_value *op, void *context) {
     return false;
 }
 
+void lower_note(lowering *self, const char *line) {
+    self->notes.memory = self->memory;
+    if (!strstr(text_string(&self->notes), line)) text_printf(&self->notes, "%s\n", line);
+}
+
 void lower_end_launch(lowering *self, ir_value *host_tasks) {
     lower_launch launch = {ir_optimize(self->memory, self->code.function), derive(self, host_tasks, IR_I64),
-                           self->lanes};
+                           self->lanes, text_string(&self->notes)};
+    self->notes = (text_buffer){0};
     ir_any(&launch.code->body, note_access, self->step);
     VEC_PUSH(self->memory, &self->step->launches, launch);
     self->code = ir_builder_new(self->memory);

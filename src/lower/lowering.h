@@ -6,6 +6,7 @@
 #include "lower/lower.h"
 
 #include "base/table.h"
+#include "base/text.h"
 
 typedef struct {
     arena *memory;
@@ -13,12 +14,14 @@ typedef struct {
     const lower_target *target;
     lower_step *step;
     ir_builder host, code;
-    uint32_t lanes; // of the current launch
+    uint32_t lanes;    // of the current launch
+    text_buffer notes; // of the current launch
     table params, buffers;
     VEC(const ir_array *) arrays; // per buffer of the step, in the current launch
 } lowering;
 
 void lower_end_launch(lowering *self, ir_value *host_tasks); // and begins the next
+void lower_note(lowering *self, const char *line);           // shown once, if the current launch runs
 
 // Values of the setup are I64s.
 ir_value *lower_host_scalar(lowering *self, uint32_t scalar, ir_type type);

@@ -16,6 +16,7 @@ static void fold_in_bands(scatter *self, ir_value *count) {
     list.band = lower_task(lowered, IR_I32);
     list.band_mask = ir_binary_int(b, IR_SUB, lower_pass(lowered, bands, IR_I32), 1);
     scatter_fold_range(self, (lower_range){ir_i32(b, 0), lower_pass(lowered, count, IR_I32)});
+    lower_note(lowered, "the target is dealt out in bands");
     lower_end_launch(lowered, bands);
 }
 
@@ -28,6 +29,7 @@ static void fold_in_turn(scatter *self, ir_value *count) {
     ir_emit(&lowered->code, (ir_value){.op = IR_WAIT_TURN}, NULL, 0);
     scatter_fold_list(self);
     ir_emit(&lowered->code, (ir_value){.op = IR_PASS_TURN}, NULL, 0);
+    lower_note(lowered, "tasks fold their pairs in turn");
     lower_end_launch(lowered, lower_divide_up(&lowered->host, count, block));
 }
 

@@ -49,6 +49,7 @@ void scatter_privately(scatter *self) {
                     lower_identities(lowered, self->totals, self->how).items);
     ir_end(b, clear);
     scatter_fold_range(self, lower_task_range(lowered, share, count, IR_I32));
+    lower_note(lowered, "each task keeps a private tally");
     lower_end_launch(lowered, all.host_copies);
     self->context = &all;
     scatter_walk_target(self, merge_copies);

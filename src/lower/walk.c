@@ -100,6 +100,7 @@ void lower_walk_row(const lower_walk *walk, lower_place place, ir_value *start, 
         visit_span(walk, place, start, (lower_range){first, end}, ANY_SPAN);
         return;
     }
+    if (walk->margin) lower_note(walk->lowered, "rows are split into an interior and its borders");
     int64_t odd_bits = walk->lowered->target->lanes - 1;
     ir_value *high = ir_binary(b, IR_MIN, end, ir_binary_int(b, IR_SUB, row_length(walk, NULL), walk->margin));
     ir_value *low = ir_binary_int(b, IR_MAX, first, walk->margin);
@@ -152,6 +153,7 @@ static ir_value *walk_stacks(const lower_walk *walk, lower_place place, lower_ra
     ir_builder *b = &walk->lowered->code;
     ir_value *top = lower_divide_up(b, range.first, length), *bottom = ir_binary(b, IR_DIV, range.end, length);
     ir_value *count = ir_binary_int(b, IR_DIV, ir_binary(b, IR_SUB, bottom, top), STACKED_ROWS);
+    lower_note(walk->lowered, "rows that share loads run together");
     ir_region stacks = ir_begin_loop(b, count);
     ir_value *row = ir_binary(b, IR_ADD, top, ir_binary_int(b, IR_MUL, ir_region_index(stacks), STACKED_ROWS));
     row = ir_binary_int(b, IR_MAX, ir_binary(b, IR_MIN, row, ir_binary_int(b, IR_SUB, bottom, STACKED_ROWS)), 0);

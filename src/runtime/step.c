@@ -101,6 +101,25 @@ static bool run_launches(session *owner, step *self, size_t bytes, const variant
     return true;
 }
 
+static const char *explain(arena *memory, const step *self, const char *device) {
+    text_buffer lines = {.memory = memory};
+    text_printf(&lines, "%s\n", self->notes);
+    size_t checks = 0;
+    int64_t tasks = 0;
+    bool is_wide = false;
+    for (size_t i = 0; i < self->lowered->launches.count; i++) {
+        const variant *chosen = self->launches[i].chosen;
+        if (!chosen) continue;
+        text_append(&lines, self->lowered->launches.items[i].notes);
+        checks += chosen->sites.count;
+        is_wide |= chosen->has_wide_indices;
+        tasks = MAX(tasks, self->params[self->lowered->launches.items[i].tasks].i);
+    }
+    text_printf(&lines, "indices: %d bits\nchecks left: %zu\ntasks: %lld, on %s", is_wide ? 64 : 32, checks,
+                (long long)tasks, device);
+    return text_string(&lines);
+}
+
 static void report(session *owner, const step *self, double seconds, const char *reason) {
     arena *scratch = arena_new(owner->memory);
     const runtime_device *chosen = runtime_chosen_device(owner->owner);
@@ -108,14 +127,7 @@ static void report(session *owner, const step *self, double seconds, const char 
     VEC_EACH (used, self->lowered->buffers)
         if (used->written && used->field != PLAN_NONE)
             ran.bytes_kept += buffer_bytes(owner->jobs.buffers.items[used->field]);
-    size_t checks = 0;
-    int64_t tasks = 0;
-    for (size_t i = 0; i < self->lowered->launches.count; i++) {
-        checks += self->launches[i].chosen ? self->launches[i].chosen->sites.count : 0;
-        tasks = MAX(tasks, self->params[self->lowered->launches.items[i].tasks].i);
-    }
-    ran.plan = text_format(scratch, "%s\nchecks left: %zu\ntasks: %lld, on %s", self->notes, checks, (long long)tasks,
-                           chosen->target.description);
+    ran.plan = explain(scratch, self, chosen->target.description);
     session_report(owner, &ran, reason);
     arena_free(scratch);
 }

@@ -32,12 +32,18 @@ static const program *find_program(session *owner, arena *scratch, const ir_func
     return known;
 }
 
+static bool has_wide_index(const ir_value *op, void *context) {
+    (void)context;
+    return ir_has_array(op->op) && op->array->space == IR_SPACE_BUFFER && op->operands[0]->type == IR_I64;
+}
+
 static const variant *compile(session *owner, variant_set *set, diag_list *diags) {
     arena *scratch = arena_new(set->memory);
     lower_variant lowered = lower_variant_new(scratch, set->step, set->launch, set->facts, set->checking);
     variant *made = NEW(set->memory, variant);
     made->facts = COPY_ARRAY(set->memory, ir_fact, set->facts, set->launch->code->value_count);
     made->checking = lowered.checking;
+    made->has_wide_indices = ir_any(&lowered.code->body, has_wide_index, NULL);
     VEC_EACH (check, lowered.checks)
         VEC_PUSH(set->memory, &made->sites,
                  (ir_failure){.site = (*check)->site, .has_operands = (*check)->operand_count > 1});

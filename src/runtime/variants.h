@@ -8,6 +8,7 @@ typedef struct {
     const ir_fact *facts;
     lower_checking checking;
     VEC(ir_failure) sites; // by number: a failure at each check that is left, without its element
+    bool has_wide_indices; // into a buffer
     const program *compiled;
 } variant;
 
