@@ -15,24 +15,31 @@ typedef struct {
 typedef struct {
     int64_t tasks;
     const ir_scalar *params;
-    void *const *buffers;
-    size_t bytes; // of all the buffers
+    void *const *buffers; // addresses or, for a GPU, its blocks
+    size_t bytes;         // of all the buffers
     void *scratch;
     launch_status *status;
+    struct gpu_flag *flag; // stands in for the status on a GPU
 } launch_args;
 
 typedef struct device device;
 typedef struct program program;
 
 typedef struct {
+    const ir_function *function;
+    unsigned lanes;          // of a workgroup, on a GPU
+    const text_buffer *text; // equal only for equal launches
+} launch_source;
+
+typedef struct {
     const char *name;
     // NULL, with the reason recorded, if the machine lacks it. Describes the device in `target`.
     device *(*open)(arena *memory, unsigned threads, lower_target *target, diag_list *diags);
-    // `text` is the function as ir_print() shows it. The program lasts as long as `memory`, and keeps nothing of
-    // either.
-    program *(*compile)(device *, arena *memory, const ir_function *, const text_buffer *text, diag_list *diags);
-    size_t (*scratch_bytes)(const device *, const program *, int64_t tasks);       // that a launch must be given
-    bool (*run)(device *, const program *, const launch_args *, diag_list *diags); // returns when the tasks have
+    // The program lasts as long as `memory`, and keeps nothing of the source.
+    program *(*compile)(device *, arena *memory, const launch_source *, diag_list *diags);
+    // Returns when the tasks have run or, on a GPU, when they are queued: see gpu/gpu.h.
+    bool (*run)(device *, const program *, const launch_args *, diag_list *diags);
+    size_t (*scratch_bytes)(const device *, const program *, int64_t tasks); // that a launch needs; NULL for none
 } backend;
 
-extern const backend cpu_backend;
+extern const backend cpu_backend, cuda_backend, opencl_backend;

@@ -1,7 +1,9 @@
 // buffer.h: counted references to bytes. A buffer gets memory only when something needs it, so one that a fused
-// launch never writes costs nothing. References may be dropped from any thread.
+// launch never writes costs nothing. It may have copies on the host and on GPUs, and its bytes move only when they are
+// wanted where they are not. References may be dropped, and bytes read, from any thread.
 #pragma once
 
+#include "backend/gpu/gpu.h"
 #include "runtime/runtime.h"
 
 typedef struct buffer buffer;
@@ -11,6 +13,9 @@ buffer *buffer_new(runtime *owner, size_t bytes, diag_list *diags);
 // Over the caller's memory. If `release` is not NULL it is called with `context` when the last reference goes.
 buffer *buffer_borrow(runtime *owner, void *data, size_t bytes, void (*release)(void *), void *context,
                       diag_list *diags);
+// The same, over memory on the CUDA device.
+buffer *buffer_borrow_from_device(runtime *owner, void *address, size_t bytes, void (*release)(void *), void *context,
+                                  diag_list *diags);
 // Puts a borrowed buffer that nothing else refers to over other memory, which spares a launch an allocation.
 void buffer_rebind(buffer *self, void *data, size_t bytes);
 
@@ -24,5 +29,17 @@ typedef enum { BUFFER_READ, BUFFER_WRITE, BUFFER_UPDATE } buffer_access; // WRIT
 
 // The bytes in host memory, once the jobs that use them have finished (queue_finish). Never NULL on success.
 void *buffer_host(buffer *self, buffer_access access, diag_list *diags);
+// The same on a GPU, in the order of its queue.
+gpu_block *buffer_device(buffer *self, device *gpu, buffer_access access, diag_list *diags);
+// What reading it would move: on a GPU, which is NULL for one that has not started; and on the host.
+size_t buffer_bytes_to_upload(buffer *self, const device *gpu);
+size_t buffer_bytes_to_download(buffer *self);
+bool buffer_is_from_device(const buffer *self);
+
+// The owner of borrowed memory may change it between runs, so a copy of it lasts only until buffer_return(), which
+// brings back what was written.
+bool buffer_is_away(const buffer *self);
+bool buffer_return(buffer *self, diag_list *diags);
+
 // Gives the memory back to the pool and keeps the handle, as if it were new.
 void buffer_discard(buffer *self);

@@ -3,17 +3,17 @@
 
 #include "backend/interp/interp.h"
 
-static bool conclude(session *self, const plan_node *node, interp_outcome outcome, const ir_failure *failure,
+static bool conclude(const batch *jobs, const plan_node *node, interp_outcome outcome, const ir_failure *failure,
                      diag_list *diags) {
     if (outcome == INTERP_CANCELLED) return session_report_cancelled(diags);
-    return outcome == INTERP_DONE || batch_report_failure(&self->jobs, node, failure, diags);
+    return outcome == INTERP_DONE || batch_report_failure(jobs, node, failure, diags);
 }
 
-static void report(session *self, const plan_node *node, double start, const char *reason) {
+static void report(session *self, const batch *jobs, const plan_node *node, double start, const char *reason) {
     size_t bytes = 0;
     for (size_t i = 0; i < node->kernel->ports.count; i++) {
-        uint32_t out = plan_ports(&self->jobs.graph, node)[i].out;
-        if (out != PLAN_NONE) bytes += buffer_bytes(self->jobs.buffers.items[out]);
+        uint32_t out = plan_ports(&jobs->graph, node)[i].out;
+        if (out != PLAN_NONE) bytes += buffer_bytes(jobs->buffers.items[out]);
     }
     queue_report ran = {.name = node->name ? node->name : node->kernel->name,
                         .backend = "interp",
@@ -24,17 +24,17 @@ static void report(session *self, const plan_node *node, double start, const cha
 }
 
 // `thread` is negative for the whole job.
-static bool interpret_job(session *self, const plan_node *node, int64_t thread, diag_list *diags) {
+static bool interpret_job(session *self, const batch *jobs, const plan_node *node, int64_t thread, diag_list *diags) {
     arena *scratch = arena_new(self->memory);
     ir_bindings bindings;
-    bool ok = batch_bind(&self->jobs, node, scratch, &bindings, diags);
+    bool ok = batch_bind(jobs, node, scratch, &bindings, diags);
     if (ok) {
         double start = session_clock();
         ir_failure failure;
         interp_outcome outcome = thread < 0 ? interp_run(scratch, &bindings, &self->cancelled, &failure)
                                             : interp_run_thread(scratch, &bindings, thread, &self->cancelled, &failure);
-        if (session_is_watched(self)) report(self, node, start, thread < 0 ? NULL : "rerun of a flagged thread");
-        ok = conclude(self, node, outcome, &failure, diags);
+        if (session_is_watched(self)) report(self, jobs, node, start, thread < 0 ? NULL : "rerun of a flagged thread");
+        ok = conclude(jobs, node, outcome, &failure, diags);
     }
     arena_free(scratch);
     return ok;
@@ -70,13 +70,13 @@ bool interpret_batch(session *self, diag_list *diags) {
     for (size_t i = 0; i < jobs->graph.nodes.count; i++) each_intermediate(jobs, i, note_use, last_use);
     bool ok = true;
     for (size_t i = 0; ok && i < jobs->graph.nodes.count; i++) {
-        ok = interpret_job(self, &jobs->graph.nodes.items[i], -1, diags);
+        ok = interpret_job(self, jobs, &jobs->graph.nodes.items[i], -1, diags);
         each_intermediate(jobs, i, discard_after_last_use, last_use);
     }
     arena_free(scratch);
     return ok;
 }
 
-bool interpret_trap(session *self, int64_t thread, diag_list *diags) {
-    return interpret_job(self, self->jobs.graph.nodes.items, thread, diags);
+bool interpret_trap(session *self, const batch *only, int64_t thread, diag_list *diags) {
+    return interpret_job(self, only, only->graph.nodes.items, thread, diags);
 }

@@ -4,6 +4,7 @@
 #include "lower/failure_key.h"
 #include "runtime/compiled.h"
 #include "runtime/interpret.h"
+#include "runtime/offload.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -49,6 +50,7 @@ queue *queue_new(runtime *owner, diag_list *diags) {
 
 void queue_free(queue *self) {
     if (!self) return;
+    offload_close(&self->shared);
     batch_clear(&self->shared.jobs);
     diag_clear(&self->pending);
     buffer_pool_give(runtime_buffer_pool(self->shared.owner), self->shared.scratch);
@@ -60,7 +62,8 @@ static bool run_batch(queue *self, diag_list *diags) {
     if (!session_clear_flag(shared, diags)) return false;
     if (!shared->jobs.graph.nodes.count) return true;
     batch_seal(&shared->jobs);
-    bool ok = runtime_chosen_device(shared->owner) ? compiled_run_batch(shared, diags) : interpret_batch(shared, diags);
+    bool ok = runtime_cpu(shared->owner) ? compiled_run_batch(shared, diags) : interpret_batch(shared, diags);
+    offload_note_borrowed(shared);
     batch_clear(&shared->jobs);
     return ok;
 }
@@ -86,16 +89,17 @@ static bool submit(void *context) {
 
 static bool finish(void *context) {
     call *request = context;
-    return run_batch(request->self, request->diags);
+    return run_batch(request->self, request->diags) && offload_finish(&request->self->shared, request->diags);
 }
 
 static bool perform(bool (*action)(void *), call request) {
     queue *self = request.self;
     if (self->pending.count) {
         diag_move(request.diags, &self->pending);
-        return false;
+    } else if (diag_guard(request.diags, action, &request)) {
+        return true;
     }
-    if (diag_guard(request.diags, action, &request)) return true;
+    offload_abandon(&self->shared);
     batch_clear(&self->shared.jobs);
     return false;
 }

@@ -20,7 +20,14 @@ typedef struct {
     device *handle;
     lower_target target;
 } runtime_device;
-const runtime_device *runtime_chosen_device(const runtime *self); // NULL for the interpreter
+const runtime_device *runtime_cpu(const runtime *self); // NULL for the interpreter
+const runtime_device *runtime_gpu(const runtime *self); // the one that was named or has been started, or NULL
+bool runtime_is_automatic(const runtime *self);
+// For `auto`: whether there may be a GPU that is worth using, and that GPU, or NULL, once it has been looked for.
+bool runtime_may_have_gpu(const runtime *self);
+const runtime_device *runtime_start_gpu(runtime *self);
+// Starts CUDA whatever the back end, for the caller's memory there. NULL after reporting why.
+const runtime_device *runtime_start_cuda(runtime *self, diag_list *diags);
 
 typedef struct {
     const char *name;

@@ -3,9 +3,17 @@
 
 #include "backend/backend.h"
 #include "base/table.h"
+#include "lower/lower.h"
 #include "runtime/batch.h"
 
 typedef struct compiled_graph compiled_graph;
+
+// A grid kernel that a GPU has queued, and whose trap may still have to be reported.
+typedef struct {
+    batch job;
+    const lower_step *lowered;
+    uint32_t launch;
+} queued_job;
 
 typedef struct {
     runtime *owner;
@@ -19,6 +27,18 @@ typedef struct {
     arena *compiled;        // holds the plans and their code
     table graphs, programs; // by signature; by text
     compiled_graph *latest;
+
+    arena *gpu_memory;      // holds the flag
+    gpu_flag *flag;         // NULL until a GPU is used
+    VEC(queued_job) queued; // those past `queued_count` only keep their arrays for reuse
+    size_t queued_count;
+    VEC(buffer *) away; // borrowed buffers with copies elsewhere; one reference each
+
+    // For `auto`:
+    const char *choice;          // why the batch runs where it does, or NULL
+    double forgone_seconds;      // that the GPU would have saved, since it was last used
+    compiled_graph *last_on_gpu; // the latest batch's, if it ran there
+    size_t downloaded_bytes;     // by then
 
     bool traces; // ISOBIT_GPU_TRACE
     void (*observe)(void *context, const queue_report *report);

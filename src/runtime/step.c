@@ -4,10 +4,10 @@
 
 #include <string.h>
 
-step step_new(arena *memory, const plan *planned, const plan_step *source, const lower_target *target,
+step step_new(arena *memory, const plan_step *source, const lower_step *lowered, const runtime_device *place,
               lower_checking checking) {
-    const lower_step *lowered = lower(memory, planned, source, target);
     step self = {.lowered = lowered,
+                 .place = place,
                  .name = source->name,
                  .notes = lowered->notes ? text_format(memory, "%s\n%s", source->notes, lowered->notes) : source->notes,
                  .copies = source->copies.items,
@@ -19,7 +19,7 @@ step step_new(arena *memory, const plan *planned, const plan_step *source, const
                  .launches = NEW_ARRAY(memory, step_launch, lowered->launches.count)};
     for (size_t i = 0; i < lowered->launches.count; i++)
         self.launches[i].variants =
-            (variant_set){memory, lowered, &lowered->launches.items[i], checking, {0}, NULL, NULL};
+            (variant_set){memory, lowered, &lowered->launches.items[i], place, .checking = checking};
     return self;
 }
 
@@ -41,7 +41,8 @@ static void set_params(step *self, const ir_scalar *scalars) {
     self->is_sized = true;
 }
 
-static bool choose_variants(session *owner, step *self, diag_list *diags) {
+bool step_prepare(session *owner, step *self, diag_list *diags) {
+    set_params(self, owner->jobs.graph.scalars.items);
     for (size_t i = 0; i < self->lowered->launches.count; i++) {
         step_launch *launch = &self->launches[i];
         if (launch->chosen || self->params[launch->variants.launch->tasks].i <= 0) continue;
@@ -51,21 +52,39 @@ static bool choose_variants(session *owner, step *self, diag_list *diags) {
     return true;
 }
 
-static bool make_copies(const batch *jobs, const step *self, diag_list *diags) {
-    for (size_t i = 0; i < self->copy_count; i++)
-        if (!batch_copy(jobs, self->copies[i].from, self->copies[i].to, diags)) return false;
+static bool copy_on_gpu(session *owner, const step *self, plan_copy copy, diag_list *diags) {
+    buffer **buffers = owner->jobs.buffers.items;
+    gpu_block *from = buffer_device(buffers[copy.from], self->place->handle, BUFFER_READ, diags);
+    gpu_block *to = from ? buffer_device(buffers[copy.to], self->place->handle, BUFFER_WRITE, diags) : NULL;
+    return to && gpu_copy(to, from, buffer_bytes(buffers[copy.to]), owner->flag, diags);
+}
+
+static bool make_copies(session *owner, const step *self, diag_list *diags) {
+    for (const plan_copy *copy = self->copies; copy < self->copies + self->copy_count; copy++)
+        if (step_is_on_gpu(self) ? !copy_on_gpu(owner, self, *copy, diags)
+                                 : !batch_copy(&owner->jobs, copy->from, copy->to, diags))
+            return false;
     return true;
+}
+
+static void *take_temporary(session *owner, const step *self, size_t bytes, diag_list *diags) {
+    if (step_is_on_gpu(self)) return gpu_take(self->place->handle, bytes, diags);
+    return buffer_pool_take(runtime_buffer_pool(owner->owner), bytes, diags);
+}
+
+static void *reach_field(const step *self, buffer *memory, buffer_access access, diag_list *diags) {
+    if (step_is_on_gpu(self)) return buffer_device(memory, self->place->handle, access, diags);
+    return buffer_host(memory, access, diags);
 }
 
 static bool find_memory(session *owner, step *self, size_t *bytes, diag_list *diags) {
     for (size_t i = 0; i < self->lowered->buffers.count; i++) {
         lower_buffer wanted = self->lowered->buffers.items[i];
         if (wanted.field == PLAN_NONE) {
-            self->addresses[i] =
-                buffer_pool_take(runtime_buffer_pool(owner->owner), self->params[wanted.bytes].u, diags);
+            self->addresses[i] = take_temporary(owner, self, self->params[wanted.bytes].u, diags);
         } else {
             buffer *memory = owner->jobs.buffers.items[wanted.field];
-            self->addresses[i] = buffer_host(memory, wanted.written ? BUFFER_UPDATE : BUFFER_READ, diags);
+            self->addresses[i] = reach_field(self, memory, wanted.written ? BUFFER_UPDATE : BUFFER_READ, diags);
             *bytes += buffer_bytes(memory);
         }
         if (!self->addresses[i]) return false;
@@ -75,33 +94,39 @@ static bool find_memory(session *owner, step *self, size_t *bytes, diag_list *di
 
 static void release_temporaries(session *owner, step *self) {
     for (size_t i = 0; i < self->lowered->buffers.count; i++) {
-        if (self->lowered->buffers.items[i].field == PLAN_NONE)
-            buffer_pool_give(runtime_buffer_pool(owner->owner), self->addresses[i]);
+        void *memory = self->addresses[i];
         self->addresses[i] = NULL;
+        if (self->lowered->buffers.items[i].field != PLAN_NONE) continue;
+        if (step_is_on_gpu(self))
+            gpu_give(memory);
+        else
+            buffer_pool_give(runtime_buffer_pool(owner->owner), memory);
     }
 }
 
 static bool run_launches(session *owner, step *self, size_t bytes, const variant **flagged, diag_list *diags) {
-    const runtime_device *chosen = runtime_chosen_device(owner->owner);
+    const backend *driver = self->place->driver;
     for (size_t i = 0; i < self->lowered->launches.count; i++) {
         const variant *launched = self->launches[i].chosen;
         if (!launched) continue;
-        launch_args args = {self->params[self->lowered->launches.items[i].tasks].i,
-                            self->params,
-                            self->addresses,
-                            bytes,
-                            NULL,
-                            &owner->status};
-        args.scratch = session_scratch(
-            owner, chosen->driver->scratch_bytes(chosen->handle, launched->compiled, args.tasks), diags);
+        launch_args args = {.tasks = self->params[self->lowered->launches.items[i].tasks].i,
+                            .params = self->params,
+                            .buffers = self->addresses,
+                            .bytes = bytes,
+                            .status = &owner->status,
+                            .flag = owner->flag};
+        if (driver->scratch_bytes) {
+            size_t wanted = driver->scratch_bytes(self->place->handle, launched->compiled, args.tasks);
+            if (!(args.scratch = session_scratch(owner, wanted, diags))) return false;
+        }
         int64_t before = atomic_load(&owner->status.key);
-        if (!args.scratch || !chosen->driver->run(chosen->handle, launched->compiled, &args, diags)) return false;
+        if (!driver->run(self->place->handle, launched->compiled, &args, diags)) return false;
         if (atomic_load(&owner->status.key) != before) *flagged = launched;
     }
     return true;
 }
 
-static const char *explain(arena *memory, const step *self, const char *device) {
+static const char *explain(arena *memory, const step *self, const char *why) {
     text_buffer lines = {.memory = memory};
     text_printf(&lines, "%s\n", self->notes);
     size_t checks = 0;
@@ -116,32 +141,35 @@ static const char *explain(arena *memory, const step *self, const char *device) 
         tasks = MAX(tasks, self->params[self->lowered->launches.items[i].tasks].i);
     }
     text_printf(&lines, "indices: %d bits\nchecks left: %zu\ntasks: %lld, on %s", is_wide ? 64 : 32, checks,
-                (long long)tasks, device);
+                (long long)tasks, self->place->target.description);
+    if (why) text_printf(&lines, "\nwhy there: %s", why);
     return text_string(&lines);
 }
 
 static void report(session *owner, const step *self, double seconds, const char *reason) {
     arena *scratch = arena_new(owner->memory);
-    const runtime_device *chosen = runtime_chosen_device(owner->owner);
-    queue_report ran = {.name = self->name, .backend = chosen->driver->name, .seconds = seconds};
+    queue_report ran = {.name = self->name, .backend = self->place->driver->name, .seconds = seconds};
     VEC_EACH (used, self->lowered->buffers)
         if (used->written && used->field != PLAN_NONE)
             ran.bytes_kept += buffer_bytes(owner->jobs.buffers.items[used->field]);
-    ran.plan = explain(scratch, self, chosen->target.description);
+    ran.plan = explain(scratch, self, reason ? reason : owner->choice);
     session_report(owner, &ran, reason);
     arena_free(scratch);
 }
 
+// An observer wants the step's own time, and a GPU has only queued it.
+static bool wait_if_observed(session *owner, const step *self, diag_list *diags) {
+    return !owner->observe || !step_is_on_gpu(self) || gpu_wait(owner->flag, &owner->cancelled, diags);
+}
+
 bool step_run(session *owner, step *self, const char *reason, const variant **flagged, diag_list *diags) {
-    set_params(self, owner->jobs.graph.scalars.items);
-    if (!choose_variants(owner, self, diags)) return false;
     bool is_watched = session_is_watched(owner);
     double start = is_watched ? session_clock() : 0;
     size_t bytes = 0;
-    bool ok = make_copies(&owner->jobs, self, diags) && find_memory(owner, self, &bytes, diags)
-              && run_launches(owner, self, bytes, flagged, diags);
+    bool ok = make_copies(owner, self, diags) && find_memory(owner, self, &bytes, diags)
+              && run_launches(owner, self, bytes, flagged, diags) && wait_if_observed(owner, self, diags);
     release_temporaries(owner, self);
-    if (ok && is_watched) report(owner, self, session_clock() - start, reason);
+    if (ok && is_watched) report(owner, self, session_clock() - start, reason ? reason : self->obstacle);
     VEC_EACH (field, self->last_uses) buffer_discard(owner->jobs.buffers.items[*field]);
     return ok;
 }

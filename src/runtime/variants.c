@@ -20,14 +20,16 @@ static bool verify(arena *memory, const ir_function *code, diag_list *diags) {
 }
 
 // Launches with the same text share one program, whatever steps they belong to.
-static const program *find_program(session *owner, arena *scratch, const ir_function *code, diag_list *diags) {
+static const program *find_program(session *owner, const variant_set *set, arena *scratch, const ir_function *code,
+                                   diag_list *diags) {
     text_buffer text = {.memory = scratch};
+    if (set->launch->lanes) text_printf(&text, "%u lanes\n", set->launch->lanes);
     ir_print(&text, code);
     program *known = table_find(&owner->programs, text.data, text.length);
     if (known) return known;
     if (!verify(scratch, code, diags)) return NULL;
-    const runtime_device *chosen = runtime_chosen_device(owner->owner);
-    known = chosen->driver->compile(chosen->handle, owner->compiled, code, &text, diags);
+    launch_source source = {code, set->launch->lanes, &text};
+    known = set->place->driver->compile(set->place->handle, owner->compiled, &source, diags);
     if (known) *table_slot(owner->compiled, &owner->programs, text.data, text.length) = known;
     return known;
 }
@@ -40,6 +42,8 @@ static bool has_wide_index(const ir_value *op, void *context) {
 static const variant *compile(session *owner, variant_set *set, diag_list *diags) {
     arena *scratch = arena_new(set->memory);
     lower_variant lowered = lower_variant_new(scratch, set->step, set->launch, set->facts, set->checking);
+    if (set->place->target.is_gpu && lowered.checking == LOWER_EXACT) // a GPU keeps no site: the CPU will find it
+        lowered = lower_variant_new(scratch, set->step, set->launch, set->facts, LOWER_FLAG);
     variant *made = NEW(set->memory, variant);
     made->facts = COPY_ARRAY(set->memory, ir_fact, set->facts, set->launch->code->value_count);
     made->checking = lowered.checking;
@@ -47,7 +51,7 @@ static const variant *compile(session *owner, variant_set *set, diag_list *diags
     VEC_EACH (check, lowered.checks)
         VEC_PUSH(set->memory, &made->sites,
                  (ir_failure){.site = (*check)->site, .has_operands = (*check)->operand_count > 1});
-    made->compiled = find_program(owner, scratch, lowered.code, diags);
+    made->compiled = find_program(owner, set, scratch, lowered.code, diags);
     arena_free(scratch);
     if (!made->compiled) return NULL;
     VEC_PUSH(set->memory, &set->known, made);

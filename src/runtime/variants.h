@@ -16,6 +16,7 @@ typedef struct {
     arena *memory;
     const lower_step *step;
     const lower_launch *launch;
+    const runtime_device *place;
     lower_checking checking;
     VEC(variant *) known;
     interval *intervals; // room for the analysis

@@ -1,5 +1,5 @@
 // From LLVM IR to running code, and the cache between them.
-#include "backend/cpu/cache.h"
+#include "backend/cache.h"
 #include "backend/cpu/jit.h"
 #include "scratch_folder.h"
 

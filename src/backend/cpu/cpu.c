@@ -67,8 +67,9 @@ static void generate(void *context, LLVMModuleRef module, const char *entry) {
 
 static void release_code(void *code) { cpu_code_free(code); }
 
-static program *cpu_compile(device *self, arena *memory, const ir_function *function, const text_buffer *text,
-                            diag_list *diags) {
+static program *cpu_compile(device *self, arena *memory, const launch_source *launch, diag_list *diags) {
+    const ir_function *function = launch->function;
+    const text_buffer *text = launch->text;
     cpu_code *code = cpu_code_load(&self->target, text->data, text->length, generate,
                                    &(source){text->memory, function, &self->target}, diags);
     if (!code) return NULL;
@@ -148,4 +149,4 @@ static bool cpu_run(device *self, const program *compiled, const launch_args *ar
     return true;
 }
 
-const backend cpu_backend = {"cpu", cpu_open, cpu_compile, cpu_scratch, cpu_run};
+const backend cpu_backend = {"cpu", cpu_open, cpu_compile, cpu_run, cpu_scratch};

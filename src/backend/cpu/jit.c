@@ -1,7 +1,7 @@
 // jit.c: finds code in the nearest place that has it: this process, the cache on disk, or the compiler.
 #include "backend/cpu/jit.h"
 
-#include "backend/cpu/cache.h"
+#include "backend/cache.h"
 #include "backend/cpu/jit_llvm.h"
 #include "base/float_mode.h"
 

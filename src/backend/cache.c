@@ -1,6 +1,6 @@
 // cache.c: an entry is the file code/XX/NAME: a checksum of its name and bytes, then the bytes. It appears by a rename
 // and is never changed. Its bytes will be run, so `code` is used only if no other user can write to it.
-#include "backend/cpu/cache.h"
+#include "backend/cache.h"
 
 #include "base/vec.h"
 

@@ -1,0 +1,73 @@
+// nvrtc.c: finds NVRTC and calls it.
+#include "backend/gpu/drivers/nvrtc.h"
+
+#include "backend/gpu/drivers/cuda_abi.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+static struct {
+    NVRTC_FUNCTIONS(NV_AS_MEMBER)
+} nvrtc;
+
+static int load_version(int wanted) {
+    static const char *const folders[] = {"", "/usr/local/cuda/lib64/"}, *const names[] = {NVRTC_FUNCTIONS(NV_AS_NAME)};
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        char path[64];
+        snprintf(path, sizeof path, "%slibnvrtc.so.%d", folders[i], wanted);
+        void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+        int major, minor;
+        if (library && !gpu_find_functions(library, names, COUNT_OF(names), &nvrtc)
+            && !nvrtc.nvrtcVersion(&major, &minor))
+            return major * 100 + minor;
+    }
+    return 0;
+}
+
+int nvrtc_version(int newest, diag_list *diags) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static int loaded;
+    pthread_mutex_lock(&lock);
+    for (int major = newest; !loaded && major >= NVRTC_OLDEST; major--) loaded = load_version(major);
+    int version = loaded;
+    pthread_mutex_unlock(&lock);
+    if (!version)
+        diag_fail(diags, DIAG_BACKEND, "CUDA's compiler libnvrtc.so.%d is not on the library path",
+                  MAX(newest, NVRTC_OLDEST));
+    return version;
+}
+
+static void destroy_program(void *program) { nvrtc.nvrtcDestroyProgram(&(nv_program){program}); }
+
+static gpu_bytes fetch(arena *memory, nv_program program, unsigned (*get_size)(nv_program, size_t *),
+                       unsigned (*get)(nv_program, char *)) {
+    size_t size = 0;
+    get_size(program, &size);
+    char *bytes = NEW_ARRAY(memory, char, size + 1);
+    get(program, bytes);
+    return (gpu_bytes){bytes, size};
+}
+
+gpu_bytes nvrtc_compile(arena *memory, const char *source, const char *architecture, diag_list *diags) {
+    gpu_bytes made = {0};
+    if (!nvrtc_version(NVRTC_NEWEST, diags)) return made;
+    nv_program program;
+    if (nvrtc.nvrtcCreateProgram(&program, source, "isobit.cu", 0, NULL, NULL)) {
+        diag_out_of_memory(diags, strlen(source));
+        return made;
+    }
+    arena *scratch = arena_new(memory);
+    arena_defer(scratch, destroy_program, program);
+    const char *options[] = {text_format(scratch, "--gpu-architecture=%s", architecture), "--fmad=false", "-w"};
+    if (nvrtc.nvrtcCompileProgram(program, COUNT_OF(options), options))
+        diag_fail(diags, DIAG_BACKEND, "NVRTC cannot compile for %s:\n%s", architecture,
+                  (const char *)fetch(scratch, program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog).bytes);
+    else if (strstr(architecture, "compute_"))
+        made = fetch(memory, program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX);
+    else
+        made = fetch(memory, program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN);
+    arena_free(scratch);
+    return made;
+}

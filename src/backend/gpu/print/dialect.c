@@ -1,0 +1,195 @@
+// dialect.c: the preludes.
+#include "backend/gpu/print/dialect.h"
+
+// Intrinsics are never contracted, whatever options the source is compiled with.
+static const char cuda_prelude[] =
+    "typedef unsigned char u8; typedef signed char i8; typedef unsigned short u16; typedef short i16;\n"
+    "typedef unsigned u32; typedef int i32; typedef unsigned long long u64; typedef long long i64;\n"
+    "typedef float f32; typedef double f64; typedef uint2 u32x2; typedef uint4 u32x4;\n"
+    "#define u32x2_of make_uint2\n"
+    "#define u32x4_of make_uint4\n"
+    "#define KERNEL(name, lanes) extern \"C\" __global__ void __launch_bounds__(lanes) name\n"
+    "#define PARAMS(type) const __grid_constant__ type\n"
+    "#define SLOT(n)\n"
+    "#define POSITION\n"
+    "#define GROUP blockIdx.x\n"
+    "#define THREAD threadIdx.x\n"
+    "#define GLOBAL\n"
+    "#define SHARED\n"
+    "#define ONLY_READ __restrict__\n"
+    "#define SHARED_ARRAY __shared__\n"
+    "#define TABLE static __device__ const\n"
+    "#define FUNCTION static __device__ __forceinline__\n"
+    "#define BARRIER() __syncthreads()\n"
+    "#define ANY(vote) (__syncthreads_or(vote) != 0)\n"
+    "#define ATOMIC(how, space, type, place, ...) atomic_##how((type *)(place), __VA_ARGS__)\n"
+    "#define PEEK(place) (*(volatile u32 *)(place))\n"
+    "#define atomic_add atomicAdd\n"
+    "#define atomic_min atomicMin\n"
+    "#define atomic_max atomicMax\n"
+    "#define atomic_cas atomicCAS\n"
+    "#define fadd_f32 __fadd_rn\n"
+    "#define fsub_f32 __fsub_rn\n"
+    "#define fmul_f32 __fmul_rn\n"
+    "#define fdiv_f32 __fdiv_rn\n"
+    "#define sqrt_f32 __fsqrt_rn\n"
+    "#define fadd_f64 __dadd_rn\n"
+    "#define fsub_f64 __dsub_rn\n"
+    "#define fmul_f64 __dmul_rn\n"
+    "#define fdiv_f64 __ddiv_rn\n"
+    "#define sqrt_f64 __dsqrt_rn\n"
+    "#define bits_f32 __float_as_int\n"
+    "#define bits_f64 __double_as_longlong\n"
+    "#define f32_of_bits __int_as_float\n"
+    "#define f64_of_bits __longlong_as_double\n"
+    "#define mulhi_i32 __mulhi\n"
+    "#define mulhi_u32 __umulhi\n"
+    "#define mulhi_i64 __mul64hi\n"
+    "#define mulhi_u64 __umul64hi\n"
+    "#define popcount_u32 __popc\n"
+    "#define popcount_u64 __popcll\n"
+    "#define clz_u32 __clz\n"
+    "#define clz_u64 __clzll\n"
+    "extern __shared__ u32x4 shared_memory[];\n"
+    "FUNCTION f32 ptx_min(f32 a, f32 b) { asm(\"min.f32 %0, %0, %1;\" : \"+f\"(a) : \"f\"(b)); return a; }\n"
+    "FUNCTION f32 ptx_max(f32 a, f32 b) { asm(\"max.f32 %0, %0, %1;\" : \"+f\"(a) : \"f\"(b)); return a; }\n"
+    "FUNCTION i32 ptx_to_i32(f32 a) { i32 r; asm(\"cvt.rzi.s32.f32 %0, %1;\" : \"=r\"(r) : \"f\"(a)); return r; }\n"
+    "FUNCTION i32 ptx_to_half(f32 a) { u16 r; asm(\"cvt.rn.f16.f32 %0, %1;\" : \"=h\"(r) : \"f\"(a)); return r; }\n"
+    "FUNCTION f32 ptx_from_half(u16 a) { f32 r; asm(\"cvt.f32.f16 %0, %1;\" : \"=f\"(r) : \"h\"(a)); return r; }\n";
+
+// These instructions do just what the ops do. They are written as assembly, which the compiler cannot loosen.
+static const char *spell_for_cuda(const ir_value *op) {
+    bool takes_f32 = op->operands[0]->type == IR_F32;
+    switch (op->op) {
+    case IR_FMIN: return takes_f32 ? "ptx_min($0, $1)" : NULL;
+    case IR_FMAX: return takes_f32 ? "ptx_max($0, $1)" : NULL;
+    case IR_CONVERT: return takes_f32 && op->type == IR_I32 ? "ptx_to_i32($0)" : NULL;
+    case IR_TO_HALF: return "$0 != $0 ? 0x7e00 : ptx_to_half($0)";
+    case IR_FROM_HALF: return "ptx_from_half((u16)$0)";
+    default: return NULL;
+    }
+}
+
+const gpu_dialect gpu_cuda_dialect = {cuda_prelude, spell_for_cuda, 48 << 10};
+
+// OpenCL C and Metal share their names for numbers and for most functions.
+#define SHADER_PRELUDE                                                                                            \
+    "typedef uchar u8; typedef char i8; typedef ushort u16; typedef short i16;\n"                                 \
+    "typedef uint u32; typedef int i32; typedef ulong u64; typedef long i64;\n"                                   \
+    "typedef float f32; typedef uint2 u32x2; typedef uint4 u32x4;\n"                                              \
+    "#define FUNCTION static inline\n"                                                                            \
+    "#define ANY(vote) any_lane(ballot, THREAD, vote)\n"                                                          \
+    "#define fadd_f32(a, b) ((a) + (b))\n"                                                                        \
+    "#define fsub_f32(a, b) ((a) - (b))\n"                                                                        \
+    "#define fmul_f32(a, b) ((a) * (b))\n"                                                                        \
+    "#define fdiv_f32(a, b) ((a) / (b))\n"                                                                        \
+    "#define popcount_u32 popcount\n"                                                                             \
+    "#define popcount_u64 popcount\n"                                                                             \
+    "#define clz_u32 clz\n"                                                                                       \
+    "#define clz_u64 clz\n"                                                                                       \
+    "#define mulhi_i32 MULHI\n"                                                                                   \
+    "#define mulhi_u32 MULHI\n"                                                                                   \
+    "#define mulhi_i64 MULHI\n"                                                                                   \
+    "#define mulhi_u64 MULHI\n"                                                                                   \
+    "FUNCTION __attribute__((always_inline)) bool any_lane(volatile SHARED u32 *ballot, u32 lane, bool vote) {\n" \
+    "    BARRIER();\n"                                                                                            \
+    "    if (lane == 0) *ballot = 0;\n"                                                                           \
+    "    BARRIER();\n"                                                                                            \
+    "    if (vote) *ballot = 1;\n"                                                                                \
+    "    BARRIER();\n"                                                                                            \
+    "    return *ballot != 0;\n"                                                                                  \
+    "}\n"
+
+static const char opencl_prelude[] =
+    "#pragma OPENCL FP_CONTRACT OFF\n"
+    "#ifdef cl_khr_fp64\n"
+    "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
+    "typedef double f64;\n"
+    "#endif\n"
+    "#define u32x2_of (uint2)\n"
+    "#define u32x4_of (uint4)\n"
+    "#define KERNEL(name, lanes) __kernel __attribute__((reqd_work_group_size(lanes, 1, 1))) void name\n"
+    "#define PARAMS(type) const type\n"
+    "#define SLOT(n)\n"
+    "#define POSITION\n"
+    "#define GROUP ((u32)get_group_id(0))\n"
+    "#define THREAD ((u32)get_local_id(0))\n"
+    "#define GLOBAL __global\n"
+    "#define SHARED __local\n"
+    "#define ONLY_READ restrict\n"
+    "#define SHARED_ARRAY __local\n"
+    "#define TABLE __constant\n"
+    "#define BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)\n"
+    "#define ATOMIC(how, space, type, place, ...) atomic_##how((volatile space type *)(place), __VA_ARGS__)\n"
+    "#define PEEK(place) (*(volatile GLOBAL u32 *)(place))\n"
+    "#define atomic_cas atomic_cmpxchg\n"
+    "#define sqrt_f32 sqrt\n"
+    "#define fadd_f64 fadd_f32\n"
+    "#define fsub_f64 fsub_f32\n"
+    "#define fmul_f64 fmul_f32\n"
+    "#define fdiv_f64 fdiv_f32\n"
+    "#define sqrt_f64 sqrt\n"
+    "#define bits_f32 as_int\n"
+    "#define bits_f64 as_long\n"
+    "#define f32_of_bits as_float\n"
+    "#define f64_of_bits as_double\n"
+    "#define MULHI mul_hi\n" SHADER_PRELUDE;
+
+const gpu_dialect gpu_opencl_dialect = {.prelude = opencl_prelude};
+
+static const char metal_prelude[] =
+    "#include <metal_stdlib>\n"
+    "using namespace metal;\n"
+    "#pragma clang fp contract(off)\n"
+    "#define u32x2_of uint2\n"
+    "#define u32x4_of uint4\n"
+    "#define KERNEL(name, lanes) [[max_total_threads_per_threadgroup(lanes)]] kernel void name\n"
+    "#define PARAMS(type) constant type &\n"
+    "#define SLOT(n) [[buffer(n)]]\n"
+    "#define POSITION , uint GROUP [[threadgroup_position_in_grid]], uint THREAD [[thread_position_in_threadgroup]]\n"
+    "#define GLOBAL device\n"
+    "#define SHARED threadgroup\n"
+    "#define ONLY_READ\n"
+    "#define SHARED_ARRAY threadgroup\n"
+    "#define TABLE constant\n"
+    "#define BARRIER() threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device)\n"
+    "#define ATOMIC(how, space, type, place, ...) atomic_##how((space atomic<type> *)(place), __VA_ARGS__)\n"
+    "#define PEEK(place) atomic_load_explicit((device atomic<uint> *)(place), memory_order_relaxed)\n"
+    "#define atomic_add(place, value) atomic_fetch_add_explicit(place, value, memory_order_relaxed)\n"
+    "#define atomic_min(place, value) atomic_fetch_min_explicit(place, value, memory_order_relaxed)\n"
+    "#define atomic_max(place, value) atomic_fetch_max_explicit(place, value, memory_order_relaxed)\n"
+    "template <typename Place, typename T> static inline T atomic_cas(Place place, T expected, T wanted) {\n"
+    "    T found = expected;\n"
+    "    while (!atomic_compare_exchange_weak_explicit(place, &found, wanted, memory_order_relaxed,\n"
+    "                                                  memory_order_relaxed) && found == expected) {}\n"
+    "    return found;\n"
+    "}\n"
+    "#define sqrt_f32 precise::sqrt\n"
+    "#define bits_f32 as_type<int>\n"
+    "#define f32_of_bits as_type<float>\n"
+    "#define MULHI mulhi\n" SHADER_PRELUDE;
+
+const gpu_dialect gpu_metal_dialect = {.prelude = metal_prelude};
+
+// The status is a gpu_status. Neither conversion of halves computes with a subnormal F32.
+const char gpu_common_prelude[] =
+    "typedef struct { u32 launch, least; } isobit_status;\n"
+    "FUNCTION void raise_flag(GLOBAL isobit_status *status, u32 launch, i64 key) {\n"
+    "    u32 least = key < 0xfffffffc ? (u32)key + 2 : 0xfffffffe;\n"
+    "    if (PEEK(&status->least) <= least) return;\n"
+    "    ATOMIC(min, GLOBAL, u32, &status->least, least);\n"
+    "    ATOMIC(min, GLOBAL, u32, &status->launch, launch);\n"
+    "}\n"
+    "FUNCTION i64 key_of(u32 least) { return least >= 0xfffffffe ? 0x7fffffffffffffff : (i64)least - 2; }\n"
+    "FUNCTION i32 to_half(f32 x) {\n"
+    "    i32 sign = bits_f32(x) >> 16 & 0x8000, size = bits_f32(x) & 0x7fffffff;\n"
+    "    if (size > 0x7f800000) return 0x7e00;\n"
+    "    if (size >= 0x47800000) return sign | 0x7c00;\n"
+    "    if (size < 0x38800000) return sign | (bits_f32(fadd_f32(f32_of_bits(size), 0.5f)) - 0x3f000000);\n"
+    "    return sign | (size - 0x38000000 + 0xfff + (size >> 13 & 1)) >> 13;\n"
+    "}\n"
+    "FUNCTION f32 from_half(i32 x) {\n"
+    "    i32 size = x & 0x7fff, bits = (size << 13) + (size >= 0x7c00 ? 0x70000000 : 0x38000000);\n"
+    "    if (size < 0x400) bits = bits_f32(fmul_f32((f32)size, 5.9604644775390625e-8f));\n"
+    "    return f32_of_bits(bits | (i32)((u32)(x & 0x8000) << 16));\n"
+    "}\n";

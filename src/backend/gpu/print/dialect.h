@@ -1,0 +1,27 @@
+// dialect.h: what differs between the targets of the printer. Printed code is plain C but for these names, which each
+// prelude defines:
+//
+//     u8 i8 u16 i16 u32 i32 u64 i64 f32 f64, u32x2 u32x4    numbers, and words with members x y z w
+//     u32x2_of() u32x4_of()                                 make such words
+//     KERNEL(name, lanes), PARAMS(type), SLOT(n), POSITION  an entry's head, its params, an argument's number, the rest
+//     GROUP, THREAD                                         the numbers of the workgroup and of the thread in it
+//     GLOBAL, SHARED, ONLY_READ                             qualify pointers
+//     SHARED_ARRAY, TABLE, FUNCTION                         start declarations
+//     BARRIER(), ANY(vote)                                  of the workgroup; ANY may use the shared word `ballot`
+//     ATOMIC(how, space, type, place, ...), PEEK(place)     `how` is add, min, max or cas; both are relaxed
+//     fadd_T fsub_T fmul_T fdiv_T sqrt_T bits_T T_of_bits   correctly rounded, and never contracted
+//     mulhi_T popcount_T clz_T
+#pragma once
+
+#include "ir/ir.h"
+
+typedef struct {
+    const char *prelude;
+    // A faster expression for a pure op than the portable one, in the same notation, or NULL. May itself be NULL.
+    const char *(*spell)(const ir_value *op);
+    // Above this many bytes, shared arrays are parts of `shared_memory`, which the launch must size. 0 for never.
+    size_t most_static_shared_bytes;
+} gpu_dialect;
+
+extern const gpu_dialect gpu_cuda_dialect, gpu_opencl_dialect, gpu_metal_dialect;
+extern const char gpu_common_prelude[]; // follows the dialect's
