@@ -21,6 +21,8 @@ ir_scalar ir_combine_identity(ir_combine combine, ir_type type);
 enum { IR_AT_ONCE, IR_IN_ORDER };
 // The `index` of a load, as a hint: its array is large, and the records after this one will soon be wanted.
 enum { IR_STREAMED = 1 };
+// The `index` of a fail after which nothing of its task runs.
+enum { IR_ENDS_TASK = 1 };
 
 typedef enum {
     IR_SPACE_LOCAL,  // one per element or thread; every record is stored before it is loaded. Of length 1, a variable

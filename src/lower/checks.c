@@ -1,13 +1,16 @@
 // checks.c: turns checks into a flag that each element carries, so that back ends need know nothing of them.
 // The flag is a variable, which ir_promote() makes a value. A flagged element runs on, harmlessly: it is reported at
-// the end of its foreach, or on entering a loop that may be long. Only the exact form branches at every check.
+// the end of its foreach, or on entering a loop that may be long. Only the exact form branches at every check,
+// and scalar code, for which a branch is the cheaper way.
 #include "lower/failure_key.h"
 #include "lower/variant.h"
 #include "passes/rewrite.h"
 
 typedef struct {
     lower_variant *variant;
-    bool guards_accesses, has_checks;
+    bool guards_accesses; // whose indices are safe only once checked
+    bool has_checks;
+    bool may_leave, leaves;      // a task can end at a failure; it does, in this foreach
     bool in_foreach, may_be_bad; // here, in the order of writing
     ir_value *floor;             // no failure of this task has a lesser key
     const ir_array *bad, *key;
@@ -26,7 +29,7 @@ static void fail_if(const checker *self, ir_builder *b, ir_value *condition, siz
     failed.op->rare = true;
     ir_value *operands[] = {key, ir_i64(b, (int64_t)site), details[0] ? details[0] : zero,
                             details[1] ? details[1] : zero};
-    ir_emit(b, (ir_value){.op = IR_FAIL}, operands, COUNT_OF(operands));
+    ir_emit(b, (ir_value){.op = IR_FAIL, .index = self->leaves ? IR_ENDS_TASK : 0}, operands, COUNT_OF(operands));
     ir_end(b, failed);
 }
 
@@ -39,11 +42,13 @@ static void lower_check(rewriter *r, const ir_value *op) {
     checker *self = r->context;
     ir_builder *b = r->b;
     ir_value *failed = rewrite_get(r, op->operands[0]), *was_bad = get(b, self->bad), *details[2] = {0};
-    if (self->variant->checking == LOWER_EXACT) {
-        for (size_t i = 1; i < op->operand_count; i++) details[i - 1] = rewrite_get(r, op->operands[i]);
+    if (self->variant->checking == LOWER_EXACT || self->leaves) {
+        for (size_t i = 1; self->variant->checking == LOWER_EXACT && i < op->operand_count; i++)
+            details[i - 1] = rewrite_get(r, op->operands[i]);
         fail_if(self, b, ir_binary(b, IR_AND, failed, ir_not(b, was_bad)), self->variant->checks.count, details);
     }
     VEC_PUSH(b->memory, &self->variant->checks, op);
+    if (self->leaves) return;
     set(b, self->bad, ir_binary(b, IR_OR, was_bad, failed));
     self->may_be_bad = true;
 }
@@ -53,6 +58,7 @@ static void lower_foreach(rewriter *r, const ir_value *op) {
     ir_region each = rewrite_open(r, op);
     self->in_foreach = true;
     self->may_be_bad = false;
+    self->leaves = self->may_leave && op->index == IR_IN_ORDER;
     self->bad = ir_local(r->b, IR_BOOL, 1);
     self->dead = ir_local(r->b, IR_BOOL, 1);
     self->key = ir_local(r->b, IR_I64, 1);
@@ -90,7 +96,8 @@ static void lower_loop(rewriter *r, const ir_value *op) {
     checker *self = r->context;
     const ir_block *body = op->blocks[0];
     bool has_barriers = self->in_foreach && ir_contains(body, IR_BARRIER), is_brief = op->index;
-    self->may_be_bad |= self->in_foreach && (has_barriers ? self->has_checks : ir_contains(body, IR_CHECK));
+    self->may_be_bad |=
+        self->in_foreach && !self->leaves && (has_barriers ? self->has_checks : ir_contains(body, IR_CHECK));
     ir_value *floor = self->floor;
     ir_region loop = rewrite_open(r, op);
     loop.op->index = 0;
@@ -180,10 +187,19 @@ static bool can_replay(arena *memory, const ir_function *code) {
     return !ir_any(&code->body, self.in_lockstep ? changes_input : checks_after_change, &self);
 }
 
-ir_function *lower_checks(arena *memory, const ir_function *code, bool guards_accesses, lower_variant *variant) {
+// Not if other tasks or lanes wait for this one, or if its later elements could still hold the first failure.
+static bool may_leave_at_failure(const ir_function *code, ir_mode mode, const lower_launch *launch,
+                                 lower_checking checking) {
+    if (launch->lanes || ir_contains(&code->body, IR_WAIT_TURN) || ir_contains(&code->body, IR_BARRIER)) return false;
+    return checking == LOWER_FLAG || mode == IR_MODE_GRID || mode == IR_MODE_SCAN;
+}
+
+ir_function *lower_checks(arena *memory, const ir_function *code, ir_mode mode, const lower_launch *launch,
+                          lower_variant *variant) {
     ir_builder b = ir_builder_new(memory);
     checker self = {.variant = variant,
-                    .guards_accesses = guards_accesses,
+                    .guards_accesses = mode == IR_MODE_GRID,
+                    .may_leave = may_leave_at_failure(code, mode, launch, variant->checking),
                     .has_checks = ir_contains(&code->body, IR_CHECK),
                     .floor = ir_i64(&b, LOWER_KEY_NO_ELEMENT)};
     if (variant->checking == LOWER_IN_PLACE && !can_replay(memory, code)) variant->checking = LOWER_EXACT;

@@ -39,19 +39,46 @@ void lower_store_outputs(lowering *self, const plan_stage *stage, ir_value *elem
     }
 }
 
+static ir_value *load_field(const lower_place *place, const ir_value *read, ir_value *address) {
+    lowering *self = place->lowered;
+    ir_value *load = ir_load(&self->code, lower_field(self, read->index), address, read->part);
+    bool is_small = self->planned->graph->extents.items[self->planned->shapes[read->index].extent].small;
+    if (!is_small && !place->jumps) load->index = IR_STREAMED;
+    return load;
+}
+
+// In a vector that reaches over the end of a row, the lanes inside still load consecutive elements, and those outside
+// all load the one at the end.
+static ir_value *load_neighbour(const lower_place *place, const ir_value *read, ir_value **coords, bool is_ahead) {
+    lowering *self = place->lowered;
+    ir_builder *b = &self->code;
+    uint32_t extent = self->planned->shapes[read->index].extent;
+    ir_value *last = ir_binary_int(b, IR_SUB, lower_side(self, extent, 0, IR_I32), 1), *x = coords[0];
+    ir_value *end = coords[0] = is_ahead ? last : ir_i32(b, 0);
+    ir_value *at_end = load_field(place, read, lower_address(self, extent, coords, read->operand_count, NULL));
+    coords[0] = x;
+    ir_value *address = lower_address(self, extent, coords, read->operand_count, NULL);
+    ir_region if_inside = ir_begin_if(b, is_ahead ? ir_binary(b, IR_ULE, x, end) : ir_binary(b, IR_LE, end, x));
+    ir_yield(b, load_field(place, read, address));
+    ir_else(b, if_inside);
+    ir_yield(b, at_end);
+    return ir_end(b, if_inside)[0];
+}
+
 static ir_value *lower_read(rewriter *r, const lower_place *place, const ir_value *read) {
     lowering *self = place->lowered;
-    uint32_t extent = self->planned->shapes[read->index].extent;
-    ir_value *address = place->element;
-    if (extent != place->extent || read->operand_count != place->axes || !ir_reads_own_position(read)) {
-        ir_value **coords = rewrite_operands(r, read);
-        for (uint32_t axis = 0; axis < read->operand_count; axis++)
-            coords[axis] = lower_clamp(r->b, coords[axis], lower_side(self, extent, axis, IR_I32));
-        address = lower_address(self, extent, coords, read->operand_count, NULL);
-    }
-    ir_value *load = ir_load(r->b, lower_field(self, read->index), address, read->part);
-    if (!self->planned->graph->extents.items[extent].small && !place->jumps) load->index = IR_STREAMED;
-    return load;
+    plan_shape shape = self->planned->shapes[read->index];
+    bool is_alike = shape.extent == place->extent && read->operand_count == place->axes;
+    if (is_alike && ir_reads_own_position(read)) return load_field(place, read, place->element);
+    ir_shift shift;
+    bool is_neighbour = place->is_at_border && is_alike && shape.layout.count == 1
+                        && ir_match_shift(read->operands[0], &shift) && shift.axis == 0 && shift.offset
+                        && !shift.period;
+    ir_value **coords = rewrite_operands(r, read);
+    for (uint32_t axis = is_neighbour; axis < read->operand_count; axis++)
+        coords[axis] = lower_clamp(r->b, coords[axis], lower_side(self, shape.extent, axis, IR_I32));
+    if (is_neighbour) return load_neighbour(place, read, coords, shift.offset > 0);
+    return load_field(place, read, lower_address(self, shape.extent, coords, read->operand_count, NULL));
 }
 
 static void lower_put(rewriter *r, lowering *self, const ir_value *put) {

@@ -9,7 +9,8 @@ typedef struct {
     uint32_t extent; // of which this is an element, or PLAN_NONE if it may lie outside
     uint32_t axes;
     ir_value *element, *coords[IR_MAX_AXES];
-    bool jumps; // at the end of a short span, so that what lies after it in memory is not wanted
+    bool is_at_border; // of a row that runs in vectors
+    bool jumps;        // at the end of a short span, so that what lies after it in memory is not wanted
     // Where rows were made by dividing the one coordinate by a param or a constant: that op's operand and its results.
     const ir_value *divisor;
     ir_value *quotient, *remainder;

@@ -41,8 +41,8 @@ lower_variant lower_variant_new(arena *memory, const lower_step *step, const low
                                 lower_checking checking) {
     lower_variant variant = {.checking = checking};
     const ir_function *code = ir_specialize(memory, launch->code, facts);
-    code = lower_checks(memory, code, step->kernel->mode == IR_MODE_GRID, &variant); // while loops are still marked
-    code = ir_optimize(memory, code);                                                // makes the flags values
+    code = lower_checks(memory, code, step->kernel->mode, launch, &variant); // while loops are still marked
+    code = ir_optimize(memory, code);                                        // makes the flags values
     if (!launch->lanes && ir_contains(&code->body, IR_BARRIER))
         code = ir_optimize(memory, lower_split_at_barriers(memory, code));
     variant.code = code;

@@ -3,6 +3,7 @@
 #include "lower/lowering.h"
 
 #include "lower/failure_key.h"
+#include "lower/variant.h"
 #include "passes/passes.h"
 
 #include <string.h>
@@ -122,8 +123,9 @@ void lower_note(lowering *self, const char *line) {
 }
 
 void lower_end_launch(lowering *self, ir_value *host_tasks) {
-    lower_launch launch = {ir_optimize(self->memory, self->code.function), derive(self, host_tasks, IR_I64),
-                           self->lanes, text_string(&self->notes)};
+    const ir_function *code = ir_optimize(self->memory, self->code.function);
+    if (!self->target->is_gpu && ir_contains(&code->body, IR_LOOP)) code = lower_choose_scalar(self->memory, code);
+    lower_launch launch = {code, derive(self, host_tasks, IR_I64), self->lanes, text_string(&self->notes)};
     self->notes = (text_buffer){0};
     ir_any(&launch.code->body, note_access, self->step);
     VEC_PUSH(self->memory, &self->step->launches, launch);

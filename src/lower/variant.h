@@ -4,8 +4,12 @@
 #include "lower/lower.h"
 
 // Replaces checks and origins with flags, FAIL and LEAST, and fills in the variant's `checking` and `checks`.
-// Loops must say whether they are brief. `guards_accesses` is for code whose indices are safe only once checked.
-ir_function *lower_checks(arena *memory, const ir_function *code, bool guards_accesses, lower_variant *variant);
+// Loops must say whether they are brief.
+ir_function *lower_checks(arena *memory, const ir_function *code, ir_mode mode, const lower_launch *launch,
+                          lower_variant *variant);
 
 // Splits each foreach that holds barriers into one for each stretch between them.
 ir_function *lower_split_at_barriers(arena *memory, const ir_function *code);
+
+// Marks as in order each foreach that vectors would slow down.
+ir_function *lower_choose_scalar(arena *memory, const ir_function *code);

@@ -9,7 +9,7 @@ enum {
     TASKS_PER_WORKER = 16, // so that uneven elements even out
     MEMORY_COST = 12,      // of the traffic that any element causes
     LARGEST_SPLIT_BODY = 600,
-    SHORTEST_DIVIDED_ROW = 16,
+    SHORTEST_DIVIDED_ROW = 24,
     STACKED_ROWS = 4,
 };
 
@@ -50,7 +50,7 @@ lower_walk lower_walk_for(lowering *self, const ir_function *body, uint32_t exte
     survey found = survey_body(&walk, body);
     walk.cost = ir_block_cost(&body->body) + MEMORY_COST;
     walk.by_rows = axes > 1 && found.needs_coords && !class.thin;
-    walk.divisor = found.divisor;
+    walk.divisor = found.divisor && ir_addresses_by_division(self->memory, body, found.divisor) ? found.divisor : NULL;
     walk.margin = ir_row_margin(body);
     walk.rows_share_loads = ir_rows_share_loads(self->memory, body, walk.divisor);
     bool streams = walk.by_rows && !class.small && !ir_contains(&body->body, IR_LOOP);
@@ -79,7 +79,7 @@ typedef enum { ANY_SPAN, BORDER, INTERIOR } span_kind;
 static void visit_span(const lower_walk *walk, lower_place place, ir_value *start, lower_range span, span_kind kind) {
     ir_builder *b = &walk->lowered->code;
     ir_region each = ir_begin_foreach(b, span.first, span.end);
-    each.op->rare = kind == BORDER;
+    each.op->rare = place.is_at_border = kind == BORDER;
     each.op->part = kind == INTERIOR ? walk->lowered->target->lanes : 0;
     each.op->index = walk->in_order ? IR_IN_ORDER : IR_AT_ONCE;
     visit_element(walk, place, start, ir_region_index(each));

@@ -67,6 +67,13 @@ static ir_value *passes_limit(algebra *self, algebra_term term) {
     return rises ? make(self, IR_LT, limit, term.x) : make(self, IR_LT, term.x, limit);
 }
 
+static ir_value *leaves_range(algebra *self, algebra_term term) {
+    ir_type type = term.x->type;
+    ir_value *below = make(self, IR_LT, term.x, ir_int(self->b, type, ir_type_min(type) / term.y->constant.i));
+    return make(self, IR_OR, below,
+                make(self, IR_LT, ir_int(self->b, type, ir_type_max(type) / term.y->constant.i), term.x));
+}
+
 static ir_value *with_integer(algebra *self, algebra_term term) {
     int64_t y = term.y->constant.i, ones = term.x->type == IR_BOOL ? 1 : -1;
     switch (term.op) {
@@ -91,7 +98,7 @@ static ir_value *with_integer(algebra *self, algebra_term term) {
     case IR_USHR: return y == 0 ? term.x : NULL;
     case IR_ADD_OVERFLOWS:
     case IR_SUB_OVERFLOWS: return y == 0 ? ir_bool(self->b, false) : passes_limit(self, term);
-    case IR_MUL_OVERFLOWS: return y == 0 || y == 1 ? ir_bool(self->b, false) : NULL;
+    case IR_MUL_OVERFLOWS: return y == 0 || y == 1 ? ir_bool(self->b, false) : y > 0 ? leaves_range(self, term) : NULL;
     default: return NULL;
     }
 }

@@ -95,10 +95,15 @@ static void place(fusion *self, plan_stage *stage) {
     note_reads(self, stage);
 }
 
+// Cutting a narrow integer to its bytes changes nothing once its check has passed, but it shows intervals the range.
 static bool read_given(rewriter *r, const ir_value *op) {
     const fusion *self = r->context;
-    return op->op == IR_READ && self->given[op->index]
-           && rewrite_set(r, op, plan_unstored(self->given[op->index][op->part]));
+    if (op->op != IR_READ || !self->given[op->index]) return false;
+    ir_value *scalar = plan_unstored(self->given[op->index][op->part]);
+    ir_storage storage = self->planning->made->shapes[op->index].layout.parts[op->part].storage;
+    if (storage == IR_AS_U8 || storage == IR_AS_U16)
+        scalar = ir_binary_int(r->b, IR_AND, scalar, interval_of_storage(storage).high);
+    return rewrite_set(r, op, scalar);
 }
 
 static void inline_member(fusion *self, ir_builder *b, const plan_stage *member, plan_stage *fused) {

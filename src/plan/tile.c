@@ -75,11 +75,11 @@ static void note_read(void *context, const plan_stage *stage, const ir_function 
 }
 
 // Integers whose range is known take less room, and keep that range for the stage that loads them.
-static ir_storage narrowest_storage(const ir_value *scalar) {
+static ir_storage narrowest_storage(const ir_value *scalar, ir_storage declared) {
     static const ir_storage narrow[] = {IR_AS_U8, IR_AS_I8, IR_AS_U16, IR_AS_I16};
     for (size_t i = 0; scalar->type == IR_I32 && i < COUNT_OF(narrow); i++)
         if (interval_within(interval_at_best(scalar), interval_of_storage(narrow[i]))) return narrow[i];
-    return ir_full_storage(scalar->type);
+    return declared;
 }
 
 static void size_rings(chain *self, const plan_stage *stage) {
@@ -89,7 +89,8 @@ static void size_rings(chain *self, const plan_stage *stage) {
         plan_ring *ring = &self->tiling->rings[*field];
         ring->depth = (uint32_t)(stage->reach[1].high - MIN(ring->oldest, stage->reach[1].high)) + 1;
         ir_storage *storages = NEW_ARRAY(made->memory, ir_storage, made->shapes[*field].layout.count);
-        for (size_t i = 0; i < made->shapes[*field].layout.count; i++) storages[i] = narrowest_storage(*scalars++);
+        for (size_t i = 0; i < made->shapes[*field].layout.count; i++)
+            storages[i] = narrowest_storage(*scalars++, made->shapes[*field].layout.parts[i].storage);
         ring->layout = ir_layout_new(made->memory, storages, made->shapes[*field].layout.count);
         self->tiling->column_bytes += ring->depth * ring->layout.bytes;
     }

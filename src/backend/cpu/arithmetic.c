@@ -71,6 +71,15 @@ static LLVMValueRef overflows(const cpu_emitter *e, const char *name, LLVMValueR
     return cpu_from_condition(e, LLVMBuildExtractValue(e->b, cpu_overloaded(e, name, v, 2), 1, ""));
 }
 
+// In vectors, as a sign bit: those of many checks then merge with one op each, and are compared only once.
+static LLVMValueRef sum_overflows(const cpu_emitter *e, bool adds, LLVMValueRef *v) {
+    if (!cpu_is_vector(v[0])) return overflows(e, adds ? "llvm.sadd.with.overflow" : "llvm.ssub.with.overflow", v);
+    LLVMValueRef result = LLVMBuildBinOp(e->b, adds ? LLVMAdd : LLVMSub, v[0], v[1], "");
+    LLVMValueRef signs = LLVMBuildAnd(e->b, LLVMBuildXor(e->b, v[0], result, ""),
+                                      LLVMBuildXor(e->b, v[1], adds ? result : v[0], ""), "");
+    return compare(e, LLVMIntSLT, (LLVMValueRef[]){signs, cpu_int_like(signs, 0)});
+}
+
 // Equal operands can differ only as zeros do, which merging their bits settles.
 static LLVMValueRef bound(const cpu_emitter *e, bool is_min, ir_type type, LLVMValueRef x, LLVMValueRef y) {
     LLVMRealPredicate wins = is_min ? LLVMRealOLT : LLVMRealOGT;
@@ -157,8 +166,8 @@ LLVMValueRef cpu_compute(const cpu_emitter *e, ir_op op, ir_type from, ir_type t
     case IR_LE: return compare(e, LLVMIntSLE, v);
     case IR_ULT: return compare(e, LLVMIntULT, v);
     case IR_ULE: return compare(e, LLVMIntULE, v);
-    case IR_ADD_OVERFLOWS: return overflows(e, "llvm.sadd.with.overflow", v);
-    case IR_SUB_OVERFLOWS: return overflows(e, "llvm.ssub.with.overflow", v);
+    case IR_ADD_OVERFLOWS: return sum_overflows(e, true, v);
+    case IR_SUB_OVERFLOWS: return sum_overflows(e, false, v);
     case IR_MUL_OVERFLOWS: return overflows(e, "llvm.smul.with.overflow", v);
     case IR_FADD: return LLVMBuildFAdd(b, v[0], v[1], "");
     case IR_FSUB: return LLVMBuildFSub(b, v[0], v[1], "");

@@ -17,6 +17,7 @@ struct cpu_call {
     void (*fail)(cpu_call *, int64_t key, int64_t site, int64_t first, int64_t second);
     void (*wait_turn)(cpu_call *, int64_t task);
     void (*pass_turn)(cpu_call *, int64_t task);
+    bool is_alone; // no other worker runs this launch
 };
 
 // `scratch` is this worker's own, aligned like a buffer.

@@ -131,7 +131,7 @@ static bool cpu_run(device *self, const program *compiled, const launch_args *ar
     supply supplies[MOST_WORKERS];
     execution run = {.call = {args->params, args->buffers, args->status,
                               args->bytes > self->cache_bytes ? 4 * self->target.lanes - 1 : UINTPTR_MAX, fail,
-                              wait_turn, pass_turn},
+                              wait_turn, pass_turn, workers == 1},
                      .entry = (cpu_entry *)cpu_code_entry(compiled->code),
                      .scratch = args->scratch,
                      .scratch_bytes = compiled->scratch_bytes,

@@ -49,10 +49,10 @@ typedef struct {
     LLVMValueRef *arrays;         // their addresses, by id
     bool *is_loaded, *is_written; // per array
     bool in_vectors;              // in a foreach whose elements run at once
-    bool may_stream;
+    bool may_stream, may_look_ahead;
     LLVMValueRef done; // the elements of the foreach before this trip, an I64
     cpu_mask mask;
-    const struct cpu_cycle *loop; // the innermost
+    const struct cpu_cycle *loop, *outer_loop; // the innermost; that around the foreach
 } cpu_emitter;
 
 // values.c. Types follow their model: a vector if it is one.

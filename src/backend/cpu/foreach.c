@@ -125,13 +125,15 @@ static void emit_in_vectors(cpu_emitter *e, progress *run) {
     ir_any(op->blocks[0], survey_op, &found);
     unsigned parts = op->rare ? 1 : choose_parts(e, &found, size, multiple, is_known ? multiple : UINT64_MAX);
     e->may_stream = !found.has_loop && !op->rare;
+    e->may_look_ahead = !op->rare;
+    e->outer_loop = e->loop;
     if (multiple % ((uint64_t)parts * e->lanes) == 0) {
         emit_vector_trips(e, run, parts, false);
     } else if (op->rare || size > LARGEST_COPIED || (found.has_loop && (found.diverges || !found.loads_in_loop))) {
         emit_vector_trips(e, run, parts, true);
     } else {
         emit_vector_trips(e, run, parts, false);
-        e->may_stream = false;
+        e->may_stream = e->may_look_ahead = false;
         emit_vector_trips(e, run, 1, multiple % e->lanes != 0);
     }
     e->may_stream = false;

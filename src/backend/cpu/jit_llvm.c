@@ -30,8 +30,9 @@ static void on_fatal_error(const char *reason) {
 
 static void initialise(void) {
     // The vectoriser has already interleaved its parts; LLVM's scheduler would only add spills and compile time.
-    static const char *const options[] = {"isobit", "-enable-misched=false", "-disable-lsr", "-disable-post-ra",
-                                          "-enable-post-misched=false"};
+    static const char *const options[] = {"isobit",           "-enable-misched=false",
+                                          "-disable-lsr",     "-lower-interleaved-accesses=false",
+                                          "-disable-post-ra", "-enable-post-misched=false"};
     LLVMParseCommandLineOptions(COUNT_OF(options), options, "");
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();

@@ -20,6 +20,12 @@ static LLVMValueRef load_words(const cpu_emitter *e, const cpu_access *access, L
     return cpu_intrinsic(e, "llvm.masked.load", (LLVMTypeRef[]){type, LLVMTypeOf(address)}, 2, args, COUNT_OF(args));
 }
 
+static void take_words(const cpu_emitter *e, LLVMValueRef records, unsigned count, LLVMValueRef *words) {
+    LLVMValueRef *vectors = cpu_cut(e, records, count);
+    cpu_deinterleave(e, vectors, count);
+    for (unsigned word = 0; word < count; word++) words[word] = vectors[word];
+}
+
 // A part that has no active lane loads the first record instead.
 static bool load_one_record(const cpu_emitter *e, const loading *load) {
     const cpu_access *access = &load->access;
@@ -47,9 +53,12 @@ static bool load_span(const cpu_emitter *e, const loading *load) {
     if (!cpu_find_span(e, access, &span)) return false;
     if (access->mask && (span.is_shared || !cpu_masks_words(e, access))) return false;
     LLVMValueRef condition = access->mask ? cpu_span_condition(e, access, &span) : NULL;
-    if (load->looks_ahead && !access->mask && access->index.fixed && span.first % (int32_t)e->lanes == 0)
-        look_ahead(e, access, &span);
+    if (load->looks_ahead && access->index.fixed && span.first % (int32_t)e->lanes == 0) look_ahead(e, access, &span);
     LLVMValueRef all = load_words(e, access, span.address, (size_t)span.records * access->words, condition);
+    if (span.is_in_order && access->word_bytes >= 4) {
+        take_words(e, all, access->words, load->words);
+        return true;
+    }
     for (unsigned word = 0; word < access->words; word++) {
         int32_t picks[CPU_MOST_LANES];
         for (unsigned lane = 0; lane < e->lanes; lane++)
@@ -72,9 +81,7 @@ static void fetch_lane_by_lane(const cpu_emitter *e, const loading *load, LLVMVa
             pieces[lane] = load_words(e, access, address, count, NULL);
     }
     if (count > 1) all = cpu_concatenate(e, pieces, e->lanes);
-    for (unsigned word = 0; word < count; word++)
-        load->words[first + word] =
-            cpu_shuffle(e, all, NULL, cpu_counting(e, (int32_t)word, (int32_t)count, e->lanes), e->lanes);
+    take_words(e, all, count, load->words + first);
 }
 
 static void gather_in_software(const cpu_emitter *e, const loading *load) {
@@ -222,7 +229,7 @@ void cpu_emit_loads(cpu_emitter *e, ir_value *const *ops, size_t count) {
     }
     for (unsigned part = 0; part < e->parts; part++) {
         loading load = {cpu_access_of(e, first, part), is_wanted, NEW_ARRAY(e->memory, LLVMValueRef, shape.words),
-                        first->index == IR_STREAMED && e->may_stream};
+                        first->index == IR_STREAMED && e->may_look_ahead && e->loop == e->outer_loop};
         if (!load_from_registers(e, &load, first->array) && !load_one_record(e, &load) && !load_span(e, &load)
             && !load_window(e, &load))
             gather(e, &load, false);

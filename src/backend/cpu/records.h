@@ -32,6 +32,7 @@ typedef struct {
     int32_t first; // the least offset
     unsigned records;
     const int32_t *lane_of;   // per record: the lane at it, or -1
+    bool is_in_order;         // the lanes are at consecutive records
     bool is_shared, is_dense; // some record by two lanes; every record is some lane's
 } cpu_span;
 bool cpu_find_span(const cpu_emitter *e, const cpu_access *access, cpu_span *span);
@@ -41,3 +42,9 @@ bool cpu_masks_words(const cpu_emitter *e,
 
 bool cpu_can_permute(const cpu_emitter *e);
 LLVMValueRef cpu_permute(const cpu_emitter *e, LLVMValueRef words, LLVMValueRef lanes); // by a vector of I32s
+
+// In place, between a vector for each word of the lanes' records and the vectors that those records fill in memory.
+void cpu_deinterleave(const cpu_emitter *e, LLVMValueRef *vectors, unsigned words);
+void cpu_interleave(const cpu_emitter *e, LLVMValueRef *vectors, unsigned words);
+// Cuts a long vector into those of the usual length.
+LLVMValueRef *cpu_cut(const cpu_emitter *e, LLVMValueRef all, unsigned count);

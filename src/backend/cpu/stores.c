@@ -61,6 +61,10 @@ static bool store_span(const cpu_emitter *e, const ir_array *array, const cpu_ac
         int32_t lane = span.lane_of[i / access->words];
         picks[i] = lane < 0 ? -1 : (int32_t)(i % access->words * e->lanes) + lane;
     }
+    if (span.is_in_order && access->word_bytes >= 4) {
+        cpu_interleave(e, words, access->words);
+        picks = (int32_t *)cpu_counting(e, 0, 1, count);
+    }
     LLVMValueRef all = cpu_shuffle(e, cpu_concatenate(e, words, access->words), NULL, picks, count);
     if (span.is_dense && !access->mask) {
         store_whole(e, array, all, span.address);

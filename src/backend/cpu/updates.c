@@ -1,6 +1,7 @@
 // updates.c: what lanes must do in order: atomics, accumulations and failures. Into one place they are a scan across
 // the vector; otherwise the lanes take turns.
 #include "backend/cpu/records.h"
+#include "lower/failure_key.h"
 
 typedef void lane_action(cpu_emitter *e, const ir_value *op, LLVMValueRef *operands);
 
@@ -24,6 +25,14 @@ static void act_for_active_lanes(cpu_emitter *e, const ir_value *op, lane_action
     cpu_end_cycle(e, &cycle);
 }
 
+// What an idle lane can be given so that its update changes nothing, or NULL.
+static LLVMValueRef harmless_operand(const cpu_emitter *e, const ir_value *op, size_t operand) {
+    ir_type type = op->operands[operand]->type;
+    if (op->op == IR_FAIL || op->index != IR_COMBINE_SUM || ir_is_float(op->operands[1]->type)) return NULL;
+    return LLVMConstNull(cpu_vector_type(e, type));
+}
+
+// A straight run over all lanes beats a loop over the active ones, whose end cannot be predicted, unless those are few.
 static void act_lane_by_lane(cpu_emitter *e, const ir_value *op, lane_action *act, bool is_hot) {
     LLVMValueRef spills[CPU_SPILL_SLOTS] = {0};
     if (!e->in_vectors) {
@@ -31,11 +40,17 @@ static void act_lane_by_lane(cpu_emitter *e, const ir_value *op, lane_action *ac
         return;
     }
     for (unsigned part = 0; part < e->parts; part++) {
-        LLVMValueRef mask = e->mask.parts[part];
-        for (unsigned i = 0; i < op->operand_count; i++)
-            spills[i] = cpu_varies(e, op->operands[i]) ? cpu_spill(e, cpu_vector(e, op->operands[i], part), i) : NULL;
+        LLVMValueRef mask = e->mask.parts[part], bits = cpu_mask_bits(e, mask);
+        bool pads = is_hot && mask && harmless_operand(e, op, 0);
+        for (unsigned i = 0; i < op->operand_count; i++) {
+            LLVMValueRef vector = cpu_vector(e, op->operands[i], part);
+            if (pads) vector = cpu_blend(e, mask, vector, harmless_operand(e, op, i));
+            spills[i] = pads || cpu_varies(e, op->operands[i]) ? cpu_spill(e, vector, i) : NULL;
+        }
+        LLVMValueRef enough = cpu_i32(e, !is_hot ? e->lanes + 1 : pads ? e->lanes / 4 : e->lanes);
         cpu_branch branch =
-            cpu_fork(e, is_hot ? cpu_all_active(e, mask) : LLVMConstNull(cpu_int_type(e, 1)), CPU_EITHER);
+            cpu_fork(e, LLVMBuildICmp(e->b, LLVMIntUGE, cpu_compute(e, IR_POPCOUNT, IR_I32, IR_I32, &bits), enough, ""),
+                     CPU_EITHER);
         for (unsigned lane = 0; is_hot && lane < e->lanes; lane++) act_for_lane(e, op, act, spills, cpu_i32(e, lane));
         cpu_fork_else(e, &branch);
         act_for_active_lanes(e, op, act, spills, mask);
@@ -88,6 +103,16 @@ static void update_atomically(cpu_emitter *e, const ir_value *op, LLVMValueRef *
     LLVMBuildAtomicRMW(e->b, how, place, operands[1], order, false);
 }
 
+// A lock costs as much as twenty plain updates, so a launch that has only one worker does without.
+static void update_shared(cpu_emitter *e, const ir_value *op, LLVMValueRef *operands) {
+    cpu_branch branch = cpu_fork(
+        e, cpu_load_stored(e, IR_AS_BOOL, cpu_byte_offset(e, e->call, offsetof(cpu_call, is_alone))), CPU_EITHER);
+    update_plainly(e, op, operands);
+    cpu_fork_else(e, &branch);
+    update_atomically(e, op, operands);
+    cpu_join(e, &branch);
+}
+
 static LLVMValueRef scan_lanes(const cpu_emitter *e, const ir_value *op, LLVMValueRef values, LLVMValueRef mask) {
     ir_type type = op->operands[1]->type;
     LLVMValueRef nothing = cpu_splat(e, cpu_constant(e, type, ir_combine_identity(op->index, type)), e->lanes);
@@ -127,8 +152,10 @@ void cpu_emit_update(cpu_emitter *e, const ir_value *op) {
         op->op == IR_ATOMIC && op->array->space == IR_SPACE_BUFFER && !ir_is_float(op->operands[1]->type);
     if (op->op == IR_ACCUMULATE && e->in_vectors && !cpu_varies(e, op->operands[0]))
         accumulate_in_one_place(e, op);
+    else if (is_contended)
+        act_lane_by_lane(e, op, update_shared, false);
     else
-        act_lane_by_lane(e, op, is_contended ? update_atomically : update_plainly, !is_contended);
+        act_lane_by_lane(e, op, update_plainly, true);
 }
 
 static void report_failure(cpu_emitter *e, const ir_value *op, LLVMValueRef *operands) {
@@ -137,9 +164,16 @@ static void report_failure(cpu_emitter *e, const ir_value *op, LLVMValueRef *ope
     cpu_call_back(e, offsetof(cpu_call, fail), operands, op->operand_count);
 }
 
+// A call would cost the loop around it its registers, so a bare flag is raised in place.
 void cpu_emit_fail(cpu_emitter *e, const ir_value *op) {
-    if (cpu_varies(e, op))
+    if (ir_is_int(op->operands[0], LOWER_KEY_FLAGGED))
+        LLVMBuildAtomicRMW(e->b, LLVMAtomicRMWBinOpMin, e->least, cpu_scalar(e, op->operands[0]),
+                           LLVMAtomicOrderingMonotonic, false);
+    else if (cpu_varies(e, op))
         act_lane_by_lane(e, op, report_failure, false);
     else
         act_for_lane(e, op, report_failure, (LLVMValueRef[CPU_SPILL_SLOTS]){0}, NULL);
+    if (op->index != IR_ENDS_TASK) return;
+    LLVMBuildRetVoid(e->b);
+    LLVMPositionBuilderAtEnd(e->b, cpu_new_block(e));
 }
