@@ -301,8 +301,8 @@ void lower_tiles(lowering *lowered, const plan_step *step) {
         tiling->whole_rows ? PLAN_WIDE_WIDTH : MAX(MIN(fitting, LONGEST_STRIP) / STRIP_ALIGNMENT, 1) * STRIP_ALIGNMENT;
     self.padding = ((uint32_t)MAX(-tiling->reach[0].low, tiling->reach[0].high) + lanes - 1) / lanes * lanes + lanes;
     self.most_pitch = longest_strip + 2 * self.padding + lanes;
-    lower_note(lowered, text_format(lowered->memory, "rings: %u rows, %u bytes a column", self.rings.rows,
-                                    self.rings.column_bytes));
+    lower_note(lowered, text_format(lowered->memory, "rings: %u rows, %u B an element", self.rings.rows,
+                                    self.rings.column_bytes / MAX(self.rings.rows, 1)));
     cut pieces = cut_extent(&self, longest_strip);
     place_task(&self, pieces);
 

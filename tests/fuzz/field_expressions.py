@@ -153,6 +153,11 @@ class FieldScope(Scope):
         until = f" until {self.binding(carried, type).expression('Bool', depth)}" if rng.random() < 0.3 else ""
         let_index, inner = self.binding(carried, type).counting()
         leave = inner.fill(f" if $Bool {{ break ${type}; }}", depth) if rng.random() < 0.3 else ""
+        if rng.random() < 0.2:  # may be long, as far as the compiler can tell
+            count, leave = (
+                rng.choice(["2000000000", "max(k, 5)"]),
+                inner.fill(f" if index() >= $Tiny {{ break ${type}; }}", 1),
+            )
         step = rng.choice([f"${type}", f"{carried} + ${type}" if type in ("Int", "Float", "Long") else f"${type}"])
         if type == "Int" and rng.random() < 0.3:
             step = rng.choice([f"{carried} + int($Bool)", f"if $Bool {{ {carried} + $Offset }} else {{ {carried} }}"])

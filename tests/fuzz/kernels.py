@@ -71,6 +71,7 @@ RISKS = for_each(
     $F64.@to""",
     to=["to_int", "to_i32", "to_u32"],
 )
+UNBOUNDED = "0..$F32.max(0.0).min(5.0).to_int"  # as far as the compiler can tell
 HELPER = "fn twice(x: Int, y: U32) -> Int = if y > 9 then x.band(1048575) * 2 else x\n"
 
 
@@ -153,7 +154,8 @@ class Kernel:
             return [self.assignment(scope, variables)], scope
         if kind == "for":
             bounds = scope.fill(
-                rng.choice(["0..$Tiny", "0..m", "$Tiny..$Tiny + 3", "0..4", "thread..thread + 2", "0..20"]), 1
+                rng.choice(["0..$Tiny", "0..m", "$Tiny..$Tiny + 3", "0..4", "thread..thread + 2", "0..20", UNBOUNDED]),
+                1,
             )
             inner = scope.knowing((name, "Int"), (name, "Small"))
             return [f"for {name} in {bounds}", *self.block(inner, variables, nesting)], scope

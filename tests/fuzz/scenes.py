@@ -168,7 +168,7 @@ class Scene:
         self.rng, self.names, self.items, self.fields, self.inputs = rng, itertools.count(), [], [], []
         self.is_large, self.daring = rng.random() < 0.3, rng.choice([0, 0, 0.03, 0.15])
         self.axes = {"main": rng.choice([1, 1, 2, 2, 2, 3]), "rows": 1, "target": rng.choice([1, 1, 2, 3]), "one": 1}
-        self.latest = self.new_input("main")
+        self.new_input("main")
         for _ in range(rng.randint(0, 2)):
             self.new_input(rng.choice(["main", "main", "rows"]))
 
@@ -181,7 +181,6 @@ class Scene:
     def add(self, text, fields):
         self.items.append(text)
         self.fields += fields
-        self.latest = fields[-1]
 
     def new_input(self, extent, types=COMMON_TYPES):
         field = self.new_field(self.rng.choice(types), extent)
@@ -198,6 +197,9 @@ class Scene:
 
     def new_start(self, extent, types):
         return self.rng.choice([self.new_input, self.new_fill])(extent, types)
+
+    def latest_of(self, extent):
+        return [field for field in self.fields if field.extent == extent][-1]
 
     def kernel(self, only_rows=False):
         fitting = [field for field in self.fields if field.extent != "one" and (field.axes == 1 or not only_rows)]
@@ -221,8 +223,8 @@ class Scene:
 
     def chain(self):
         how = self.rng.choice(["clamped", "clamped", "wrapped"])
-        for _ in range(self.rng.randint(1, 3)):
-            kernel = self.kernel()
+        for _ in range(self.rng.choice([1, 2, 2, 3, 5])):
+            kernel = Kernel(self, self.latest_of("main"))
             if self.rng.random() < 0.3:
                 kernel.know_position()
             alike = [field for field in self.fields if field.extent == kernel.walked.extent]
@@ -232,7 +234,7 @@ class Scene:
             kernel.plant_failure()
             repeats = self.rng.random() < 0.4
             output = kernel.output(like=kernel.walked if repeats or self.rng.random() < 0.6 else None)
-            times = self.rng.choice([0, 1, 2, 2, 3, 3, 5] + ([] if self.is_large else [130]))
+            times = self.rng.choice([0, 1, 2, 3, 4, 5, 9] + ([] if self.is_large else [130]))
             options = [f"times = {times}; carry {port} <- result;"] if repeats else []
             kernel.finish("compute", kernel.value(output), [output], *options)
 
@@ -301,6 +303,8 @@ class Scene:
                 "let unused = loop $Tiny with same = 0 { emit(PAIR); same };",
             ]
             kernel.statements.append(kernel.scope.fill(self.rng.choice(forms), 1).replace("PAIR", make_pair()))
+        if self.rng.random() < 0.25:
+            kernel.statements.append(kernel.scope.fill("if $Bool { PAIR }", 1).replace("PAIR", make_pair()))
         kernel.finish(f"scatter over {port} into {kernel.wire(target)} with {how}", make_pair(), [output])
 
     def scatter(self):
@@ -370,7 +374,7 @@ class Scene:
         lines += self.items
         for index, field in enumerate(self.fields):
             is_read = sum(f"<- {field.name};" in item for item in self.items)
-            if "." in field.name and (not is_read or self.rng.random() < 0.1):
+            if "." in field.name and (not is_read or self.rng.random() < 0.06):
                 lines.append(f"output out{index} <- {field.name};")
         return "".join(optional(line + "\n") for line in lines)
 
