@@ -193,7 +193,7 @@ static PyObject *list_functions(module_object *self, PyObject *unused) {
 static PyObject *cancel(module_object *self, PyObject *unused) {
     (void)unused;
     handle_cancel(&self->handle);
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static void cancel_module(void *module) { isobit_module_cancel(module); }

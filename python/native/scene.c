@@ -113,7 +113,7 @@ static PyObject *request(scene_object *self, PyObject *port) {
 static PyObject *cancel(scene_object *self, PyObject *unused) {
     (void)unused;
     handle_cancel(&self->handle);
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *read_frame(isobit_scene *scene) { return PyLong_FromLongLong(isobit_scene_frame(scene)); }
