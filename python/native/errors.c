@@ -81,6 +81,6 @@ bool errors_blame(subject what) {
     errors_raise(ERROR_ARGUMENT, "%s `%s`: %S", what.kind, what.name, cause);
     PyObject *raised = take_exception();
     PyException_SetCause(raised, cause);
-    PyErr_Restore(Py_NewRef((PyObject *)Py_TYPE(raised)), raised, NULL);
+    PyErr_Restore(PyObject_Type(raised), raised, NULL);
     return false;
 }

@@ -148,6 +148,12 @@ def test_shapes_and_dtypes_of_results(echo, shape, dtype, sides):
     np.testing.assert_array_equal(echo(shape).run(x=x)["y"], x, strict=True)
 
 
+def test_an_output_that_numpy_cannot_hold_is_named():
+    element = "[" * 70 + "Int" + "; 1]" * 70
+    with pytest.raises(isobit.RunError, match="output `y`"):
+        isobit.Scene(source=f"node n: Rows<{element}> {{ domain = 1; }} output y <- n.result;").run()
+
+
 def test_structs_are_structured_dtypes(echo):
     scene = echo("Rows<Hit>", HIT)
     hits = np.array([(0.5, True, 2**40, (1, 2)), (1.5, False, -1, (3, 4))], HIT_DTYPE)
