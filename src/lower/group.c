@@ -2,6 +2,7 @@
 #include "lower/group.h"
 
 #include "analysis/cost.h"
+#include "lower/lane_values.h"
 
 enum { PACKED_LANES = 64 };
 
@@ -17,6 +18,7 @@ ir_region lower_begin_groups(lowering *self, ir_value *host_groups, ir_value *ho
 typedef struct {
     uint32_t width; // the lanes that run together, of one group or of several small ones
     ir_value *slot, *lane;
+    lane_values kept;
 } lanes;
 
 static void exchange(rewriter *r, lowering *self, const lanes *all, const ir_value *op) {
@@ -31,6 +33,7 @@ static void exchange(rewriter *r, lowering *self, const lanes *all, const ir_val
 static bool lower_group_op(rewriter *r, const ir_value *op) {
     const lower_place *place = r->context;
     const lanes *all = place->context;
+    if (lane_values_load(&all->kept, r, op, all->slot)) return true;
     if (op->op == IR_EXCHANGE) exchange(r, place->lowered, all, op);
     return op->op == IR_EXCHANGE || (op->op == IR_LANE && rewrite_set(r, op, all->lane));
 }
@@ -53,6 +56,8 @@ void lower_group(lowering *self, const plan_stage *stage) {
     ir_value *runs = lower_divide_up(host, count, ir_i64(host, all.width));
     ir_value *share =
         lower_host_share(self, runs, (ir_block_cost(&stage->body->body) + 1) * all.width, ir_i64(host, 1));
+    if (!self->planned->graph->extents.items[stage->domain].small)
+        all.kept = lane_values_keep(self, stage->body, size, all.width);
     ir_region groups = lower_begin_groups(self, runs, share, &number);
     ir_value *first = ir_convert(b, IR_I32, ir_binary_int(b, IR_MUL, number, all.width));
 

@@ -2,7 +2,13 @@
 // block by itself, a whole level at a time; the second does the same with the blocks' results.
 #include "lower/walk.h"
 
-enum { BLOCK_BYTES = 8 << 10, LEAST_BLOCK = 64, MOST_LEVELS = 32 };
+enum {
+    BLOCK_BYTES = 8 << 10,
+    LEAST_BLOCK = 64,
+    MOST_LEVELS = 32,
+    PIECE_LEVELS = 4, // by which a piece is merged before its values join the block's
+    PIECE = 256,
+};
 
 typedef struct {
     lowering *lowered;
@@ -35,12 +41,12 @@ static void merge_level(const tree *self, ir_value *level, ir_value *pairs, ir_v
     ir_end(b, each);
 }
 
-// Merges `count` values from 0 on. Returns where the result lies.
-static ir_value *merge_all(const tree *self, ir_value *count) {
+// Merges `count` values from 0 on, for so many levels or until one is left. Returns where what is left lies.
+static lower_range merge_levels(const tree *self, ir_value *count, int64_t most) {
     lowering *lowered = self->lowered;
     ir_builder *b = &lowered->code;
     ir_value *zero = ir_i32(b, 0);
-    ir_region levels = ir_begin_loop(b, ir_i32(b, MOST_LEVELS));
+    ir_region levels = ir_begin_loop(b, ir_i32(b, most));
     ir_value *left = ir_carry(b, levels, count), *from = ir_carry(b, levels, zero);
     ir_until(b, ir_binary_int(b, IR_LE, left, 1));
     ir_value *pairs = ir_binary_int(b, IR_SHR, left, 1), *to = ir_binary(b, IR_SUB, self->spare, from);
@@ -52,7 +58,8 @@ static ir_value *merge_all(const tree *self, ir_value *count) {
     ir_end(b, odd);
     ir_yield(b, ir_binary(b, IR_SUB, left, pairs));
     ir_yield(b, to);
-    return ir_end(b, levels)[1];
+    ir_value **last_level = ir_end(b, levels);
+    return (lower_range){last_level[1], ir_binary(b, IR_ADD, last_level[1], last_level[0])};
 }
 
 static void visit(const lower_walk *walk, lower_place *place) {
@@ -63,7 +70,43 @@ static void visit(const lower_walk *walk, lower_place *place) {
     lower_store_all(walk->lowered, self->values, ir_binary(b, IR_SUB, place->element, self->first), value.items);
 }
 
-static void launch_blocks(tree *self, lower_walk *walk, ir_layout layout, ir_value *host_blocks, uint32_t results) {
+static tree new_subtree(const tree *whole, ir_layout layout, uint32_t values, ir_value *first, int leaf_level) {
+    lower_records room = lower_shared_records(whole->lowered, layout, values + values / 2);
+    return (tree){whole->lowered, whole->stage, room, ir_i32(&whole->lowered->code, values), first, leaf_level};
+}
+
+static ir_value *compute_leaves(tree *self, lower_walk *walk, lower_range elements) {
+    walk->context = self;
+    lower_walk_range(walk, elements.first, elements.end);
+    return ir_binary(&self->lowered->code, IR_SUB, elements.end, elements.first);
+}
+
+// Memory idles during merges, so for a light body they come in short turns. The levels that are shorter than a vector,
+// and take the longest for their size, are left to the whole block.
+static ir_value *compute_pieces(const tree *block, lower_walk *walk, ir_layout layout, lower_range elements) {
+    lowering *lowered = block->lowered;
+    ir_builder *b = &lowered->code;
+    ir_value *count = ir_binary(b, IR_SUB, elements.end, elements.first);
+    ir_region pieces = ir_begin_loop(b, lower_divide_up(b, count, ir_i32(b, PIECE)));
+    lower_range own = lower_nth_range(b, ir_region_index(pieces), ir_i32(b, PIECE), count);
+    own = (lower_range){ir_binary(b, IR_MIN, ir_binary(b, IR_ADD, elements.first, own.first), elements.end),
+                        ir_binary(b, IR_MIN, ir_binary(b, IR_ADD, elements.first, own.end), elements.end)};
+    tree piece = new_subtree(block, layout, PIECE, own.first, 0);
+    lower_range left = merge_levels(&piece, compute_leaves(&piece, walk, own), PIECE_LEVELS);
+    ir_region each = ir_begin_foreach(b, ir_i32(b, 0),
+                                      ir_i32(b, PIECE >> PIECE_LEVELS)); // the last piece's spare ones are not counted
+    ir_value *place = ir_binary(b, IR_ADD, ir_binary_int(b, IR_MUL, ir_region_index(pieces), PIECE >> PIECE_LEVELS),
+                                ir_region_index(each));
+    lower_store_all(
+        lowered, block->values, place,
+        lower_load_all(lowered, piece.values, ir_binary(b, IR_ADD, left.first, ir_region_index(each))).items);
+    ir_end(b, each);
+    ir_end(b, pieces);
+    return lower_divide_up(b, count, ir_i32(b, 1 << PIECE_LEVELS));
+}
+
+static void launch_blocks(tree *self, lower_walk *walk, ir_layout layout, ir_value *host_blocks, uint32_t results,
+                          int inner_levels) {
     lowering *lowered = self->lowered;
     ir_builder *b = &lowered->code;
     uint32_t block = 1U << self->leaf_level;
@@ -75,11 +118,10 @@ static void launch_blocks(tree *self, lower_walk *walk, ir_layout layout, ir_val
     ir_value *count = lower_pass(lowered, lower_host_count(lowered, self->stage->domain), IR_I32);
     lower_range elements = lower_nth_range(b, number, ir_i32(b, block), count);
 
-    tree subtree = {lowered,          self->stage,    lower_shared_records(lowered, layout, block + block / 2),
-                    ir_i32(b, block), elements.first, 0};
-    walk->context = &subtree;
-    lower_walk_range(walk, elements.first, elements.end);
-    ir_value *root = merge_all(&subtree, ir_binary(b, IR_SUB, elements.end, elements.first));
+    tree subtree = new_subtree(self, layout, block >> inner_levels, elements.first, inner_levels);
+    ir_value *values =
+        inner_levels ? compute_pieces(&subtree, walk, layout, elements) : compute_leaves(&subtree, walk, elements);
+    ir_value *root = merge_levels(&subtree, values, MOST_LEVELS).first;
     ir_region single = lower_begin_single(lowered);
     lower_store_all(lowered, lower_records_in(lowered, lower_buffer_array(lowered, results, layout)), number,
                     lower_load_all(lowered, subtree.values, root).items);
@@ -94,7 +136,7 @@ static void launch_top(tree *self, ir_layout layout, ir_value *host_blocks, uint
     self->values = lower_records_in(lowered, lower_buffer_array(lowered, results, layout));
     self->spare = lower_pass(lowered, host_blocks, IR_I32);
     self->first = ir_i32(b, 0);
-    ir_value *root = merge_all(self, self->spare);
+    ir_value *root = merge_levels(self, self->spare, MOST_LEVELS).first;
     ir_region single = lower_begin_single(lowered);
     lower_origin(lowered, ir_i32(b, MOST_LEVELS + 1), self->first);
     lower_place place = place_at(self, self->first);
@@ -109,11 +151,15 @@ void lower_reduce(lowering *self, const plan_stage *stage) {
     walk.visit = visit;
     ir_layout layout = plan_layout_of(self->memory, stage->body->body.yields);
     uint64_t block = MAX(LEAST_BLOCK, MIN(BLOCK_BYTES / layout.bytes, LOWER_LEAST_TASK_COST / walk.cost));
+    bool streams = block >= PIECE && !self->planned->graph->extents.items[stage->domain].small
+                   && !ir_contains(&stage->body->body, IR_LOOP);
+    int inner_levels = streams ? PIECE_LEVELS : 0;
+    if (streams) block = (uint64_t)PIECE << PIECE_LEVELS;
     tree whole = {.lowered = self, .stage = stage, .leaf_level = 63 - __builtin_clzll(block)};
 
     ir_builder *b = &self->host;
     ir_value *blocks = lower_divide_up(b, lower_host_count(self, stage->domain), ir_i64(b, 1 << whole.leaf_level));
     uint32_t results = lower_temporary(self, layout, ir_binary_int(b, IR_MUL, blocks, 2));
-    launch_blocks(&whole, &walk, layout, blocks, results);
+    launch_blocks(&whole, &walk, layout, blocks, results, inner_levels);
     launch_top(&whole, layout, blocks, results);
 }

@@ -9,6 +9,8 @@
 
 enum { CPU_MOST_PARTS = 16, CPU_MOST_LANES = 16, CPU_SPILL_SLOTS = 4 };
 
+enum { CPU_WIDEST_SPAN = 16 }; // in vectors: beyond it, shuffling costs more than going lane by lane
+
 // One part of a value. All but `vector` is extra knowledge that lets an access avoid a gather.
 typedef struct {
     LLVMValueRef vector;
@@ -153,6 +155,10 @@ void cpu_emit_fail(cpu_emitter *e, const ir_value *op);
 
 // A function among the members of cpu_call, with the call and I64s for its arguments.
 void cpu_call_back(const cpu_emitter *e, size_t member, LLVMValueRef *args, size_t count);
+// A shared cell lives on the stack instead, from where LLVM moves it to a register.
+static inline bool cpu_is_scratch(const ir_array *array) {
+    return array->space == IR_SPACE_LOCAL || (array->space == IR_SPACE_SHARED && array->length > 1);
+}
 // Scratch memory for one vector, from which its lanes load faster than they are extracted.
 LLVMValueRef cpu_spill(const cpu_emitter *e, LLVMValueRef vector, unsigned slot);
 LLVMValueRef cpu_spilled_lane(const cpu_emitter *e, LLVMValueRef spilled, LLVMTypeRef type, LLVMValueRef lane);

@@ -10,8 +10,10 @@ static unsigned word_bytes_of(ir_layout layout) {
 }
 
 cpu_access cpu_access_to(cpu_emitter *e, const ir_array *array) {
-    cpu_access access = {
-        .base = e->arrays[array->id], .layout = array->layout, .may_be_long = array->space == IR_SPACE_BUFFER};
+    cpu_access access = {.base = e->arrays[array->id],
+                         .layout = array->layout,
+                         .may_be_long = array->space == IR_SPACE_BUFFER,
+                         .is_scratch = cpu_is_scratch(array)};
     if (array->space == IR_SPACE_PARAMS) access.layout.bytes = sizeof(ir_scalar);
     access.word_bytes = word_bytes_of(access.layout);
     access.words = access.layout.bytes / access.word_bytes;
@@ -101,7 +103,7 @@ void cpu_pack(const cpu_emitter *e, const cpu_access *access, ir_part part, LLVM
 
 // Spans of one base share one address, and differ by displacements. An active lane's index is not negative, so taking
 // a counter and an offset from it cannot wrap, as long as that offset is not negative or the array is short.
-static LLVMValueRef address_at_offset(const cpu_emitter *e, const cpu_access *access, int32_t offset) {
+LLVMValueRef cpu_span_address(const cpu_emitter *e, const cpu_access *access, int32_t offset) {
     const cpu_lanes *index = &access->index;
     int32_t lowered = offset < 0 && access->may_be_long ? offset & -BASE_STEP : 0;
     LLVMValueRef base = index->fixed ? index->fixed : index->base;
@@ -130,7 +132,7 @@ bool cpu_find_span(const cpu_emitter *e, const cpu_access *access, cpu_span *spa
     for (unsigned lane = 0; lane < e->lanes; lane++) span->is_in_order &= offsets[lane] == first + (int32_t)lane;
     span->is_shared = taken < e->lanes;
     span->is_dense = taken == span->records;
-    span->address = address_at_offset(e, access, first);
+    span->address = cpu_span_address(e, access, first);
     return true;
 }
 
@@ -170,25 +172,21 @@ LLVMValueRef *cpu_cut(const cpu_emitter *e, LLVMValueRef all, unsigned count) {
     return pieces;
 }
 
-// Vector i becomes the lanes at sources[i * lanes ...] among all of them. Each further vector that it needs is one
-// shuffle.
-static void rearrange(const cpu_emitter *e, LLVMValueRef *vectors, unsigned count, const int32_t *sources) {
-    LLVMValueRef *given = COPY_ARRAY(e->memory, LLVMValueRef, vectors, count);
-    for (unsigned i = 0; i < count; i++, sources += e->lanes) {
-        vectors[i] = LLVMGetPoison(LLVMTypeOf(given[0]));
-        for (unsigned from = 0; from < count; from++) {
-            int32_t picks[CPU_MOST_LANES];
-            bool is_needed = false;
-            for (unsigned lane = 0; lane < e->lanes; lane++) {
-                unsigned vector = (unsigned)sources[lane] / e->lanes;
-                picks[lane] = vector < from    ? (int32_t)lane
-                              : vector == from ? sources[lane] % (int32_t)e->lanes + (int32_t)e->lanes
-                                               : -1;
-                is_needed |= vector == from;
-            }
-            if (is_needed) vectors[i] = cpu_shuffle(e, vectors[i], given[from], picks, e->lanes);
+LLVMValueRef cpu_pick_lanes(const cpu_emitter *e, const LLVMValueRef *vectors, unsigned count, const int32_t *sources) {
+    LLVMValueRef picked = LLVMGetPoison(LLVMTypeOf(vectors[0]));
+    for (unsigned from = 0; from < count; from++) {
+        int32_t picks[CPU_MOST_LANES];
+        bool is_needed = false;
+        for (unsigned lane = 0; lane < e->lanes; lane++) {
+            unsigned vector = (unsigned)sources[lane] / e->lanes;
+            picks[lane] = vector < from    ? (int32_t)lane
+                          : vector == from ? sources[lane] % (int32_t)e->lanes + (int32_t)e->lanes
+                                           : -1;
+            is_needed |= vector == from;
         }
+        if (is_needed) picked = cpu_shuffle(e, picked, vectors[from], picks, e->lanes);
     }
+    return picked;
 }
 
 // Deals a sequence of vectors out into `ways` runs, lane by lane, or gathers it back from them.
@@ -197,7 +195,8 @@ static void deal(const cpu_emitter *e, LLVMValueRef *vectors, unsigned count, un
     int32_t *sources = NEW_ARRAY(e->memory, int32_t, all);
     for (size_t i = 0; i < all; i++)
         sources[i] = (int32_t)(gathers ? i % ways * run + i / ways : i % run * ways + i / run);
-    rearrange(e, vectors, count, sources);
+    const LLVMValueRef *given = COPY_ARRAY(e->memory, LLVMValueRef, vectors, count);
+    for (unsigned i = 0; i < count; i++) vectors[i] = cpu_pick_lanes(e, given, count, sources + (size_t)i * e->lanes);
 }
 
 // Halving takes one shuffle a vector, so a record of 2^k words takes k, rather than one for each word.

@@ -3,13 +3,11 @@
 
 #include "backend/cpu/emit.h"
 
-enum { CPU_WIDEST_SPAN = 16 }; // in vectors: beyond it, shuffling costs more than going lane by lane
-
 // One part's access to an array.
 typedef struct {
     LLVMValueRef base; // the array's address
     ir_layout layout;
-    bool may_be_long;
+    bool may_be_long, is_scratch;
     LLVMTypeRef word;
     unsigned word_bytes, words; // of a record
     cpu_lanes index;
@@ -36,6 +34,7 @@ typedef struct {
     bool is_shared, is_dense; // some record by two lanes; every record is some lane's
 } cpu_span;
 bool cpu_find_span(const cpu_emitter *e, const cpu_access *access, cpu_span *span);
+LLVMValueRef cpu_span_address(const cpu_emitter *e, const cpu_access *access, int32_t offset);
 LLVMValueRef cpu_span_condition(const cpu_emitter *e, const cpu_access *access, const cpu_span *span); // per word
 bool cpu_masks_words(const cpu_emitter *e,
                      const cpu_access *access); // whether a masked access to them is one instruction
@@ -46,5 +45,7 @@ LLVMValueRef cpu_permute(const cpu_emitter *e, LLVMValueRef words, LLVMValueRef 
 // In place, between a vector for each word of the lanes' records and the vectors that those records fill in memory.
 void cpu_deinterleave(const cpu_emitter *e, LLVMValueRef *vectors, unsigned words);
 void cpu_interleave(const cpu_emitter *e, LLVMValueRef *vectors, unsigned words);
+// The lanes at `sources`, counted through all the vectors. Each further vector that is needed costs one shuffle.
+LLVMValueRef cpu_pick_lanes(const cpu_emitter *e, const LLVMValueRef *vectors, unsigned count, const int32_t *sources);
 // Cuts a long vector into those of the usual length.
 LLVMValueRef *cpu_cut(const cpu_emitter *e, LLVMValueRef all, unsigned count);

@@ -1,22 +1,22 @@
 // vectorize.c: a launch as an LLVM function: its arrays' addresses, and the walk over its ops.
-// A worker's scratch holds the spill slots, then the local and shared arrays.
+// A worker's scratch holds its local and shared arrays.
 #include "analysis/uniform.h"
 #include "backend/cpu/emit.h"
 
 enum { SLOT_BYTES = 8 * CPU_MOST_LANES };
 
-// A cell lives on the stack, from where LLVM moves it to a register.
-static bool is_cell(const ir_array *array) { return array->space == IR_SPACE_SHARED && array->length == 1; }
+// On either side of the arrays, room for the widest span that a load may pass them by. The spill slots are in it.
+enum { SLACK_BYTES = (CPU_WIDEST_SPAN + 2) * SLOT_BYTES };
 
 static size_t scratch_bytes_of(const ir_array *array, const cpu_target *target) {
-    if (array->space != IR_SPACE_LOCAL && (array->space != IR_SPACE_SHARED || is_cell(array))) return 0;
+    if (!cpu_is_scratch(array)) return 0;
     size_t copies = array->space == IR_SPACE_LOCAL ? (size_t)CPU_MOST_PARTS * target->lanes : 1;
     size_t bytes = array->length * copies * array->layout.bytes + SLOT_BYTES; // an append may spill over by a vector
     return (bytes + CPU_CACHE_LINE - 1) / CPU_CACHE_LINE * CPU_CACHE_LINE;
 }
 
 size_t cpu_scratch_bytes(const ir_function *function, const cpu_target *target) {
-    size_t bytes = (size_t)CPU_SPILL_SLOTS * SLOT_BYTES;
+    size_t bytes = 2 * (size_t)SLACK_BYTES;
     VEC_EACH (array, function->arrays) bytes += scratch_bytes_of(*array, target);
     return bytes;
 }
@@ -102,14 +102,15 @@ static LLVMValueRef define_table(const cpu_emitter *e, const ir_array *array) {
 }
 
 static void place_arrays(cpu_emitter *e, const ir_function *function) {
-    size_t used = (size_t)CPU_SPILL_SLOTS * SLOT_BYTES;
+    size_t used = SLACK_BYTES;
     VEC_EACH (item, function->arrays) {
         const ir_array *array = *item;
         e->arrays[array->id] = array->space == IR_SPACE_BUFFER   ? buffer_address(e, array->index)
                                : array->space == IR_SPACE_PARAMS ? param_address(e, array->index)
                                : array->space == IR_SPACE_TABLE  ? define_table(e, array)
-                               : is_cell(array) ? LLVMBuildAlloca(e->b, cpu_int_type(e, 8 * array->layout.bytes), "")
-                                                : cpu_byte_offset(e, e->scratch, (int64_t)used);
+                               : !cpu_is_scratch(array)
+                                   ? LLVMBuildAlloca(e->b, cpu_int_type(e, 8 * array->layout.bytes), "")
+                                   : cpu_byte_offset(e, e->scratch, (int64_t)used);
         used += scratch_bytes_of(array, e->target);
     }
 }
