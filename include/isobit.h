@@ -66,6 +66,11 @@ typedef struct {
 // Looks for every back end, whichever the context uses. The list lasts as long as the context.
 isobit_status isobit_backends(isobit_context *context, const isobit_backend **backends, size_t *count);
 
+// Starts CUDA, whatever the back end, and gives the cudaStream_t on which the context reads and writes the caller's
+// device memory. It keeps in order with the legacy default stream; make it wait for any other that has work on that
+// memory. Every call has finished with such memory when it returns.
+isobit_status isobit_context_stream(isobit_context *context, void **stream);
+
 // Compiles a .ent, .esn or .ssp file, as its name says, and reports every error.
 // Here and wherever a program is given: if `text` is NULL the file at `path` is read. Otherwise `text` is the program,
 // and `path`, which may then be NULL, names it in messages and says where its relative paths start.
@@ -141,7 +146,7 @@ typedef struct {
     int64_t width, height, depth;
 } isobit_extent;
 
-// Numbers in host memory, in any layout. The shape is NumPy's: [n, ...] for rows, [height, width, ...] for a grid and
+// Numbers in memory, in any layout. The shape is NumPy's: [n, ...] for rows, [height, width, ...] for a grid and
 // [depth, height, width, ...] for a volume, then the axes of the element, or one axis of all its scalars.
 // Scalars are matched in order; names do not count. Each is converted to what the port stores (a UNORM8 is its
 // integer), floats to nearest. A value that does not fit, or a fraction that meets an integer, is an error that names
@@ -153,6 +158,7 @@ typedef struct {
     const int64_t *strides;   // in bytes, of any sign; NULL for dense, with the last axis fastest
     const isobit_part *parts; // of one item: one for a plain array, and each scalar of a structured one
     size_t part_count, item_bytes;
+    bool on_device; // `data` is an address on the first CUDA device: see isobit_context_stream()
 } isobit_array;
 
 typedef struct {
@@ -169,6 +175,12 @@ typedef struct {
 
 // Takes the next piece of a text, which is not NUL-terminated.
 typedef void isobit_writer(void *user, const char *text, size_t length);
+
+// Writes device code for each kernel of a .ent, .esn or .ssp file. `format` is "cuda", "opencl", "metal", "ptx", which
+// needs NVRTC, or "spirv", which is binary and runs clang. Comments say how each entry is called; those of "opencl"
+// hold for "spirv". Nothing is written unless all is.
+isobit_status isobit_emit(isobit_context *context, const char *path, const char *text, const char *format,
+                          isobit_writer *write, void *user);
 
 // ---- Fields ----
 
@@ -187,6 +199,9 @@ void isobit_field_release(isobit_field *field);
 // Both last as long as the field. The data is dense and in host memory.
 const isobit_field_info *isobit_field_describe(const isobit_field *field);
 isobit_status isobit_field_data(isobit_field *field, const void **data);
+// The same on the first CUDA device, complete for every stream. Work on it may still be queued when the field is
+// released: the device is waited for before the memory is used again.
+isobit_status isobit_field_device_data(isobit_field *field, const void **data);
 // Whether another reference, or a scene, holds the same data. If none does, the caller may write to it.
 bool isobit_field_is_shared(const isobit_field *field);
 // Writes the value as `isobit run --print` does, such as [[1, 2], [3, 4]], in pieces of bounded size.
@@ -238,6 +253,9 @@ isobit_status isobit_scene_bind_array(isobit_scene *scene, const char *input, co
                                       const isobit_owner *owner);
 // Shares a result of this or another scene, wherever it lies.
 isobit_status isobit_scene_bind_field(isobit_scene *scene, const char *input, isobit_field *field);
+
+// Promises that an input's borrowed memory will not change until it is bound again, so that a GPU may keep its copy.
+isobit_status isobit_scene_freeze(isobit_scene *scene, const char *input);
 
 // A param stays set until it is set again. The value is one element as it lies in memory; or text as in the language,
 // like "vec2(1, 0.5)"; or an array that has only the element's axes.

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from numpy import float32, int64, integer, ndarray
 
-__all__ = ["float32", "int64", "integer", "ndarray"]  # for the extension
+from isobit._device import CUDA_DEVICES, DeviceArray
+
+__all__ = ["DeviceArray", "float32", "int64", "integer", "ndarray"]  # for the extension
 
 MOST_SCALARS = 1 << 16  # in the largest element
 MOST_NAMES_LISTED = 12
@@ -17,18 +19,31 @@ MOST_NAMES_LISTED = 12
 Part = tuple[str, int, int, bool]  # kind, bytes, offset, and whether it is in the other byte order
 
 
+def to_capsule(value: Any, stream: int | None = None) -> object:
+    """Asks the array's library to make the CUDA stream, if one is given, wait for what it is still writing."""
+    ordering = {} if stream is None else {"stream": stream}
+    try:
+        return value.__dlpack__(max_version=(1, 0), **ordering)
+    except TypeError:
+        return value.__dlpack__(**ordering)
+
+
 def export(value: Any) -> object:
-    """A NumPy array or a DLPack capsule over the value's own memory, or else a read-only array of its numbers."""
+    """A NumPy array or a DLPack capsule over the value's own memory, or else a read-only array of its numbers.
+
+    None for an array on a GPU, which needs a stream.
+    """
+    if isinstance(value, DeviceArray) and value.dtype.fields:
+        return np.asarray(value)  # DLPack has no records
+    if hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] in CUDA_DEVICES:
+        return None
     if not isinstance(value, np.generic):
         try:
             return np.asarray(memoryview(value))
         except (TypeError, ValueError, BufferError):
             pass
     if hasattr(value, "__dlpack__"):
-        try:
-            return value.__dlpack__(max_version=(1, 0))
-        except TypeError:
-            return value.__dlpack__()
+        return to_capsule(value)
     array = np.asarray(value).view()
     if array.dtype.kind in "OSU":
         raise TypeError(f"a {type(value).__name__} is not an array of numbers")

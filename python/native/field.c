@@ -1,13 +1,17 @@
-// field.c: the base object of each result. It gives the field's bytes by the buffer protocol, and its memory back to
-// the pool when the last array over it goes.
+// field.c: the base object of each result. It gives the field's bytes by the buffer protocol or DLPack, and its memory
+// back to the pool when the last array over it goes.
 #include "field.h"
 
+#include "dlpack.h"
 #include "support.h"
+#include "types.h"
 
 typedef struct {
     PyObject ob_base;
     isobit_field *field;
-    const void *data;
+    const isobit_context *context; // which the field keeps
+    const void *data;              // on the host or, if the result is a DeviceArray, there
+    bool on_device;
     bool is_read_only;
 } field_object;
 
@@ -16,7 +20,64 @@ static PyTypeObject *field_type;
 static int get_buffer(PyObject *object, Py_buffer *buffer, int flags) {
     const field_object *self = (field_object *)object;
     Py_ssize_t bytes = (Py_ssize_t)isobit_field_describe(self->field)->bytes;
-    return PyBuffer_FillInfo(buffer, object, (void *)self->data, bytes, self->is_read_only, flags);
+    const void *data = self->data;
+    if (self->on_device && isobit_field_data(self->field, &data)) return errors_raise_failure(self->context) - 1;
+    return PyBuffer_FillInfo(buffer, object, (void *)data, bytes, self->is_read_only || self->on_device, flags);
+}
+
+// Both forms of DLPack, and all that they point to. Their deleters need nothing of Python.
+typedef struct {
+    DLManagedTensor legacy;
+    struct DLManagedTensorVersioned versioned;
+    isobit_field *field;
+    int64_t sides[]; // the shape, then the strides
+} tensor;
+
+static void free_tensor(tensor *self) {
+    isobit_field_release(self->field);
+    free(self);
+}
+
+static void delete_legacy(DLManagedTensor *managed) { free_tensor(managed->manager_ctx); }
+static void delete_versioned(struct DLManagedTensorVersioned *managed) { free_tensor(managed->manager_ctx); }
+
+// A consumer renames the capsule, and then the tensor is its own.
+static void destroy_capsule(PyObject *capsule) {
+    if (PyCapsule_IsValid(capsule, "dltensor")) delete_legacy(PyCapsule_GetPointer(capsule, "dltensor"));
+    if (PyCapsule_IsValid(capsule, "dltensor_versioned"))
+        delete_versioned(PyCapsule_GetPointer(capsule, "dltensor_versioned"));
+}
+
+static PyObject *make_capsule(field_object *self, PyObject *arguments) {
+    PyObject *shape;
+    DLDataType type = {.lanes = 1};
+    int is_versioned;
+    if (!PyArg_ParseTuple(arguments, "O!bbp", &PyTuple_Type, &shape, &type.code, &type.bits, &is_versioned))
+        return NULL;
+    int rank = (int)PyTuple_Size(shape);
+    tensor *made = calloc(1, sizeof *made + 2 * (size_t)rank * sizeof *made->sides);
+    if (!made) return PyErr_NoMemory();
+    for (int64_t axis = rank, stride = 1; axis--; stride *= made->sides[axis]) {
+        made->sides[axis] = PyLong_AsLongLong(PyTuple_GetItem(shape, axis));
+        made->sides[rank + axis] = stride;
+    }
+    DLTensor described = {(void *)self->data, {kDLCUDA, 0}, rank, type, made->sides, made->sides + rank, 0};
+    made->field = isobit_field_retain(self->field);
+    made->legacy = (DLManagedTensor){described, made, delete_legacy};
+    made->versioned = (struct DLManagedTensorVersioned){{DLPACK_MAJOR_VERSION, 0},
+                                                        made,
+                                                        delete_versioned,
+                                                        self->is_read_only ? DLPACK_FLAG_BITMASK_READ_ONLY : 0,
+                                                        described};
+    PyObject *capsule = is_versioned ? PyCapsule_New(&made->versioned, "dltensor_versioned", destroy_capsule)
+                                     : PyCapsule_New(&made->legacy, "dltensor", destroy_capsule);
+    if (!capsule) free_tensor(made);
+    return capsule;
+}
+
+static PyObject *locate(field_object *self, PyObject *unused) {
+    (void)unused;
+    return Py_BuildValue("(NO)", PyLong_FromVoidPtr((void *)self->data), self->is_read_only ? Py_True : Py_False);
 }
 
 static void deallocate(field_object *self) {
@@ -26,7 +87,14 @@ static void deallocate(field_object *self) {
 }
 
 bool field_add_type(PyObject *module) {
+    static PyMethodDef methods[] = {
+        {"capsule", AS_METHOD(make_capsule), METH_VARARGS,
+         "capsule($self, shape, code, bits, is_versioned, /)\n--\n\nFor DLPack."},
+        {"locate", AS_METHOD(locate), METH_NOARGS, "locate($self, /)\n--\n\nIts address, and whether it is read-only."},
+        {0},
+    };
     static PyType_Slot slots[] = {
+        {Py_tp_methods, methods},
         {Py_tp_doc, "The memory behind an array that a scene gave."},
         {Py_bf_getbuffer, get_buffer},
         {Py_tp_dealloc, deallocate},
@@ -57,18 +125,21 @@ static bool update_form(field_form *form, const isobit_field_info *info) {
     return (form->shape = shape_of(info)) != NULL;
 }
 
-PyObject *field_to_array(isobit_field *field, field_form *form, const isobit_context *context) {
+PyObject *field_to_array(isobit_field *field, field_form *form, const isobit_context *context, bool on_device) {
     field_object *base = PyObject_New(field_object, field_type);
     if (!base) {
         isobit_field_release(field);
         return NULL;
     }
     base->field = field;
+    base->context = context;
+    base->on_device = on_device;
     base->is_read_only = isobit_field_is_shared(field);
-    bool ok = (!isobit_field_data(field, &base->data) || errors_raise_failure(context))
+    bool ok = (!(on_device ? isobit_field_device_data : isobit_field_data)(field, &base->data)
+               || errors_raise_failure(context))
               && update_form(form, isobit_field_describe(field));
-    PyObject *array =
-        ok ? PyObject_CallFunctionObjArgs((PyObject *)support_ndarray, form->shape, form->dtype, base, NULL) : NULL;
+    PyTypeObject *type = on_device ? support_device_array : support_ndarray;
+    PyObject *array = ok ? PyObject_CallFunctionObjArgs((PyObject *)type, form->shape, form->dtype, base, NULL) : NULL;
     Py_DECREF(base);
     return array;
 }

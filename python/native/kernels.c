@@ -58,12 +58,13 @@ static bool pass_scalar(const isobit_parameter *parameter, PyObject *value, isob
                             : errors_refuse_type(subject_of(parameter), "a number", value);
 }
 
-static bool pass(const isobit_parameter *parameter, view *slice, PyObject *value, isobit_argument *argument) {
+static bool pass(isobit_context *context, const isobit_parameter *parameter, view *slice, PyObject *value,
+                 isobit_argument *argument) {
     if (parameter->passing == ISOBIT_PASS_SCALAR) return pass_scalar(parameter, value, argument);
     if (view_peek(slice, value, parameter, argument)) return true;
     *argument = (isobit_argument){ISOBIT_ARGUMENT_ARRAY, .array = &slice->array};
     bool is_written = parameter->passing == ISOBIT_PASS_MUT_SLICE;
-    return (is_written ? view_open_writable : view_open)(slice, value, subject_of(parameter))
+    return (is_written ? view_open_writable : view_open)(slice, value, subject_of(parameter), context)
            && (slice->array.rank
                || errors_refuse_type(subject_of(parameter), "an array with at least one axis", value));
 }
@@ -107,7 +108,8 @@ static bool launch_ordered(kernel_object *self, PyObject *const *values) {
     size_t passed = 0;
     bool ok = true;
     for (; ok && passed < kernel->parameter_count; passed++)
-        ok = pass(&kernel->parameters[passed], &self->views[passed], values[passed], &self->arguments[passed]);
+        ok = pass(self->module->handle.context, &kernel->parameters[passed], &self->views[passed], values[passed],
+                  &self->arguments[passed]);
     ok = ok && handle_call(&self->module->handle, run_kernel, self);
     while (passed--) view_close(&self->views[passed]);
     return ok;

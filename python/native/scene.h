@@ -57,7 +57,8 @@ bool scene_set(scene_object *self, PyObject *name, PyObject *value);
 bool scene_refuse_name(scene_object *self, PyObject *name);
 // Opens the inputs that need binding: all of them, or only those that were offered.
 bool scene_open_inputs(scene_object *self, bool all);
-isobit_status scene_bind_inputs(scene_object *self); // needs no GIL
+isobit_status scene_bind_inputs(scene_object *self);   // needs no GIL
+bool scene_has_device_input(const scene_object *self); // among those that are open
 // Keeps the offers that were bound. Must follow any scene_set(), whatever has failed since.
 bool scene_close_inputs(scene_object *self);
 
@@ -70,7 +71,7 @@ typedef struct {
 } scene_arrays;
 
 // They are either outputs, to be written, or state. The caller closes them even after a failure.
-bool scene_open_arrays(scene_arrays *self, PyObject *dictionary, bool is_output);
+bool scene_open_arrays(scene_arrays *self, PyObject *dictionary, bool is_output, isobit_context *context);
 void scene_close_arrays(scene_arrays *self);
 
 // scene_run.c

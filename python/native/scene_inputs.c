@@ -29,7 +29,7 @@ static bool set_param(scene_object *self, const isobit_port *port, PyObject *val
     subject what = {"param", port->name};
     if (PyFloat_Check(value) || PyLong_Check(value)) return set_number(self, what, value);
     if (PyUnicode_Check(value)) return set_text(self, what, value);
-    bool ok = view_open(&self->param, value, what)
+    bool ok = view_open(&self->param, value, what, self->handle.context)
               && scene_check(self, isobit_scene_set_param_array(scene_of(self), what.name, &self->param.array));
     view_close(&self->param);
     return ok;
@@ -82,7 +82,8 @@ static bool open_input(scene_object *self, scene_input *input) {
     PyObject *value = input->offered ? input->offered : PyDict_GetItem(self->given, input->name);
     if (!value && input->is_file_bound) return true;
     if (!value && !input->from_file && !read_default(self, input)) return false;
-    return view_open(&input->view, value ? value : input->from_file, (subject){"input", input->port->name});
+    return view_open(&input->view, value ? value : input->from_file, (subject){"input", input->port->name},
+                     self->handle.context);
 }
 
 bool scene_open_inputs(scene_object *self, bool all) {
@@ -97,8 +98,15 @@ isobit_status scene_bind_inputs(scene_object *self) {
         isobit_status status = isobit_scene_bind_array(scene_of(self), input->port->name, &input->view.array, NULL);
         if (status) return status;
         input->is_bound = true;
+        if (input->view.holder == input->from_file) isobit_scene_freeze(scene_of(self), input->port->name);
     }
     return ISOBIT_OK;
+}
+
+bool scene_has_device_input(const scene_object *self) {
+    for (const scene_input *input = self->ports.inputs; input < self->ports.inputs + self->ports.input_count; input++)
+        if (input->view.holder && input->view.array.on_device) return true;
+    return false;
 }
 
 bool scene_close_inputs(scene_object *self) {
@@ -113,24 +121,24 @@ bool scene_close_inputs(scene_object *self) {
     return ok;
 }
 
-static bool open_named(scene_arrays *self, PyObject *pair, bool is_output) {
+static bool open_named(scene_arrays *self, PyObject *pair, bool is_output, isobit_context *context) {
     PyObject *key = PyTuple_GetItem(pair, 0), *value = PyTuple_GetItem(pair, 1);
     const char *name = handle_text(key, (subject){"each key of", is_output ? "out" : "state"});
     view *opened = &self->views[self->count];
     self->items[self->count++] = (isobit_named_array){name, &opened->array};
     return name
-           && (is_output ? view_open_writable(opened, value, (subject){"output", name})
-                         : view_open(opened, value, (subject){"state", name}));
+           && (is_output ? view_open_writable(opened, value, (subject){"output", name}, context)
+                         : view_open(opened, value, (subject){"state", name}, context));
 }
 
-bool scene_open_arrays(scene_arrays *self, PyObject *dictionary, bool is_output) {
+bool scene_open_arrays(scene_arrays *self, PyObject *dictionary, bool is_output, isobit_context *context) {
     if (!(self->pairs = PyDict_Items(dictionary))) return false;
     Py_ssize_t count = PyList_Size(self->pairs);
     self->items = PyMem_Calloc((size_t)count, sizeof *self->items);
     self->views = PyMem_Calloc((size_t)count, sizeof *self->views);
     if (!self->items || !self->views) return PyErr_NoMemory();
     for (Py_ssize_t i = 0; i < count; i++)
-        if (!open_named(self, PyList_GetItem(self->pairs, i), is_output)) return false;
+        if (!open_named(self, PyList_GetItem(self->pairs, i), is_output, context)) return false;
     return true;
 }
 

@@ -44,7 +44,7 @@ static bool read_options(call *c) {
     if (!c->out || c->out == Py_None) return true;
     if (!PyDict_Check(c->out))
         return errors_refuse_type((subject){"argument", "out"}, "a dict of arrays by name", c->out);
-    return scene_open_arrays(&c->destinations, c->out, true);
+    return scene_open_arrays(&c->destinations, c->out, true, c->self->handle.context);
 }
 
 static void release_fields(scene_ports *ports) {
@@ -80,7 +80,7 @@ static PyObject *array_for(const call *c, scene_result *result) {
             return Py_NewRef(PyTuple_GetItem(PyList_GetItem(c->destinations.pairs, (Py_ssize_t)i), 1));
     isobit_field *field = result->field;
     result->field = NULL;
-    PyObject *array = field_to_array(field, &result->form, c->self->handle.context);
+    PyObject *array = field_to_array(field, &result->form, c->self->handle.context, scene_has_device_input(c->self));
     // NumPy cannot show an element that is nested too deeply.
     if (!array && !errors_are_raised(ERROR_RUN)) errors_blame((subject){"output", result->text});
     return array;

@@ -16,7 +16,7 @@ static bool add_field(scene_object *self, PyObject *state, const char *name) {
     isobit_field *field;
     if (!scene_check(self, isobit_scene_state(scene_of(self), name, &field))) return false;
     field_form form = {0};
-    bool ok = !field || add_entry(state, name, field_to_array(field, &form, self->handle.context));
+    bool ok = !field || add_entry(state, name, field_to_array(field, &form, self->handle.context, false));
     field_form_clear(&form);
     return ok;
 }
@@ -60,7 +60,8 @@ static bool replace_from(scene_object *self, PyObject *mapping) {
     replacement next = {.scene = scene_of(self), .frame = isobit_scene_frame(scene_of(self))};
     PyObject *state = PyDict_New();
     bool ok = state && !PyDict_Update(state, mapping) && take_frame(state, &next.frame)
-              && scene_open_arrays(&next.fields, state, false) && handle_call(&self->handle, replace_state, &next);
+              && scene_open_arrays(&next.fields, state, false, self->handle.context)
+              && handle_call(&self->handle, replace_state, &next);
     scene_close_arrays(&next.fields);
     Py_XDECREF(state);
     return ok;

@@ -1,7 +1,7 @@
 // support.c: imports isobit._support and calls it.
 #include "support.h"
 
-PyTypeObject *support_ndarray, *support_float32, *support_integer;
+PyTypeObject *support_ndarray, *support_device_array, *support_float32, *support_integer;
 static PyObject *module;
 
 static bool find_type(const char *name, PyTypeObject **type) {
@@ -12,7 +12,7 @@ bool support_import(void) {
     if (support_ndarray) return true;
     if (!module) module = PyImport_ImportModule("isobit._support");
     return module && find_type("float32", &support_float32) && find_type("integer", &support_integer)
-           && find_type("ndarray", &support_ndarray);
+           && find_type("DeviceArray", &support_device_array) && find_type("ndarray", &support_ndarray);
 }
 
 PyObject *support_call(const char *function, const char *format, ...) {

@@ -4,8 +4,8 @@
 
 #include "errors.h"
 
-// NumPy's types, once support_import() has succeeded; until then NULL.
-extern PyTypeObject *support_ndarray, *support_float32, *support_integer;
+// NumPy's types and ours, once support_import() has succeeded; until then NULL.
+extern PyTypeObject *support_ndarray, *support_device_array, *support_float32, *support_integer;
 
 bool support_import(void);
 // Calls one of its functions. The format is Py_BuildValue()'s, in parentheses.

@@ -77,6 +77,7 @@ static bool read_ndarray(view *self, PyArrayObject *array) {
         self->strides[axis] = PyArray_STRIDE(array, axis);
     }
     self->array.data = PyArray_DATA(array);
+    self->array.on_device = false;
     self->is_writable = PyArray_CHKFLAGS(array, NPY_ARRAY_WRITEABLE);
     return true;
 }
@@ -88,17 +89,28 @@ static bool read_holder(view *self) {
                                     : view_read_dlpack(self, self->holder);
 }
 
-bool view_open(view *self, PyObject *value, subject what) {
+static PyObject *export(PyObject *value, isobit_context *context) {
+    PyObject *holder = support_call("export", "(O)", value);
+    if (holder != Py_None) return holder;
+    Py_DECREF(holder);
+    void *stream;
+    if (!isobit_context_stream(context, &stream))
+        return support_call("to_capsule", "(ON)", value, PyLong_FromVoidPtr(stream));
+    errors_raise_failure(context);
+    return NULL;
+}
+
+bool view_open(view *self, PyObject *value, subject what, isobit_context *context) {
     if (!support_import()) return false;
-    self->holder = is_ndarray(value) ? Py_NewRef(value) : support_call("export", "(O)", value);
+    self->holder = is_ndarray(value) ? Py_NewRef(value) : export(value, context);
     if (self->holder && read_holder(self)) return true;
     errors_blame(what);
     view_close(self);
     return false;
 }
 
-bool view_open_writable(view *self, PyObject *value, subject what) {
-    if (!view_open(self, value, what)) return false;
+bool view_open_writable(view *self, PyObject *value, subject what, isobit_context *context) {
+    if (!view_open(self, value, what, context)) return false;
     if (self->is_writable) return true;
     view_close(self);
     if (!is_ndarray(value)) return errors_refuse_type(what, "an array that can be written in place", value);

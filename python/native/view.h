@@ -17,8 +17,9 @@ typedef struct {
 } view;
 
 // A view that fails to open is closed.
-bool view_open(view *self, PyObject *value, subject what);
-bool view_open_writable(view *self, PyObject *value, subject what);
+// The context's stream is made to wait for an array on a GPU.
+bool view_open(view *self, PyObject *value, subject what, isobit_context *context);
+bool view_open_writable(view *self, PyObject *value, subject what, isobit_context *context);
 static inline void view_close(view *self) { Py_CLEAR(self->holder); }
 void view_free(view *self);
 

@@ -1,20 +1,7 @@
 // view_dlpack.c: reads a DLPack capsule. The view holds the capsule unconsumed, so its producer frees the tensor.
 #include "view.h"
 
-#include <dlpack/dlpack.h>
-
-#ifndef DLPACK_MAJOR_VERSION // what version 1.0 adds to the header of Debian 12 and Ubuntu 24.04
-enum { DLPACK_MAJOR_VERSION = 1, kDLBool = 6, DLPACK_FLAG_BITMASK_READ_ONLY = 1, DLPACK_FLAG_BITMASK_IS_COPIED = 2 };
-struct DLManagedTensorVersioned {
-    struct {
-        uint32_t major, minor;
-    } version;
-    void *manager_ctx;
-    void (*deleter)(struct DLManagedTensorVersioned *self);
-    uint64_t flags;
-    DLTensor dl_tensor;
-};
-#endif
+#include "dlpack.h"
 
 static const DLTensor *open_capsule(PyObject *capsule, bool *is_writable) {
     *is_writable = true; // the older form may not be used for memory that is not
@@ -41,15 +28,17 @@ static bool read_type(view *self, DLDataType type) {
     return view_find_scalar(is_known ? kinds[type.code] : 0, self->array.item_bytes, &self->parts->scalar);
 }
 
-static bool check_on_host(DLDevice device) {
-    return device.device_type == kDLCPU || device.device_type == kDLCUDAHost || device.device_type == kDLROCMHost
+static bool read_device(view *self, DLDevice device) {
+    self->array.on_device = device.device_type == kDLCUDA || device.device_type == kDLCUDAManaged;
+    return self->array.on_device || device.device_type == kDLCPU || device.device_type == kDLCUDAHost
+           || device.device_type == kDLROCMHost
            || PyErr_Format(PyExc_ValueError, "it is on a device (DLPack type %d); copy it to the host first",
                            (int)device.device_type);
 }
 
 bool view_read_dlpack(view *self, PyObject *capsule) {
     const DLTensor *tensor = open_capsule(capsule, &self->is_writable);
-    if (!tensor || !check_on_host(tensor->device) || !read_type(self, tensor->dtype)
+    if (!tensor || !read_device(self, tensor->device) || !read_type(self, tensor->dtype)
         || !view_set_rank(self, tensor->ndim))
         return false;
     for (int axis = 0; axis < tensor->ndim; axis++) {

@@ -99,13 +99,33 @@ typedef struct {
     size_t bytes;
 } overlap_search;
 
+// From the start of an item to the least byte that the axes from `axis` on reach; gives how many they span.
+static size_t find_span(const isobit_array *array, const int64_t *strides, size_t axis, int64_t *lowest) {
+    int64_t highest = *lowest = 0;
+    for (; axis < array->rank; axis++)
+        *(strides[axis] < 0 ? lowest : &highest) += (array->shape[axis] - 1) * strides[axis];
+    return (size_t)(highest - *lowest) + array->item_bytes;
+}
+
+const isobit_array *api_array_on_host(api_call *call, runtime *owner, const isobit_array *array) {
+    int64_t strides[MAX_RANK], lowest;
+    if (!array->on_device || !find_strides(array, strides)) return array;
+    size_t bytes = find_span(array, strides, 0, &lowest);
+    isobit_array *copy = COPY_ARRAY(api_scratch(call), isobit_array, array, 1);
+    buffer *span = buffer_borrow_from_device(owner, (char *)array->data + lowest, bytes, NULL, NULL, &call->diags);
+    char *fetched = api_hold(call, span) ? buffer_host(span, BUFFER_READ, &call->diags) : NULL;
+    if (!fetched) return NULL;
+    copy->data = fetched - lowest;
+    copy->on_device = false;
+    return copy;
+}
+
 // Looks inside a part of the array only if the memory from its lowest to its highest item overlaps.
 static bool axis_overlaps(const overlap_search *search, size_t axis, const char *start) {
     const isobit_array *array = search->array;
-    int64_t lowest = 0, highest = 0;
-    for (size_t inner = axis; inner < array->rank; inner++)
-        *(search->strides[inner] < 0 ? &lowest : &highest) += (array->shape[inner] - 1) * search->strides[inner];
-    if (!bytes_overlap(start + lowest, highest - lowest + array->item_bytes, search->data, search->bytes)) return false;
+    int64_t lowest;
+    size_t bytes = find_span(array, search->strides, axis, &lowest);
+    if (!bytes_overlap(start + lowest, bytes, search->data, search->bytes)) return false;
     if (axis == array->rank) return true;
     for (int64_t i = 0; i < (search->strides[axis] ? array->shape[axis] : 1); i++)
         if (axis_overlaps(search, axis + 1, start + i * search->strides[axis])) return true;

@@ -2,9 +2,7 @@
 // `what` names the argument in messages, like "input `photo`".
 #pragma once
 
-#include "base/diag.h"
-#include "ir/layout.h"
-#include "isobit.h"
+#include "api/context.h"
 
 isobit_scalar api_scalar_of(ir_storage storage);
 size_t api_layout_alignment(ir_layout layout);
@@ -15,5 +13,7 @@ bool api_array_check(const isobit_array *array, const char *what, size_t *scalar
 bool api_array_is_dense(const isobit_array *array, ir_layout layout);
 // Whether any of its items lies in that memory.
 bool api_array_overlaps(const isobit_array *array, const void *data, size_t bytes);
-// Writes the array's scalars, in order, as dense elements; they must come to a whole number of them.
+// The array itself or, if it is on a device, a copy that lasts for the call. NULL after reporting why.
+const isobit_array *api_array_on_host(api_call *call, runtime *owner, const isobit_array *array);
+// Writes a host array's scalars, in order, as dense elements; they must come to a whole number of them.
 bool api_array_convert(const isobit_array *array, ir_layout layout, void *elements, const char *what, diag_list *diags);

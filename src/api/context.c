@@ -100,6 +100,13 @@ arena *api_scratch(api_call *call) {
     return call->scratch;
 }
 
+static void release_buffer(void *memory) { buffer_release(memory); }
+
+buffer *api_hold(api_call *call, buffer *memory) {
+    arena_defer(api_scratch(call), release_buffer, memory);
+    return memory;
+}
+
 bool api_require(api_call *call, const void *argument, const char *name) {
     return argument || diag_fail(&call->diags, DIAG_ARGUMENT, "`%s` is NULL", name);
 }
@@ -145,6 +152,24 @@ void isobit_context_free(isobit_context *context) {
 runtime *api_runtime(const isobit_context *context, diag_list *diags) {
     if (!context->opened) diag_fail(diags, DIAG_BACKEND, "this context's back end could not be opened");
     return context->opened;
+}
+
+typedef struct {
+    api_call call;
+    const isobit_context *context;
+    void **stream;
+} stream_call;
+
+static bool find_stream(void *call) {
+    stream_call *c = call;
+    runtime *owner = api_require(call, c->stream, "stream") ? api_runtime(c->context, &c->call.diags) : NULL;
+    const runtime_device *cuda = owner ? runtime_start_cuda(owner, &c->call.diags) : NULL;
+    return cuda && (*c->stream = gpu_stream(cuda->handle));
+}
+
+isobit_status isobit_context_stream(isobit_context *context, void **stream) {
+    if (stream) *stream = NULL;
+    return api_enter(context, find_stream, &(stream_call){.context = context, .stream = stream}.call);
 }
 
 typedef struct {

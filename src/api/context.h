@@ -18,7 +18,8 @@ typedef struct {
 // Runs body(call) in isobit's float mode and under a memory guard, and leaves any failure on the context. A NULL
 // context, which is what a NULL handle has, gives ISOBIT_ERROR_ARGUMENT.
 isobit_status api_enter(isobit_context *context, bool (*body)(void *call), api_call *call);
-arena *api_scratch(api_call *call); // freed when the call returns
+arena *api_scratch(api_call *call);               // freed when the call returns
+buffer *api_hold(api_call *call, buffer *memory); // takes over the reference, if any, until the call returns
 // Reports "`name` is NULL" if it is.
 bool api_require(api_call *call, const void *argument, const char *name);
 

@@ -51,14 +51,34 @@ static isobit_context *context_of(const isobit_field *field) { return field ? fi
 
 typedef struct {
     api_call call;
-    const isobit_field *field;
+    isobit_field *field;
     const void **data;
 } data_call;
 
+// The caller may write to a field that it alone holds, so no other copy of that may be trusted again.
 static bool get_data(void *call) {
     data_call *c = call;
-    return api_require(call, c->data, "data")
-           && (*c->data = buffer_host(c->field->value.memory, BUFFER_READ, &c->call.diags));
+    buffer *memory = c->field->value.memory;
+    if (!api_require(call, c->data, "data") || !(*c->data = buffer_host(memory, BUFFER_READ, &c->call.diags)))
+        return false;
+    if (!isobit_field_is_shared(c->field) && !c->field->is_exposed) buffer_leave_devices(memory);
+    return true;
+}
+
+static bool get_device_data(void *call) {
+    data_call *c = call;
+    diag_list *diags = &c->call.diags;
+    if (!api_require(call, c->data, "data")) return false;
+    const runtime_device *cuda = runtime_start_cuda(api_runtime(context_of(c->field), diags), diags);
+    buffer_access access = isobit_field_is_shared(c->field) ? BUFFER_READ : BUFFER_UPDATE;
+    c->field->is_exposed = true;
+    gpu_block *block = cuda ? buffer_device(c->field->value.memory, cuda->handle, access, diags) : NULL;
+    return block && (*c->data = gpu_expose(block));
+}
+
+isobit_status isobit_field_device_data(isobit_field *field, const void **data) {
+    if (data) *data = NULL;
+    return api_enter(context_of(field), get_device_data, &(data_call){.field = field, .data = data}.call);
 }
 
 isobit_status isobit_field_data(isobit_field *field, const void **data) {

@@ -9,6 +9,7 @@ struct isobit_field {
     const field_shape *shape;
     job_field value;
     isobit_field_info info;
+    atomic_bool is_exposed; // the caller has its address on a device
 };
 
 // Takes references of its own to the program and the value. NULL after reporting why.

@@ -54,11 +54,16 @@ static bool pass_array(const passing *self, const isobit_array *array) {
     if (!array) return REFUSE(self, "is NULL");
     if (!api_array_check(array, self->what, &count, &call->diags)) return false;
     ir_layout layout = self->kernel->code->ports.items[self->parameter->index].layout;
-    if (api_array_is_dense(array, layout)) return pass_memory(self, array->data, count);
+    if (api_array_is_dense(array, layout)) {
+        bool ok = pass_memory(self, array->data, count);
+        self->taken->on_device = array->on_device;
+        return ok;
+    }
     if (self->parameter->is_mutable)
         return REFUSE(self,
                       "is written in place, so it must be a dense, aligned array of %s in this machine's byte order",
                       type_name(self));
+    if (!(array = api_array_on_host(call, self->launch->module->device->owner, array))) return false;
     void *converted = arena_alloc(api_scratch(call), count, layout.bytes);
     return api_array_convert(array, layout, converted, self->what, &call->diags) && pass_memory(self, converted, count);
 }

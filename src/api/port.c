@@ -80,6 +80,7 @@ bool api_refuse_extent(api_call *call, const isobit_array *array, const isobit_p
 
 bool api_copy_array(api_call *call, runtime *owner, const isobit_array *array, ir_layout layout, const char *what,
                     job_field *value) {
+    if (!(array = api_array_on_host(call, owner, array))) return false;
     value->memory = buffer_new(owner, (size_t)ir_extent_count(value->extent) * layout.bytes, &call->diags);
     void *elements = value->memory ? buffer_host(value->memory, BUFFER_WRITE, &call->diags) : NULL;
     return elements && api_array_convert(array, layout, elements, what, &call->diags);

@@ -28,7 +28,7 @@ static const char *find_packages(arena *memory) {
     return NULL;
 }
 
-static const field_program *compile(api_call *call, const char *path, const char *text) {
+const field_program *api_compile_field_file(api_call *call, const char *path, const char *text) {
     if (!text && !api_require(call, path, "path")) return NULL;
     arena *memory = api_scratch(call);
     const char *name = path ? text_copy(memory, path, strlen(path)) : "<source>";
@@ -38,7 +38,7 @@ static const field_program *compile(api_call *call, const char *path, const char
 
 // The program is built in the call's arena, and takes that over once nothing can fail.
 api_program *api_program_compile(api_call *call, isobit_context *context, const char *path, const char *text) {
-    const field_program *compiled = compile(call, path, text);
+    const field_program *compiled = api_compile_field_file(call, path, text);
     if (!compiled) return NULL;
     api_program *program = NEW(call->scratch, api_program);
     *program = (api_program){1, call->scratch, api_context_retain(context), .compiled = compiled};
@@ -128,12 +128,16 @@ typedef struct {
 
 static bool check_field_file(void *call) {
     check_call *c = call;
-    return compile(call, c->path, c->text) != NULL;
+    return api_compile_field_file(call, c->path, c->text) != NULL;
+}
+
+bool api_names_script(const char *path) {
+    const char *extension = path ? strrchr(path, '.') : NULL;
+    return extension && !strcmp(extension, ".ssp");
 }
 
 isobit_status isobit_check(isobit_context *context, const char *path, const char *text) {
-    const char *extension = path ? strrchr(path, '.') : NULL;
-    if (!extension || strcmp(extension, ".ssp") != 0)
+    if (!api_names_script(path))
         return api_enter(context, check_field_file, &(check_call){.path = path, .text = text}.call);
     isobit_module *module;
     isobit_status status = isobit_module_new(context, path, text, &module);

@@ -4,8 +4,6 @@
 #include "api/port.h"
 #include "api/scene.h"
 
-#include <string.h>
-
 static bool run_frame(api_scene_call *c, scene_review review) {
     scene *placed = c->self->placed;
     const isobit_environment *environment = &c->self->environment;
@@ -19,7 +17,7 @@ typedef struct {
     const isobit_array *array;
     ir_extent extent;
     size_t bytes;
-    const void *from; // once the frame has run
+    buffer *memory, *from; // over the array; once the frame has run
 } destination;
 
 typedef struct {
@@ -50,10 +48,16 @@ static bool check_overlaps(run_call *c, const destination *to) {
     VEC_EACH (input, placed->inputs) {
         buffer *memory = (*input)->bound.memory;
         if (!memory || !buffer_is_borrowed(memory)) continue;
-        const void *data = buffer_host(memory, BUFFER_READ, &c->on.call.diags);
-        if (!data || !check_apart(c, to, data, buffer_bytes(memory), "input", (*input)->name)) return false;
+        if (!check_apart(c, to, buffer_borrowed_address(memory), buffer_bytes(memory), "input", (*input)->name))
+            return false;
     }
     return true;
+}
+
+static bool borrow(run_call *c, destination *to) {
+    to->memory = (to->array->on_device ? buffer_borrow_from_device : buffer_borrow)(
+        c->on.self->placed->owner, to->array->data, to->bytes, NULL, NULL, &c->on.call.diags);
+    return api_hold(&c->on.call, to->memory);
 }
 
 static bool check_destination(run_call *c, const isobit_named_array *given, destination *to) {
@@ -64,7 +68,7 @@ static bool check_destination(run_call *c, const isobit_named_array *given, dest
     const isobit_port *port = port_of(c, to);
     if (!api_array_extent(&c->on.call, to->array, port, what.text, &to->extent)) return false;
     to->bytes = (size_t)ir_extent_count(to->extent) * port->element->bytes;
-    if (api_array_is_dense(to->array, to->output->shape->layout)) return check_overlaps(c, to);
+    if (api_array_is_dense(to->array, to->output->shape->layout)) return check_overlaps(c, to) && borrow(c, to);
     return diag_fail(&c->on.call.diags, DIAG_ARGUMENT, "%s is %s, so it needs a dense, aligned array of dtype %s",
                      what.text, port->type, port->element->dtype);
 }
@@ -77,10 +81,11 @@ static bool deliver(void *call) {
             api_label what = label_of(to);
             return api_refuse_extent(call, to->array, port_of(c, to), what.text, value.extent);
         }
-        if (!(to->from = buffer_host(value.memory, BUFFER_READ, &c->on.call.diags))) return false;
+        to->from = value.memory;
+        if (!to->array->on_device && !buffer_host(to->from, BUFFER_READ, &c->on.call.diags)) return false;
     }
     for (const destination *to = c->destinations; to < c->destinations + c->count; to++)
-        if (to->bytes) memcpy(to->array->data, to->from, to->bytes);
+        if (!buffer_copy(to->memory, to->from, &c->on.call.diags)) return false;
     return true;
 }
 

@@ -24,11 +24,11 @@ static size_t bytes_of(const bind_call *c, const scene_input *input) {
     return (size_t)ir_extent_count(c->value.extent) * input->source->shape.layout.bytes;
 }
 
-static bool borrow(bind_call *c, const scene_input *input, const void *data) {
+static bool borrow(bind_call *c, const scene_input *input, const void *data, bool on_device) {
     const scene *placed = c->on.self->placed;
     isobit_owner owner = c->owner ? *c->owner : (isobit_owner){0};
-    c->value.memory =
-        buffer_borrow(placed->owner, (void *)data, bytes_of(c, input), owner.release, owner.data, &c->on.call.diags);
+    c->value.memory = (on_device ? buffer_borrow_from_device : buffer_borrow)(
+        placed->owner, (void *)data, bytes_of(c, input), owner.release, owner.data, &c->on.call.diags);
     if (c->value.memory) c->owner = NULL;
     return c->value.memory != NULL;
 }
@@ -44,7 +44,7 @@ static bool bind_memory(void *call) {
     if ((uintptr_t)c->data % alignment)
         return diag_fail(&c->on.call.diags, DIAG_ARGUMENT, "the memory for input `%s` is not aligned to %zu bytes",
                          input->name, alignment);
-    return borrow(c, input, c->data) && scene_bind(c->on.self->placed, input, c->value, &c->on.call.diags);
+    return borrow(c, input, c->data, false) && scene_bind(c->on.self->placed, input, c->value, &c->on.call.diags);
 }
 
 static bool bind_array(void *call) {
@@ -57,7 +57,7 @@ static bool bind_array(void *call) {
     scene *placed = c->on.self->placed;
     ir_layout layout = input->source->shape.layout;
     bool ok = api_array_is_dense(c->array, layout)
-                  ? borrow(c, input, c->array->data)
+                  ? borrow(c, input, c->array->data, c->array->on_device)
                   : api_copy_array(call, placed->owner, c->array, layout, what.text, &c->value);
     return ok && scene_bind(placed, input, c->value, &c->on.call.diags);
 }
@@ -93,6 +93,16 @@ isobit_status isobit_scene_bind_array(isobit_scene *scene, const char *input, co
 
 isobit_status isobit_scene_bind_field(isobit_scene *scene, const char *input, isobit_field *field) {
     return bind(bind_field, &(bind_call){{.self = scene, .name = input}, .field = field});
+}
+
+static bool freeze(void *call) {
+    const scene_input *input = api_find_input(call);
+    if (input && input->bound.memory && buffer_is_borrowed(input->bound.memory)) buffer_freeze(input->bound.memory);
+    return input;
+}
+
+isobit_status isobit_scene_freeze(isobit_scene *scene, const char *input) {
+    return api_scene_enter(freeze, &(api_scene_call){.self = scene, .name = input});
 }
 
 typedef struct {
@@ -146,8 +156,9 @@ static bool set_param_array(void *call) {
     if (!param) return false;
     api_label what = api_label_of("param", c->on.name);
     ir_scalar small[SMALL_PARAM], *record = room_for(c, param, small);
-    return api_check_shape(call, c->array, &c->on.self->program->info.params[param->index], what.text)
-           && api_array_convert(c->array, param->layout, record, what.text, &c->on.call.diags)
+    if (!api_check_shape(call, c->array, &c->on.self->program->info.params[param->index], what.text)) return false;
+    const isobit_array *array = api_array_on_host(call, c->on.self->placed->owner, c->array);
+    return array && api_array_convert(array, param->layout, record, what.text, &c->on.call.diags)
            && set_from_record(c, param, (const char *)record);
 }
 

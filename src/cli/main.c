@@ -20,6 +20,7 @@ static const cli_command commands[] = {
      OPTIONS_RUN, command_explain},
     {"verify", "FILE", "as run, on every back end present; names the first node and element that differ", PATHS_ONE,
      OPTIONS_RUN & ~OPTIONS_REALTIME, command_verify},
+    {"gpu", "FILE", "write device code for each kernel in the file", PATHS_ONE, OPTIONS_EMIT, command_gpu},
     {"devices", "", "list the back ends and devices found, and why one is missing", PATHS_NONE, 0, command_devices},
 };
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };

@@ -43,14 +43,24 @@ static bool add_setting(cli_settings *settings, const char *text) {
     return *setting.value;
 }
 
+static bool is_among(const char *value, const char *const *names) {
+    while (*names && strcmp(value, *names) != 0) names++;
+    return *names;
+}
+
 // Each of these takes an option's value, which is not empty, and says whether it is a good one.
 
 static bool set_backend(cli_options *out, const char *value) {
-    static const char *const names[] = {"auto", "interp", "cpu", "cuda", "opencl"};
-    out->backend = value;
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
-        if (strcmp(value, names[i]) == 0) return true;
-    return false;
+    return is_among(out->backend = value, (const char *[]){"auto", "interp", "cpu", "cuda", "opencl", NULL});
+}
+
+static bool set_emit(cli_options *out, const char *value) {
+    return is_among(out->emit = value, (const char *[]){"metal", "opencl", "spirv", "ptx", "cuda", NULL});
+}
+
+static bool set_code_path(cli_options *out, const char *value) {
+    out->code_path = value;
+    return true;
 }
 
 static bool set_threads(cli_options *out, const char *value) {
@@ -131,6 +141,9 @@ static const option table[] = {
     {"--load-state", OPTIONS_SCENE, "resume a saved run", VALUE("FILE", "a file", set_load_state)},
     {"--save-state", OPTIONS_SCENE, "save the state after the last frame", VALUE("FILE", "a file", set_save_state)},
     {"--json", OPTIONS_JSON, "give bench's figures as JSON", FLAG(json)},
+    {"--emit", OPTIONS_EMIT, "metal, opencl, spirv, ptx or cuda",
+     VALUE("FORMAT", "metal, opencl, spirv, ptx or cuda", set_emit)},
+    {"-o", OPTIONS_EMIT, "where the code goes (standard output)", VALUE("FILE", "a file", set_code_path)},
     {"--backend", OPTIONS_BACKEND, "auto, interp, cpu, cuda or opencl (ISOBIT_BACKEND, or auto)",
      VALUE("NAME", "auto, interp, cpu, cuda or opencl", set_backend)},
     {"--threads", OPTIONS_BACKEND, "CPU threads (the cores that this process may use)",
@@ -195,7 +208,8 @@ static bool check_fit(const cli_command *command, const cli_options *options, co
         if ((table[i].set & scene_only) && path_is_script(options->paths[0]))
             return report_error("%s is for scenes, and %s is a script", table[i].name, options->paths[0]);
     }
-    return true;
+    return !(command->accepts & OPTIONS_EMIT) || options->emit
+           || report_error("`%s` needs --emit metal, opencl, spirv, ptx or cuda", command->name);
 }
 
 static bool check_inputs_differ(const cli_settings *inputs) {

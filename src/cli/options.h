@@ -31,6 +31,7 @@ typedef struct {
     double fps, rate;
     float window[2];
     const char *save_state, *load_state;
+    const char *emit, *code_path;
     bool digest, realtime, json, help;
 } cli_options;
 
@@ -42,6 +43,7 @@ enum {
     OPTIONS_SCENE = 1 << 3, // not for a script
     OPTIONS_REALTIME = 1 << 4,
     OPTIONS_JSON = 1 << 5,
+    OPTIONS_EMIT = 1 << 6,
     OPTIONS_RUN = OPTIONS_BACKEND | OPTIONS_PARAM | OPTIONS_FRAMES | OPTIONS_SCENE | OPTIONS_REALTIME,
 };
 

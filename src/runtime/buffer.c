@@ -6,6 +6,7 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct replica {
     gpu_block *block;
@@ -20,6 +21,7 @@ struct buffer {
     buffer_pool *pool;  // NULL for borrowed host memory
     void (*release)(void *);
     void *context;
+    bool is_frozen;
 
     replica *_Atomic replicas;
     pthread_mutex_t lock; // for them, and for what follows
@@ -115,6 +117,9 @@ size_t buffer_references(const buffer *self) { return self->references; }
 size_t buffer_bytes(const buffer *self) { return self->bytes; }
 bool buffer_is_borrowed(const buffer *self) { return !self->pool || self->home; }
 bool buffer_is_from_device(const buffer *self) { return self->home; }
+const void *buffer_borrowed_address(const buffer *self) {
+    return self->home ? gpu_expose(self->home->block) : self->host;
+}
 
 static void *host_memory(buffer *self, diag_list *diags) {
     void *memory = self->host;
@@ -190,8 +195,30 @@ size_t buffer_bytes_to_download(buffer *self) {
     return bytes;
 }
 
+bool buffer_copy(buffer *to, buffer *from, diag_list *diags) {
+    const replica *home = to->home ? to->home : from->home;
+    if (!home) {
+        const void *source = buffer_host(from, BUFFER_READ, diags);
+        void *copy = source ? buffer_host(to, BUFFER_WRITE, diags) : NULL;
+        return copy && memcpy(copy, source, to->bytes);
+    }
+    device *gpu = gpu_device_of(home->block);
+    const gpu_block *source = from->home ? from->home->block : buffer_device(from, gpu, BUFFER_READ, diags);
+    gpu_block *copy = to->home ? to->home->block : buffer_device(to, gpu, BUFFER_WRITE, diags);
+    return source && copy && gpu_copy(copy, source, to->bytes, NULL, diags);
+}
+
+void buffer_leave_devices(buffer *self) {
+    pthread_mutex_lock(&self->lock);
+    drop_replicas(self);
+    pthread_mutex_unlock(&self->lock);
+}
+
+void buffer_freeze(buffer *self) { self->is_frozen = true; }
+bool buffer_is_changeable(const buffer *self) { return buffer_is_borrowed(self) && !self->is_frozen; }
+
 bool buffer_is_away(const buffer *self) {
-    return buffer_is_borrowed(self) && (self->replicas != self->home || (self->home && !self->home->is_current));
+    return buffer_is_changeable(self) && (self->replicas != self->home || (self->home && !self->home->is_current));
 }
 
 bool buffer_return(buffer *self, diag_list *diags) {

@@ -35,9 +35,17 @@ gpu_block *buffer_device(buffer *self, device *gpu, buffer_access access, diag_l
 size_t buffer_bytes_to_upload(buffer *self, const device *gpu);
 size_t buffer_bytes_to_download(buffer *self);
 bool buffer_is_from_device(const buffer *self);
+const void *buffer_borrowed_address(const buffer *self); // on the host or on the device
+
+// Of equal sizes, and neither away. It is done on the device if either is borrowed from there, and has finished on
+// return.
+bool buffer_copy(buffer *to, buffer *from, diag_list *diags);
+void buffer_leave_devices(buffer *self); // once buffer_host() has brought the bytes, and nothing else is using it
 
 // The owner of borrowed memory may change it between runs, so a copy of it lasts only until buffer_return(), which
 // brings back what was written.
+void buffer_freeze(buffer *self); // unless it promises not to
+bool buffer_is_changeable(const buffer *self);
 bool buffer_is_away(const buffer *self);
 bool buffer_return(buffer *self, diag_list *diags);
 

@@ -115,7 +115,7 @@ static costs add_copies(const session *self, compiled_graph *graph) {
     placed->bytes = 0;
     VEC_EACH (memory, self->jobs.buffers) {
         double upload = copy_seconds(buffer_bytes_to_upload(*memory, gpu ? gpu->handle : NULL));
-        if (buffer_is_borrowed(*memory))
+        if (buffer_is_changeable(*memory))
             found.gpu += graph->works_in_place ? 2 * upload : upload;
         else
             found.move += upload;

@@ -1,8 +1,6 @@
 // value.c: what a frame does on the host between its jobs: formulas, reading and copying fields, and its own failures.
 #include "scene/graph.h"
 
-#include <string.h>
-
 bool scene_evaluate(scene_frame *frame, const char *node, const scene_formula *formula, const scene_values *values,
                     const ir_bindings *bindings, ir_scalar *results) {
     const field_indices *uses = &formula->source->uses;
@@ -40,13 +38,10 @@ bool scene_own(runtime *owner, job_field *value, diag_list *diags) {
     if (!value->memory || !buffer_is_borrowed(value->memory)) return true;
     size_t bytes = buffer_bytes(value->memory);
     job_field copy = {buffer_new(owner, bytes, diags), value->extent};
-    void *to = copy.memory ? buffer_host(copy.memory, BUFFER_WRITE, diags) : NULL;
-    const void *from = to ? buffer_host(value->memory, BUFFER_READ, diags) : NULL;
-    if (!from) {
+    if (!copy.memory || !buffer_copy(copy.memory, value->memory, diags)) {
         scene_drop(&copy);
         return false;
     }
-    memcpy(to, from, bytes);
     scene_move(value, &copy);
     return true;
 }

@@ -83,9 +83,15 @@ static bool check_aliasing(script_launcher *self, source_span where, diag_list *
 
 static buffer *view_memory(script_launcher *self, const grid_parameter *parameter, const script_argument *argument,
                            diag_list *diags) {
+    size_t bytes = argument->count * script_element_bytes(parameter->type);
+    if (argument->on_device) {
+        buffer **held = &self->copies[parameter->index];
+        buffer_release(*held);
+        return *held = buffer_borrow_from_device(self->device->owner, argument->data, bytes, NULL, NULL, diags);
+    }
     buffer **view = &self->views[parameter->index];
     if (!*view && !(*view = buffer_borrow(self->device->owner, NULL, 0, NULL, NULL, diags))) return NULL;
-    buffer_rebind(*view, argument->data, argument->count * script_element_bytes(parameter->type));
+    buffer_rebind(*view, argument->data, bytes);
     return *view;
 }
 
@@ -155,12 +161,12 @@ static bool has_threads(const job *work) {
     return work->domain.side[0] > 0 && work->domain.side[1] > 0 && work->domain.side[2] > 0;
 }
 
-// Brings what the kernel wrote back to where it came from.
+// Widens what the kernel wrote into the lists that were narrowed for it.
 static bool return_slices(script_launcher *self, diag_list *diags) {
     for (size_t i = 0; i < self->kernel->parameters.count; i++) {
         const grid_parameter *parameter = &self->kernel->parameters.items[i];
         const script_argument *argument = &self->arguments[i];
-        if (!parameter->is_mutable || argument->kind == SCRIPT_ARGUMENT_BUFFER) continue;
+        if (!parameter->is_mutable || argument->kind != SCRIPT_ARGUMENT_LIST) continue;
         const void *elements = buffer_host(self->fields[parameter->index].memory, BUFFER_READ, diags);
         if (!elements) return false;
         if (self->fields[parameter->index].memory == self->copies[parameter->index])

@@ -19,7 +19,8 @@ typedef struct {
         buffer *memory;
         void *data;
     };
-    size_t count; // of a slice's elements
+    size_t count;   // of a slice's elements
+    bool on_device; // the memory is on the CUDA device
 } script_argument;
 
 typedef struct {
@@ -35,7 +36,7 @@ typedef struct {
     ir_field *extents;
     job_field *fields;
     buffer **views;  // over whatever memory the launch is given
-    buffer **copies; // of lists, during a launch
+    buffer **copies; // of lists, and over device memory, during a launch
 } script_launcher;
 
 // It lasts as long as the device.

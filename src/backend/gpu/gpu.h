@@ -22,8 +22,6 @@ device *gpu_device_of(const gpu_block *block);
 bool gpu_is_aligned(const gpu_block *block); // only then may a launch use it
 // The address of a block on a CUDA device. Before the block is used again, all streams of the device are waited for.
 void *gpu_expose(gpu_block *block);
-// Makes all that is asked from now on wait for what a CUDA stream holds now.
-bool gpu_follow_stream(device *self, void *stream, diag_list *diags);
 void *gpu_stream(const device *self); // a CUDA device's own
 
 // The host's memory is free again, or filled, on return.

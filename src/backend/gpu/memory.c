@@ -134,10 +134,6 @@ void *gpu_expose(gpu_block *block) {
 
 void *gpu_stream(const device *self) { return cuda_stream(self->link); }
 
-bool gpu_follow_stream(device *self, void *stream, diag_list *diags) {
-    return gpu_check_usable(diags) && gpu_check(self, cuda_follow(self->link, stream), "wait for a stream", diags);
-}
-
 bool gpu_upload(gpu_block *to, const void *from, size_t bytes, diag_list *diags) {
     const device *self = to->owner;
     return !bytes

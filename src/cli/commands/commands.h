@@ -9,4 +9,5 @@ bool command_test(const cli_options *options);
 bool command_bench(const cli_options *options);
 bool command_explain(const cli_options *options);
 bool command_verify(const cli_options *options);
+bool command_gpu(const cli_options *options);
 bool command_devices(const cli_options *options);

@@ -48,6 +48,7 @@ static bool bind_input(program *programs, size_t count, const isobit_port *input
     for (program *self = programs; ok && self < programs + count; self++) {
         isobit_owner owner = dataset_lend(data);
         ok = report_status(self->context, isobit_scene_bind_array(self->scene, input->name, &data->array, &owner), path)
+             && program_check(self, isobit_scene_freeze(self->scene, input->name))
              && (!follows_rate || program_set_rate(self, data->rate));
     }
     dataset_release(data);

@@ -249,16 +249,6 @@ bool cuda_owns(gpu_link *link, void *address) {
 
 void *cuda_stream(const gpu_link *link) { return link->stream; }
 
-gpu_fault cuda_follow(gpu_link *link, void *stream) {
-    nv_event reached;
-    gpu_fault fault = CALL(cuEventCreate, &reached, NV_CU_EVENT_DISABLE_TIMING);
-    if (fault) return fault;
-    fault = CALL(cuEventRecord, reached, stream);
-    if (!fault) fault = CALL(cuStreamWaitEvent, link->stream, reached, 0);
-    CALL(cuEventDestroy_v2, reached);
-    return fault;
-}
-
 gpu_fault cuda_wait_for_all_streams(gpu_link *link) {
     (void)link;
     return CALL(cuCtxSynchronize, );

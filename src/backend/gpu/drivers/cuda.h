@@ -5,5 +5,4 @@
 
 bool cuda_owns(gpu_link *link, void *address);
 void *cuda_stream(const gpu_link *link);
-gpu_fault cuda_follow(gpu_link *link, void *stream); // the link's later work waits for what the stream holds
 gpu_fault cuda_wait_for_all_streams(gpu_link *link);

@@ -43,7 +43,6 @@ typedef unsigned long long nv_address;
     X(cuStreamCreate, nv_stream *, unsigned)                                    \
     X(cuStreamDestroy_v2, nv_stream)                                            \
     X(cuStreamSynchronize, nv_stream)                                           \
-    X(cuStreamWaitEvent, nv_stream, nv_event, unsigned)                         \
     X(cuEventCreate, nv_event *, unsigned)                                      \
     X(cuEventDestroy_v2, nv_event)                                              \
     X(cuEventRecord, nv_event, nv_stream)                                       \

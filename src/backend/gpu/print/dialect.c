@@ -50,7 +50,6 @@ static const char cuda_prelude[] =
     "#define popcount_u64 __popcll\n"
     "#define clz_u32 __clz\n"
     "#define clz_u64 __clzll\n"
-    "extern __shared__ u32x4 shared_memory[];\n"
     "FUNCTION f32 ptx_min(f32 a, f32 b) { asm(\"min.f32 %0, %0, %1;\" : \"+f\"(a) : \"f\"(b)); return a; }\n"
     "FUNCTION f32 ptx_max(f32 a, f32 b) { asm(\"max.f32 %0, %0, %1;\" : \"+f\"(a) : \"f\"(b)); return a; }\n"
     "FUNCTION i32 ptx_to_i32(f32 a) { i32 r; asm(\"cvt.rzi.s32.f32 %0, %1;\" : \"=r\"(r) : \"f\"(a)); return r; }\n"

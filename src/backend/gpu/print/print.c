@@ -133,6 +133,7 @@ static void print_head(gpu_printer *p, arena *memory, const usage *used) {
 static void print_shared(gpu_printer *p, const ir_array *array, bool is_dynamic) {
     size_t *offset = &p->entry->dynamic_shared_bytes;
     if (is_dynamic) {
+        if (!*offset) gpu_line(p, "extern SHARED_ARRAY u32x4 shared_memory[];");
         gpu_line(p, "SHARED u8 *s%u = (SHARED u8 *)shared_memory + %zu;", array->id, *offset);
         *offset += array_bytes(array);
         return;
