@@ -218,7 +218,7 @@ static void prove_other(prover *self, const ir_value *op) {
     interval *result = &self->intervals[op->id];
     *result = op->op == IR_LOAD ? interval_of_load(op) : interval_of_type(op->type);
     if (op->op == IR_TASK) *result = (interval){0, self->tasks - 1};
-    if (op->op == IR_PARAM && !ir_is_float(op->type))
+    if (op->op == IR_PARAM && self->params && !ir_is_float(op->type))
         *result = (interval){self->params[op->index].i, self->params[op->index].i};
     self->facts[op->id] = 0;
     if (op->op == IR_CHECK && !range(self, op->operands[0]).high) self->facts[op->id] = IR_FACT_FALSE;
@@ -249,4 +249,10 @@ static uint64_t prove_block(prover *self, const ir_block *block) {
 void ir_find_facts(const ir_function *function, const ir_scalar *params, int64_t tasks, interval *intervals,
                    ir_fact *facts) {
     prove_block(&(prover){params, tasks, intervals, facts, false, 0}, &function->body);
+}
+
+const interval *ir_find_intervals(arena *memory, const ir_function *function) {
+    interval *intervals = NEW_ARRAY(memory, interval, function->value_count);
+    ir_find_facts(function, NULL, INT64_MAX, intervals, NEW_ARRAY(memory, ir_fact, function->value_count));
+    return intervals;
 }

@@ -21,3 +21,5 @@ enum {
 // Fills one fact set and one interval for each id. Allocates nothing.
 void ir_find_facts(const ir_function *function, const ir_scalar *params, int64_t tasks, interval *intervals,
                    ir_fact *facts);
+// The intervals that hold whatever the params are.
+const interval *ir_find_intervals(arena *memory, const ir_function *function);

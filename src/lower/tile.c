@@ -118,7 +118,10 @@ static bool read_ring(rewriter *r, tile *self, const lower_place *place, const i
     ir_value *row = ir_binary_int(r->b, IR_ADD, self->row, shifts[1].offset);
     if (!self->tiling->wraps_rows && shifts[1].offset) row = lower_clamp(r->b, row, self->height);
     ir_value *address = ir_binary_int(r->b, IR_ADD, ring_address(self, which, row, place->coords[0]), shifts[0].offset);
-    return rewrite_set(r, read, ir_load(r->b, ring_records(self, which).arrays[read->part], address, 0));
+    ir_value *scalar = ir_load(r->b, ring_records(self, which).arrays[read->part], address, 0);
+    // The mask tells intervals the range, and makes that true of stale lanes too.
+    int32_t mask = scalar->type == IR_I32 ? self->tiling->rings[read->index].mask : 0;
+    return rewrite_set(r, read, mask ? ir_binary_int(r->b, IR_AND, scalar, mask) : scalar);
 }
 
 static bool is_last(const tile *self) { return self->run[0] == self->step->stages.items[self->step->stages.count - 1]; }

@@ -48,6 +48,7 @@ typedef struct {
     uint32_t depth;  // 0 for any other field
     int32_t oldest;  // the first row, from the output's, that is still read
     uint32_t margin; // the farthest offset along a row
+    int32_t mask;    // if not 0, no scalar has other bits than these
     bool wraps;      // along a row
     ir_layout layout;
 } plan_ring;

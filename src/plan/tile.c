@@ -88,6 +88,11 @@ static void size_rings(chain *self, const plan_stage *stage) {
     VEC_EACH (field, stage->outputs) {
         plan_ring *ring = &self->tiling->rings[*field];
         ring->depth = (uint32_t)(stage->reach[1].high - MIN(ring->oldest, stage->reach[1].high)) + 1;
+        interval all = {0, 1};
+        for (size_t i = 0; i < made->shapes[*field].layout.count; i++)
+            all = interval_union(all, interval_at_best(scalars[i]));
+        if (all.low == 0 && all.high < INT8_MAX)
+            ring->mask = (int32_t)(UINT32_MAX >> __builtin_clz((uint32_t)all.high));
         ir_storage *storages = NEW_ARRAY(made->memory, ir_storage, made->shapes[*field].layout.count);
         for (size_t i = 0; i < made->shapes[*field].layout.count; i++)
             storages[i] = narrowest_storage(*scalars++, made->shapes[*field].layout.parts[i].storage);
@@ -154,7 +159,8 @@ static bool are_alike(const chain *self, plan_numbers first, plan_numbers second
     for (size_t i = 0; i < first.count; i++) {
         const plan_ring *x = &self->tiling->rings[first.items[i]], *y = &self->tiling->rings[second.items[i]];
         if (first.items[i] != second.items[i]
-            && !(x->depth && y->depth && x->wraps == y->wraps && ir_layout_equal(x->layout, y->layout)))
+            && !(x->depth && y->depth && x->wraps == y->wraps && x->mask == y->mask
+                 && ir_layout_equal(x->layout, y->layout)))
             return false;
     }
     return true;

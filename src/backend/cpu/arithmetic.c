@@ -240,8 +240,9 @@ static void emit_parts(const cpu_emitter *e, const ir_value *op, unsigned first,
         if (cpu_find_pattern(e, op, part, &parts[part])) continue;
         for (size_t i = 0; i < op->operand_count; i++)
             v[i] = stays_scalar(e, op, i) ? cpu_scalar(e, op->operands[i]) : cpu_vector(e, op->operands[i], part);
-        parts[part].vector =
-            suits_range(e, op) ? bound_by_range(e, op->op == IR_FMIN, v) : cpu_compute(e, op->op, from, op->type, v);
+        parts[part].vector = e->narrow_bits       ? cpu_compute_narrow(e, op, v)
+                             : suits_range(e, op) ? bound_by_range(e, op->op == IR_FMIN, v)
+                                                  : cpu_compute(e, op->op, from, op->type, v);
     }
 }
 

@@ -3,11 +3,12 @@
 // Wherever memory is touched at least one lane of some part is active, so an address that does not vary is valid.
 #pragma once
 
+#include "analysis/interval.h"
 #include "backend/cpu/call.h"
 
 #include <llvm-c/Core.h>
 
-enum { CPU_MOST_PARTS = 16, CPU_MOST_LANES = 16, CPU_SPILL_SLOTS = 4 };
+enum { CPU_MOST_PARTS = 16, CPU_MOST_LANES = 64, CPU_SPILL_SLOTS = 4 };
 
 enum { CPU_WIDEST_SPAN = 16 }; // in vectors: beyond it, shuffling costs more than going lane by lane
 
@@ -41,12 +42,14 @@ typedef struct {
     arena *memory;
     const cpu_target *target;
     unsigned lanes, parts;
+    unsigned narrow_bits; // if not 0, the width of the integers that vary, and `lanes` is that much larger
     LLVMContextRef context;
     LLVMModuleRef module;
     LLVMBuilderRef b;
     LLVMValueRef function, call, task, scratch, least, streaming_bits;
     const bool *varies;
     const uint32_t *uses;
+    const interval *intervals;    // whatever the params
     cpu_value *values;            // by id
     LLVMValueRef *arrays;         // their addresses, by id
     bool *is_loaded, *is_written; // per array
@@ -131,6 +134,10 @@ void cpu_end_cycle(const cpu_emitter *e, const cpu_cycle *cycle);
 // arithmetic.c. The operands are all scalars or all vectors, except for a select's condition and a divisor.
 LLVMValueRef cpu_compute(const cpu_emitter *e, ir_op op, ir_type from, ir_type to, LLVMValueRef *operands);
 size_t cpu_emit_pure_run(const cpu_emitter *e, ir_value *const *ops, size_t count); // returns how many are pure
+
+// narrow.c
+unsigned cpu_narrowest_bits(const cpu_emitter *e, const ir_block *body); // that a foreach can run in
+LLVMValueRef cpu_compute_narrow(const cpu_emitter *e, const ir_value *op, LLVMValueRef *operands);
 
 // pattern.c
 cpu_lanes cpu_consecutive(const cpu_emitter *e, LLVMValueRef base, unsigned part,

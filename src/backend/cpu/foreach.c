@@ -116,6 +116,14 @@ static void emit_vector_trips(cpu_emitter *e, progress *run, unsigned parts, boo
     e->parts = 1;
 }
 
+static void emit_narrow_trips(cpu_emitter *e, progress *run, unsigned bits) {
+    e->narrow_bits = bits;
+    e->lanes = e->target->lanes * 32 / bits;
+    emit_vector_trips(e, run, 1, false);
+    e->lanes = e->target->lanes;
+    e->narrow_bits = 0;
+}
+
 static void emit_in_vectors(cpu_emitter *e, progress *run) {
     const ir_value *op = run->op;
     bool is_known = LLVMIsConstant(run->count);
@@ -127,7 +135,11 @@ static void emit_in_vectors(cpu_emitter *e, progress *run) {
     e->may_stream = !found.has_loop && !op->rare;
     e->may_look_ahead = !op->rare;
     e->outer_loop = e->loop;
-    if (multiple % ((uint64_t)parts * e->lanes) == 0) {
+    unsigned bits = op->rare ? 32 : cpu_narrowest_bits(e, op->blocks[0]);
+    if (bits < 32) {
+        emit_narrow_trips(e, run, bits);
+        emit_vector_trips(e, run, 1, multiple % e->lanes != 0);
+    } else if (multiple % ((uint64_t)parts * e->lanes) == 0) {
         emit_vector_trips(e, run, parts, false);
     } else if (op->rare || size > LARGEST_COPIED || (found.has_loop && (found.diverges || !found.loads_in_loop))) {
         emit_vector_trips(e, run, parts, true);

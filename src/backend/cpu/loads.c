@@ -219,7 +219,8 @@ static bool load_window(const cpu_emitter *e, const loading *load) {
 
 static bool load_from_registers(const cpu_emitter *e, const loading *load, const ir_array *array) {
     const cpu_access *access = &load->access;
-    if (array->space != IR_SPACE_TABLE || array->length > e->lanes || !cpu_can_permute(e)) return false;
+    if (array->space != IR_SPACE_TABLE || e->narrow_bits || array->length > e->lanes || !cpu_can_permute(e))
+        return false;
     LLVMValueRef entries[CPU_MOST_LANES];
     for (unsigned lane = 0; lane < e->lanes; lane++) entries[lane] = cpu_table_entry(e, array, lane % array->length);
     LLVMValueRef lanes = LLVMBuildTruncOrBitCast(e->b, access->index.vector, cpu_vector_type(e, IR_I32), "");

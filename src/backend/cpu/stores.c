@@ -19,7 +19,7 @@ static void store_past_caches(const cpu_emitter *e, LLVMValueRef words, LLVMValu
     static const char kind[] = "nontemporal";
     LLVMValueRef store = cpu_store(e, words, address);
     LLVMMetadataRef one = LLVMValueAsMetadata(cpu_i32(e, 1));
-    LLVMSetAlignment(store, 4 * e->lanes);
+    LLVMSetAlignment(store, 4 * e->target->lanes);
     LLVMSetVolatile(store, true);
     LLVMSetMetadata(store, LLVMGetMDKindIDInContext(e->context, kind, strlen(kind)),
                     LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, &one, 1)));

@@ -35,7 +35,7 @@ LLVMValueRef cpu_i32(const cpu_emitter *e, int64_t number) {
 
 static LLVMValueRef constant_like(LLVMValueRef model, LLVMValueRef scalar) {
     if (!cpu_is_vector(model)) return scalar;
-    LLVMValueRef copies[2 * CPU_MOST_LANES];
+    LLVMValueRef copies[CPU_MOST_LANES];
     unsigned count = LLVMGetVectorSize(LLVMTypeOf(model));
     for (unsigned i = 0; i < count; i++) copies[i] = scalar;
     return LLVMConstVector(copies, count);

@@ -1,9 +1,10 @@
 // vectorize.c: a launch as an LLVM function: its arrays' addresses, and the walk over its ops.
 // A worker's scratch holds its local and shared arrays.
+#include "analysis/facts.h"
 #include "analysis/uniform.h"
 #include "backend/cpu/emit.h"
 
-enum { SLOT_BYTES = 8 * CPU_MOST_LANES };
+enum { SLOT_BYTES = 128 /* the widest vector of I64s */ };
 
 // On either side of the arrays, room for the widest span that a load may pass them by. The spill slots are in it.
 enum { SLACK_BYTES = (CPU_WIDEST_SPAN + 2) * SLOT_BYTES };
@@ -148,6 +149,7 @@ void cpu_vectorize(arena *parent, const ir_function *function, const cpu_target 
                      .module = module,
                      .varies = ir_find_varying(memory, function),
                      .uses = ir_count_uses(memory, function),
+                     .intervals = ir_find_intervals(memory, function),
                      .values = NEW_ARRAY(memory, cpu_value, function->value_count),
                      .arrays = NEW_ARRAY(memory, LLVMValueRef, function->arrays.count),
                      .is_loaded = NEW_ARRAY(memory, bool, function->arrays.count),
