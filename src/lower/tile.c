@@ -4,6 +4,7 @@
 // Inner stages run on whole vectors; their lanes beyond what is needed compute on stale values and never raise the
 // flag.
 #include "analysis/affine.h"
+#include "analysis/cost.h"
 #include "lower/rings.h"
 #include "lower/walk.h"
 
@@ -12,6 +13,7 @@ enum {
     DEEP_ROW_BYTES = 4 << 10,
     LONGEST_STRIP = 4096,
     LONG_RUN = 4,
+    SMALL_STRIDE = 8, // short rows come in batches, so that none is loaded while its stores are still under way
     STRIP_ALIGNMENT = 64,
     TASKS_PER_WORKER = 4,
     ROWS_PER_HALO_ROW = 12,
@@ -22,6 +24,7 @@ typedef struct {
     const plan_step *step;
     const plan_tiling *tiling;
     uint32_t domain, axes;
+    bool is_small;   // enough to stay in the cache
     uint32_t stride; // the rows that each stage computes at a move
     ring_layout rings;
     uint32_t padding, most_pitch; // the columns of a ring on each side of the strip, and in all
@@ -202,7 +205,7 @@ static void compute_row(tile *self) {
     lower_walk walk = lower_walk_for(lowered, stage->body, self->domain, self->axes, IR_I32);
     bool has_border = ir_any(&stage->body->body, reads_around_outside, self);
     walk.by_rows = true;
-    walk.splits_rows = has_border || is_last(self);
+    walk.splits_rows = has_border || (is_last(self) && !self->is_small);
     walk.margin = has_border ? walk.margin : 0;
     walk.visit = visit;
     walk.context = self;
@@ -239,7 +242,7 @@ static void advance_run(tile *self, ir_value *move) {
                                  ir_binary(b, IR_LT, output_row, self->own[1].end));
     if (!self->tiling->wraps_rows) is_due = ir_binary(b, IR_AND, is_due, ir_binary(b, IR_ULT, self->row, self->height));
     ir_region if_due = ir_begin_if(b, is_due);
-    if (self->run_length >= LONG_RUN && self->axes > 1) prefetch_piece(self, output_row);
+    if (self->run_length >= LONG_RUN && self->axes > 1 && !self->is_small) prefetch_piece(self, output_row);
     compute_row(self);
     ir_end(b, if_due);
     ir_end(b, rows);
@@ -255,7 +258,11 @@ static cut cut_extent(const tile *self, uint32_t longest_strip) {
     lowering *lowered = self->lowered;
     ir_builder *b = &lowered->host;
     ir_value *width = lower_host_side(lowered, self->domain, 0), *height = lower_host_side(lowered, self->domain, 1);
-    ir_value *workers = ir_i64(b, lowered->target->workers),
+    uint64_t cost = 0;
+    VEC_EACH (stage, self->step->stages) cost += ir_block_cost(&(*stage)->body->body) + 1;
+    ir_value *worthwhile = lower_divide_up(b, lower_host_count(lowered, self->domain),
+                                           ir_i64(b, (int64_t)(LOWER_LEAST_TASK_COST / cost) + 1));
+    ir_value *workers = ir_binary_int(b, IR_MIN, worthwhile, lowered->target->workers),
              *strips = lower_divide_up(b, width, ir_i64(b, longest_strip));
     strips = ir_select(b, ir_binary(b, IR_LT, workers, strips), lower_round_up(b, strips, workers), strips);
     cut pieces = {.strip = lower_round_up(b, lower_divide_up(b, width, strips), ir_i64(b, STRIP_ALIGNMENT))};
@@ -265,7 +272,11 @@ static cut cut_extent(const tile *self, uint32_t longest_strip) {
     ir_value *enough = lower_divide_up(b, workers, pieces.strips);
     ir_value *affordable =
         ir_binary(b, IR_DIV, height, ir_binary_int(b, IR_MUL, enough, MAX(halo, 1) * ROWS_PER_HALO_ROW));
-    ir_value *rounds = ir_binary_int(b, IR_MAX, ir_binary_int(b, IR_MIN, affordable, TASKS_PER_WORKER), 1);
+    ir_value *rounds = ir_binary_int(
+        b, IR_MAX,
+        ir_binary_int(b, IR_MIN, ir_binary(b, IR_MIN, affordable, ir_binary(b, IR_DIV, worthwhile, workers)),
+                      TASKS_PER_WORKER),
+        1);
     pieces.band = lower_divide_up(b, height, ir_binary(b, IR_MUL, enough, rounds));
     pieces.bands = lower_divide_up(b, height, pieces.band);
     return pieces;
@@ -294,8 +305,9 @@ void lower_tiles(lowering *lowered, const plan_step *step) {
                  .tiling = tiling,
                  .domain = step->stages.items[0]->domain,
                  .axes = step->stages.items[0]->kernel->axes};
+    self.is_small = lowered->planned->graph->extents.items[self.domain].small;
     bool is_deep = step->stages.count >= LONG_RUN;
-    self.stride = is_deep && self.axes > 1 ? 2 : 1;
+    self.stride = self.axes == 1 ? 1 : self.is_small ? SMALL_STRIDE : is_deep ? 2 : 1;
     self.rings = rings_lay_out(lowered->memory, lowered->planned, step, self.stride);
     uint32_t lanes = lowered->target->lanes, fitting = RING_BYTES / MAX(self.rings.column_bytes, 1);
     // In a deep chain, the few rows that a stage touches should still be in the first cache when the next one starts.

@@ -16,6 +16,7 @@ enum {
 typedef struct {
     bool of_slice; // or of a grid kernel's threads; then nothing else is known
     bool empty;
+    bool low;        // fewer than PLAN_THIN_WIDTH rows
     bool small;      // at most PLAN_SMALL_ELEMENTS
     bool thin, wide; // several rows, each shorter than PLAN_THIN_WIDTH; or longer than PLAN_WIDE_WIDTH
 } plan_extent;

@@ -185,7 +185,7 @@ static const char *unsuitable(const planner *self, const plan_stage *stage, cons
     if (stage->kernel->mode != IR_MODE_MAP || stage->domain != first->domain
         || stage->kernel->axes != first->kernel->axes)
         return "its reader is no map over the same extent";
-    if (class.small || class.thin) return "the field is small or thin";
+    if (class.empty || class.thin || (class.small && class.low)) return "the field is too thin or short";
     if (stage->kernel->axes > PLAN_TILED_AXES) return "the planes of a volume are too large to keep";
     return ir_contains(&stage->body->body, IR_LOOP) ? "a body has a loop" : NULL;
 }

@@ -23,6 +23,7 @@ static plan_extent classify(ir_extent extent) {
     int64_t count = ir_extent_count(extent), width = extent.side[0];
     bool has_rows = count > width;
     return (plan_extent){.empty = count == 0,
+                         .low = extent.side[1] < PLAN_THIN_WIDTH,
                          .small = count <= PLAN_SMALL_ELEMENTS,
                          .thin = has_rows && width < PLAN_THIN_WIDTH,
                          .wide = has_rows && width > PLAN_WIDE_WIDTH};
@@ -107,7 +108,7 @@ void batch_seal(batch *self) {
     }
     for (size_t i = 0; i < graph->extents.count; i++) {
         plan_extent class = graph->extents.items[i];
-        sign(self, class.empty | class.small << 1 | class.thin << 2 | class.wide << 3);
+        sign(self, class.empty | class.small << 1 | class.thin << 2 | class.wide << 3 | class.low << 4);
         for (size_t axis = 0; axis < IR_MAX_AXES; axis++)
             VEC_PUSH(self->memory, &graph->scalars, (ir_scalar){.i = self->extents.items[i].side[axis]});
     }
