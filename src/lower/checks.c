@@ -89,7 +89,7 @@ static void poll(const checker *self, ir_builder *b, bool has_barriers) {
     }
     report_flag(self, b);
     if (self->may_be_bad && checking != LOWER_FLAG) ir_until(b, get(b, self->bad));
-    ir_until(b, is_superseded(b, checking == LOWER_EXACT && self->in_foreach ? get(b, self->key) : self->floor));
+    ir_until(b, is_superseded(b, checking != LOWER_FLAG && self->in_foreach ? get(b, self->key) : self->floor));
 }
 
 static void lower_loop(rewriter *r, const ir_value *op) {
