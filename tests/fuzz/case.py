@@ -24,6 +24,7 @@ class Run:
     extents: dict = field(default_factory=dict)  # by input: width, height and depth
     seed: int = 0  # of the data
     wildness: float = 0  # the share of its numbers that are NaNs, subnormals, extremes and the like
+    given: dict = field(default_factory=dict, repr=False)  # arrays to use in place of random ones
 
 
 @dataclass(frozen=True)

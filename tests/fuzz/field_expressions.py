@@ -1,4 +1,7 @@
-"""Expressions of the field language. Small, Tiny and Divisor are Ints that tend to be so."""
+"""Expressions of the field language. Small, Tiny and Divisor are Ints that tend to be so.
+
+A Place is arithmetic on positions, in which the vectoriser looks for patterns.
+"""
 
 import re
 
@@ -40,6 +43,7 @@ CONSTANTS = merged(
         Small="2  0  1  3  5  (-1)  (-2)  8  16  100",
         Tiny="3  0  1  2  4  5  9  (-1)",
         Divisor="4  1  2  3  7  8  10  16  17  64  255  1000  (-3)  (-4)  65536  2147483647",
+        Place="0  1",
         Offset="0  1  1  (-1)  (-1)  2  (-2)  3  (-4)  5  (-9)  17",
         Long="""1l  0l  2l  (-1l)  63l  64l  long(2147483648l)  long(4294967295l)  long(-4294967296l)
             long(9223372036854775807l)  long(0x8000000000000000)""",
@@ -51,6 +55,7 @@ CONSTANTS = merged(
         Ints="[1; 5]  [3, -1, 4, 0, 250]  [0, 1, 1, 0, 1]",
         Floats="[1.0; 9]  [1.0, 2.0, 1.0, 0.0, -0.5, 0.0, -1.0, -2.0, 1e-40]",
         Points="[vec2(1.0); 3]",
+        Mask="1  2  3  4  7  8  15  16  31  48  (-2)  (-16)",
     ),
     {type: [f"{type.lower()}(1)", f"{type.lower()}(0)"] for type in VECTORS + INTEGER_VECTORS + ["Mat2", "Mat3"]},
 )
@@ -101,7 +106,8 @@ RULES = merged(
             abs($Small)""",
         Tiny="($Int & 3)  ($Int % 6)  ($Int & 7)  int($Bool)  clamp($Int, 0, 12)",
         Divisor="(($Int & 63) + 1)  max($Int, 1)  (abs($Small) + 1)  min($Int, -2)",
-        Int="$Ints[mod($Int, 5)]  $Ints[$Int & 3]  $Hit.id  $IVec3[$Int & 1]  $IVec2.y  $IVec4.w",
+        Int="""$Place  $Ints[mod($Int, 5)]  $Ints[$Int & 3]  $Hit.id  $IVec3[$Int & 1]  $IVec2.y
+            $IVec4.w""",
         Long="$LVec2.x  $Mixed.big  (long($Int) * long($Int))",
         Float="$Floats[mod($Int, 9)]  $Floats[$Int & 7]  $Hit.t  $Vec4.w  determinant($Mat2)  $Points[urem($Int, 3)].y",
         Vec2="vec2($Float, $Float)  vec2($Float, $Float)  vec2($IVec2)  $Vec3.zx  ($Mat2 * $Vec2)  $Points[$Int & 1]",
@@ -123,11 +129,20 @@ RULES = merged(
         Ints="[$Int, $Small, $Int, $Tiny, $Int]  [$Int; 5]",
         Floats="[$Float, $Float, 1.0, $Float, 0.0, $Float, 2.0, 3.0, $Float]  [$Float; 9]",
         Points="[$Vec2, $Vec2, $Vec2]",
+        Place="""($Place + $Offset)  ($Place - $Place)  ($Place + $Place)  ($Place * $Offset)  ($Place ^ $Mask)
+            ($Place & $Mask)
+            ($Place | $Mask)  ($Place >> $Offset)  ($Place >>> $Tiny)  ($Place << ($Offset & 3))  ($Place / $Divisor)
+            ($Place % $Divisor)  (n - $Place)  min($Place, n)  int(long($Place) * 2l)
+            (if $Bool { $Place } else { $Place })""",
     ),
 )
 RISKS = merged(
     for_each(["Int", "Long"], "($T * $T)  ($T / $T)  ($T % $T)  mod($T, $T)  udiv($T, $T)  urem($T, $T)"),
-    table(Int="$Ints[$Tiny]  $IVec4[$Tiny]", Float="$Floats[$Small]  $Vec3[$Tiny]", IVec2="($IVec2 * $IVec2)"),
+    table(
+        Int="$Ints[int($Tiny)]  $IVec4[int($Tiny)]",
+        Float="$Floats[int($Small)]  $Vec3[int($Tiny)]",
+        IVec2="($IVec2 * $IVec2)",
+    ),
 )
 # Each is hundreds of ops, so they are kept rare.
 LIBRARY = "sin cos tan asin acos atan sinh cosh tanh exp exp2 log log2 inversesqrt".split()
@@ -139,13 +154,27 @@ class FieldScope(Scope):
     def binding(self, name, type):
         return self.knowing((name, type), *((name + suffix, member) for suffix, member in members(type)))
 
-    def let(self, depth, type=None):
-        type, name = type or self.rng.choice(COMMON_TYPES), self.fresh()
+    def let(self, depth):
+        if self.has_loops and depth > 0 and self.rng.random() < 0.08:
+            return self.table()
+        type, name = self.rng.choice(COMMON_TYPES), self.fresh()
         return f"let {name} = {self.expression(type, depth)};", self.binding(name, type)
+
+    def table(self):
+        """An array that is too long for registers, which may be rebuilt in a loop."""
+        name, (let_index, inner) = self.fresh(), self.counting()
+        items = inner.fill(f"[each 70 {{ {let_index} $Int }}]", 0)
+        if self.rng.random() < 0.4:
+            rebuilt = inner.fill(
+                f"[each 70 {{ {let_index} old[({self.rng.randrange(70)} + index()) % 70] ^ $Int }}]", 0
+            )
+            items = f"loop {self.expression('Tiny', 0)} with old = {items} {{ {rebuilt} }}"
+        reads = f"{name}[urem($Int, 70)]", f"{name}[mod($Place, 70)]", f"{name}[n % 70]"
+        return f"let {name} = {items};", self.knowing(*((read, "Int") for read in reads))
 
     def counting(self):
         name = self.fresh()
-        return f"let {name} = index();", self.knowing((name, "Int"), (name, "Small"), (name, "Tiny"))
+        return f"let {name} = index();", self.knowing((name, "Int"), (name, "Small"), (name, "Tiny"), (name, "Place"))
 
     def loop(self, type, depth):
         rng, carried = self.rng, self.fresh()

@@ -11,6 +11,7 @@ import tempfile
 import time
 
 import kernels
+import library
 import scenes
 from case import reduce
 from library import Context, Refused, first_difference, instruction_sets
@@ -102,9 +103,8 @@ class Judge:
         return f"{text}\n{case}"
 
 
-def fuzz(seeds, seconds, backends=None, reduces=True, shows_refusals=False):
+def fuzz(seeds, seconds, backends, reduces=True, shows_refusals=False):
     """Prints what it finds. Returns how many programs, runs, failures of runs, refusals and differences there were."""
-    backends = backends or [name for name in Context("interp").backends() if name != "interp"]
     isas, deadline = instruction_sets(), time.monotonic() + seconds
     with tempfile.TemporaryDirectory() as cache:
         judge = Judge(cache)
@@ -140,7 +140,9 @@ def main():
         print(generate(options.seed))
         return 0
     seeds = range(options.seed, options.seed + options.count)
-    counts = fuzz(seeds, options.seconds, options.backends, not options.no_reduce, options.refusals)
+    counts = fuzz(
+        seeds, options.seconds, options.backends or library.backends(), not options.no_reduce, options.refusals
+    )
     print(", ".join(f"{counts[name]} {name}" for name in ("programs", "runs", "failures", "refused", "differences")))
     return 1 if counts["differences"] else 0
 

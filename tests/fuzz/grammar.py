@@ -73,7 +73,7 @@ class Scope:
 
     def choose(self, type, depth):
         rng, leaves = self.rng, self.leaves.get(type)
-        if depth < -1 or type not in self.rules or rng.random() < (0.06 if depth > 0 else 0.2):
+        if depth < -1 or type not in self.rules or rng.random() < (0.06 if depth > 0 else 0.15):
             return rng.choice(self.constants[type])
         if leaves and (depth <= 0 or rng.random() < 0.2):
             return self.fill(leaves[-1 - int(len(leaves) * rng.random() ** 1.5)], min(depth, 1) - 1)

@@ -25,6 +25,8 @@ CONSTANTS = table(
     Bool="true  false",
     Int="1  0  2  3  (-1)  7  32  64  1000  2147483647  2147483648  (-2147483649)  4294967296  9223372036854775807",
     Small="2  0  1  3  8  100  (-1)  (-7)",
+    Place="0  1",
+    Mask="1  2  3  4  7  8  15  16  31  48  (-2)  (-16)",
     Tiny="3  0  1  2  5",
     Divisor="4  1  2  3  7  16  17  64  1000  (-3)",
     I32="1.to_i32  0.to_i32  2.to_i32  (-1).to_i32  31.to_i32  2147483647.to_i32  (-2147483648).to_i32",
@@ -56,6 +58,10 @@ RULES = merged(
         Small="""$Int.band(255)  ($Int % 100)  $Int.max(-9).min(300)  ($Small + $Small)  ($Small - $Small)
             ($Small * $Tiny)
             ($Small / $Divisor)  ($I32.to_int % 50)  (if $Bool then $Small else $Small)""",
+        Place="""($Place + $Tiny)  ($Place + $Place)  ($Place * $Tiny)  $Place.bxor($Mask.abs)  $Place.band($Mask)
+            $Place.bor($Mask.abs)  $Place.shr($Tiny)  $Place.shl(1)  ($Place / $Divisor.abs)  ($Place % $Divisor)
+            $Place.min(n)
+            ($Place + k - k)  $Place.to_i32.to_int  $Place.to_u32.to_int  (if $Bool then $Place else $Place)""",
         Tiny="$Int.band(3)  $Int.band(7)  ($Small.abs % 6)",
         Divisor="($Int.band(63) + 1)  $Small.max(1)",
         Int="""$Small  $Small  $I32.to_int  $U32.to_int  ($Int - $Int)  ($Int * $Small)  ($Int / $Divisor)
@@ -89,7 +95,14 @@ class Kernel:
         for name in "gid", "lid", "group_id":
             scope = scope.knowing(*((name + axis, "Int") for axis in self.suffixes()))
         self.scope = scope.knowing(
-            ("(thread / n)", "Int"), ("(thread % n)", "Small"), ("thread", "Int"), ("lane", "Small")
+            ("(thread / n)", "Int"),
+            ("(thread % n)", "Small"),
+            ("thread", "Int"),
+            ("lane", "Small"),
+            ("m", "Place"),
+            ("lane", "Place"),
+            ("thread", "Place"),
+            ("thread", "Place"),
         )
 
     def suffixes(self):
@@ -122,10 +135,13 @@ class Kernel:
         indices += [f"(thread + $Small).max(0).min({name}.len - 1)", f"$Int.band(1048575) % {name}.len", "0"]
         indices += [f"(thread + 1) % {name}.len", "thread / 2", "thread - lane", "thread"]
         reads = [f"{name}[{index}]" for index in [indices[0], *rng.sample(indices, 2)]]
+        if rng.random() < 0.5:
+            reads.append(f"{self.slice(type, lambda threads, scalars: threads * 30 + 2000)}[$Place]")
         if rng.random() < 0.4:
             reads.append(f"(if thread + k >= 0 and thread + k < {name}.len then {name}[thread + k] else ${type})")
         if rng.random() < self.scope.daring * 3:
             reads.append(f"{name}[thread + $Tiny]")
+        reads = [self.scope.fill(read, 2) if "$Place" in read else read for read in reads]
         self.scope = self.scope.knowing(*((read, type) for read in reads))
 
     def add_tally(self):
@@ -202,7 +218,7 @@ class Kernel:
         )
         patterns = [
             [
-                f"for {level} in 0..m",
+                f"for {level} in 0..{rng.choice(['m', 'm', 'a.max(0.0).min(3.0).to_int'])}",
                 f"  {held} = {other}",
                 "  barrier()",
                 f"  {own} := {held}.max(${type})",
@@ -222,6 +238,9 @@ class Kernel:
             patterns.append(
                 [f"for {level} in 1..{size.bit_length()}", f"  {held} = {size}.shr({level})", fold, "  barrier()"]
             )
+        if type in ("I32", "U32"):
+            how = rng.choice([f"min(lane / 2, ${type})", f"max(lane % 3 % {size}, ${type})", "cas(lane / 3, 0, 9)"])
+            patterns.append([f"{array}.atomic_{how}", "barrier()"])
         if type in ("I32", "U32", "F32"):
             patterns.append([f"{array}.atomic_add($Int.band(4095) % {size}, ${type})", "barrier()"])
         lines = [

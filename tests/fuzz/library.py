@@ -67,7 +67,7 @@ def guarded(dtype, count, at_end):
     """Zeros between two pages that fault, touching the later one or else the earlier."""
     size, page = dtype.itemsize * count, mmap.PAGESIZE
     room = -(-size // page) * page
-    memory = np.frombuffer(mmap.mmap(-1, room + 2 * page), np.uint8)
+    memory = np.frombuffer(mmap.mmap(-1, room + 2 * page, mmap.MAP_PRIVATE), np.uint8)
     for guard in 0, page + room:
         assert mprotect(POINTER(memory.ctypes.data + guard), SIZE(page), 0) == 0
     start = page + (room - size if at_end else 0)
@@ -75,6 +75,8 @@ def guarded(dtype, count, at_end):
 
 
 def make_data(run, name, dtype):
+    if name in run.given:
+        return run.given[name].view(dtype)
     rng = np.random.default_rng([run.seed, *name.encode()])
     data = guarded(dtype, int(np.prod(run.extents[name])), at_end=run.seed % 3 != 1)
     for column in [data[part] for part in dtype.names] if dtype.names else [data]:
@@ -185,6 +187,12 @@ def first_difference(found, wanted):
         f"run {run}: {text}" for run, pair in enumerate(zip(found, wanted, strict=True)) if (text := difference(*pair))
     )
     return next(texts, None)
+
+
+def backends():
+    """Those that ISOBIT_TEST_BACKENDS lists, with commas, or else all that are present."""
+    listed = os.environ.get("ISOBIT_TEST_BACKENDS")
+    return listed.split(",") if listed else [name for name in Context("interp").backends() if name != "interp"]
 
 
 def instruction_sets():

@@ -7,7 +7,7 @@ from case import Case, Run, mark, optional
 from field_expressions import COMMON_TYPES, CONSTANTS, DECLARATIONS, RISKS, RULES, SPELLINGS, FieldScope
 from grammar import sides
 
-PARAMS = {"k": "Int", "n": "Int", "trap": "Int", "big": "Long", "gain": "Float", "on": "Bool"}
+PARAMS = {"k": "Int", "n": "Int", "trap": "Int", "big": "Long", "gain": "Float", "on": "Bool", "weights": "Floats"}
 FLOAT_TYPES = ["Float", "Double", "Vec2", "Vec3", "Vec4", "DVec2"]
 INTEGER_TYPES = ["Int", "Int", "Int", "Long", "IVec2", "IVec3", "LVec2", "Ints"]
 RANGES = {"u8": (0, 255), "i8": (-128, 127), "u16": (0, 65535), "i16": (-32768, 32767)}
@@ -55,16 +55,20 @@ class Kernel:
         for name, type in PARAMS.items():
             is_fixed = name != "trap" and self.rng.random() < 0.25
             value = self.rng.choice(CONSTANTS["Divisor" if name == "n" else type]) if is_fixed else name
-            self.items.append(optional(f"param {name}: {type} = {value};"))
+            self.items.append(optional(f"param {name}: {SPELLINGS.get(type, type)} = {value};"))
             self.scope = self.scope.knowing((name, type))
-        self.scope = self.scope.knowing(("n", "Divisor"), ("n", "Small"), ("(n & 7)", "Tiny"))
+        self.scope = self.scope.knowing(("n", "Place"), ("n", "Divisor"), ("n", "Small"), ("(n & 7)", "Tiny"))
 
     def know_position(self):
         axes = self.walked.axes
-        self.scope = self.scope.knowing(("element()", "Int"), ("(element() / n)", "Int"), ("(element() % n)", "Small"))
+        self.scope = self.scope.knowing(
+            ("element()", "Place"), ("element()", "Int"), ("(element() / n)", "Int"), ("(element() % n)", "Small")
+        )
         if axes > 1:
             self.scope = self.scope.binding("icoord()", address_type(axes)).binding("coord()", f"Vec{axes}")
-            self.scope = self.scope.knowing(("icoord().x", "Small"), ("idomain().y", "Small"))
+            self.scope = self.scope.knowing(
+                ("icoord().x", "Small"), ("icoord().y", "Place"), ("icoord().x", "Place"), ("idomain().y", "Small")
+            )
 
     def wire(self, field, source=None):
         port = f"p{next(self.scene.names)}"
@@ -97,11 +101,12 @@ class Kernel:
         addresses += (
             [f"$Vec{axes}"] if axes > 1 else ["element() * $Tiny", "count(PORT) - 1 - element()", "element() / 2"]
         )
+        addresses += 4 * [vector(axes * ["$Place"])]
         reads = [f"at({port}, {address.replace('PORT', port)})" for address in self.rng.sample(addresses, 2)]
         if axes > 1 and field.type in ("Float", "Vec2", "Vec4") and self.rng.random() < 0.3:
             reads.append(f"at_linear({port}, $Vec{axes})")
         self.scope = self.scope.knowing((f"count({port})", "Int"), *((read, field.type) for read in reads))
-        self.bind(self.scope.fill(reads[0], 1), field.type)
+        self.bind(self.scope.fill(reads[0], 2), field.type)
 
     def read(self, field, how, source=None):
         port = self.wire(field, source)
@@ -115,10 +120,10 @@ class Kernel:
         return port
 
     def read_inputs(self, hows=("own", "own", "own", "clamped", "wrapped", "anywhere")):
-        if self.rng.random() < 0.6:
+        if self.rng.random() < 0.75:
             self.know_position()
         for _ in range(self.rng.choice([0, 0, 1, 1, 2])):
-            self.read(self.rng.choice(self.scene.fields), self.rng.choice(hows))
+            self.read(self.rng.choice(self.scene.fields[-3:]), self.rng.choice(hows))
         return self.read(self.walked, self.rng.choice(hows))
 
     def plant_failure(self):
@@ -136,7 +141,7 @@ class Kernel:
     def value(self, field):
         """Most often it depends on all the latest values of its type, which a random expression seldom would."""
         type, text = field.type, self.scope.expression(field.type, self.depth)
-        named = [leaf for leaf in self.scope.leaves.get(type, []) if leaf.startswith("v")][-4:]
+        named = [self.scope.fill(leaf, 0) for leaf in self.scope.leaves.get(type, []) if leaf.startswith("v")][-4:]
         if type in FLOAT_TYPES + INTEGER_TYPES and type != "Ints" and self.rng.random() < 0.8:
             for name in named:
                 text = mark(
@@ -313,7 +318,15 @@ class Scene:
         kernel.compute()
         types = COMMON_TYPES if how == "last" else FLOAT_TYPES + INTEGER_TYPES + ["Float", "Float", "Hit", "Floats"]
         target = self.new_start(self.rng.choice(["target", "target", "main"]), types)
-        across = ["$Small", "$Tiny", "$Int", "element()", "element() / 3", "urem(mul_wrap(element(), 40503), 70001)"]
+        across = [
+            "$Place",
+            "$Small",
+            "$Tiny",
+            "$Int",
+            "element()",
+            "element() / 3",
+            "urem(mul_wrap(element(), 40503), 70001)",
+        ]
         down = self.rng.choice(["$Tiny", "$Small", "element() % 251"])
         self.finish_scatter(kernel, port, target, how, vector([self.rng.choice(across), down, "$Tiny"][: target.axes]))
 
@@ -321,7 +334,9 @@ class Scene:
         ranker = self.kernel(only_rows=True)
         packer, walked = Kernel(self, ranker.walked), ranker.walked
         condition = replace(ranker.scope, leaves={}).binding("own", walked.type).knowing(("element()", "Int"))
-        condition = condition.expression("Bool", 2)
+        condition = self.rng.choice(["", "", "!"]) + condition.fill(
+            self.rng.choice(["$Bool", "(($Int ^ element()) % 3 > 0)"]), 2
+        )
         ports = [kernel.wire(walked) for kernel in (ranker, packer)]
         for kernel, port in zip((ranker, packer), ports, strict=True):
             kernel.statements.append(f"let own = sample({port}); let keep = {condition};")
@@ -336,14 +351,19 @@ class Scene:
         )
         target = self.new_start(self.rng.choice([walked.extent, "rows"]), [walked.type])
         address = f"if keep {{ {rank} - {self.rng.choice([1, 1, 1, 0, 3])} }} else {{ -1 }}"
+        if self.rng.random() < 0.3:
+            address = f"if !keep {{ -7 }} else {{ {rank} - 1 }}"
         self.finish_scatter(packer, ports[1], target, "last", address)
 
     def group(self):
         kernel = self.kernel()
         size = self.rng.choice([1, 2, 3, 4, 7, 8, 16, 24, 32, 33, 64, 100, 256, 1024])
-        kernel.scope = kernel.scope.knowing(("lane()", "Int"), ("lane()", "Small"))
+        kernel.scope = kernel.scope.knowing(("lane()", "Int"), ("lane()", "Small"), ("lane()", "Place"))
         kernel.read_inputs()
         output = kernel.output()
+        if not self.is_large and self.rng.random() < 0.2:
+            statement, kernel.scope = kernel.scope.table()
+            kernel.statements.append(statement)
         lanes = [
             "lane() ^ 1",
             "lane() ^ 4",
@@ -351,6 +371,7 @@ class Scene:
             "lane() ^ n",
             "lane() + $Offset",
             "$Offset",
+            "$Place",
             "$Int",
             "-1 - lane()",
         ]
@@ -359,6 +380,8 @@ class Scene:
             "exchange($T, LANE)",
             "(if on { exchange($T, LANE) } else { $T })",
             "(loop n % 4 with held = $T { pick($Bool, exchange(held, LANE), $T) })",
+            "(loop 2000000000 with held = $T until index() > n % 3 { pick($Bool, exchange(held, LANE), $T) })",
+            "(loop n % 5 with held = $T { if index() == k { break exchange(held, LANE); } exchange($T, LANE) })",
             "(loop 3 with held = $T { pick($Bool, exchange(held, lane() ^ (1 << index())), held) })",
         ]
         for _ in range(self.rng.randint(1, 3)):
@@ -370,7 +393,9 @@ class Scene:
 
     def text(self):
         params = PARAMS | {f"{extent}_{side}": "Int" for extent in ("main", "rows", "target") for side in "whd"}
-        lines = DECLARATIONS + [f"param {name}: {type} = {CONSTANTS[type][0]};" for name, type in params.items()]
+        lines = DECLARATIONS + [
+            f"param {name}: {SPELLINGS.get(type, type)} = {CONSTANTS[type][0]};" for name, type in params.items()
+        ]
         lines += self.items
         for index, field in enumerate(self.fields):
             is_read = sum(f"<- {field.name};" in item for item in self.items)
@@ -394,6 +419,7 @@ class Scene:
             "trap": rng.choices([-9, rng.randint(0, count), count - 1, count, 0], [14, 3, 1, 1, 1])[0],
             "big": rng.choice([0, 3, -1, 2**31, -(2**40), 2**63 - 1]),
             "gain": rng.choice([0.0, 1.5, -0.25, 1e-40, 1e30]),
+            "weights": [rng.choice([0.0, 0.25, -3.0, 1e-40]) for _ in range(9)],
             "on": rng.choice(["true", "false"]),
         }
         wildness = rng.choice([0, 0, 0, 0.0001, 0.01, 0.3])
@@ -410,7 +436,7 @@ def generate(rng):
         scene.scan: 1.5,
     }
     makers |= {scene.prefix: 1.5, scene.scatter: 3, scene.compaction: 1.5, scene.group: 2}
-    for make in rng.choices(list(makers), list(makers.values()), k=rng.randint(1, 3)):
+    for make in rng.choices(list(makers), list(makers.values()), k=rng.randint(1, 4)):
         make()
     sizes = rng.sample([True, True, True, False], 4) if scene.is_large else 6 * [False]
     return Case("esn", scene.text(), tuple(map(scene.run, sizes)))

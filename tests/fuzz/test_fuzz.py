@@ -1,19 +1,16 @@
 """A minute of random programs, and checks on the tools that judge and reduce them."""
 
 import itertools
-import os
 
 import numpy as np
 from case import Case, Run, mark, optional, reduce
 from fuzz import fuzz, generate
-from library import Context, difference, first_difference
+from library import Context, backends, difference, first_difference
 
 
 def test_back_ends_agree_with_the_interpreter():
-    listed = os.environ.get("ISOBIT_TEST_BACKENDS")
-    backends = listed.split(",") if listed else [name for name in Context("interp").backends() if name != "interp"]
-    for backend in backends:
-        counts = fuzz(itertools.count(), 60 / len(backends), [backend], reduces=False)
+    for backend in (tested := backends()):
+        counts = fuzz(itertools.count(), 60 / len(tested), [backend], reduces=False)
         assert counts["differences"] == 0, f"python3 tests/fuzz/fuzz.py --backends {backend} reduces them"
         assert counts["refused"] <= counts["programs"] / 10
         assert counts["failures"] < counts["runs"]
