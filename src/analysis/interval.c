@@ -59,6 +59,8 @@ static interval bitwise(const ir_value *op, interval x, interval y) {
         if (op->op == IR_AND) return (interval){x.low & y.low, x.high & y.high};
         return op->op == IR_OR ? (interval){x.low | y.low, x.high | y.high} : compare(IR_NE, x, y);
     }
+    if (op->op == IR_AND && y.low == y.high && y.low < 0 && !(-(uint64_t)y.low & ~(uint64_t)y.low)) // rounding down
+        return (interval){x.low & y.low, x.high & y.low};
     if (op->op == IR_AND && (x.low >= 0 || y.low >= 0))
         return (interval){0, MIN(x.low >= 0 ? x.high : INT64_MAX, y.low >= 0 ? y.high : INT64_MAX)};
     if (x.low < 0 || y.low < 0) return interval_of_type(op->type);

@@ -9,11 +9,12 @@ struct scatter {
     lowering *lowered;
     const plan_stage *stage;
     ir_combine how;
-    uint32_t axes;    // of the target
-    ir_layout totals; // of one element of the target
-    bool is_direct;   // the totals are what the output stores
-    uint32_t buffer;  // of the totals
-    lower_walk walk;  // over the source
+    uint32_t axes;       // of the target
+    ir_layout totals;    // of one element of the target
+    uint32_t most_pairs; // of one element; 0 if there may be too many to list
+    bool is_direct;      // the totals are what the output stores
+    uint32_t buffer;     // of the totals
+    lower_walk walk;     // over the source
     // Takes a pair that lies inside the target if `inside` holds.
     void (*take)(scatter *, ir_value *inside, ir_value *address, ir_list amounts);
     void *context;
@@ -35,7 +36,7 @@ typedef struct {
     uint32_t block; // the most elements whose pairs it holds
     const ir_array *length, *addresses;
     lower_records amounts;
-    ir_list given;              // the amounts, where they were listed
+    ir_list given;              // for each amount, a constant if all pairs have that one
     ir_value *band, *band_mask; // if set, only the pairs of this band of the target are taken
     ir_value *first_total;      // if set, where the target starts among the totals
 } scatter_list;

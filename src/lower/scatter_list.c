@@ -23,13 +23,17 @@ static void take(scatter *self, ir_value *inside, ir_value *address, ir_list amo
     }
     if (list->first_total) address = ir_binary(b, IR_ADD, list->first_total, address);
     ir_region if_mine = ir_begin_if(b, inside);
-    if (self->stage->kernel->emits) {
+    if (!self->most_pairs) {
         add_to_totals(self, address, amounts); // no list is long enough, but then the order cannot show either
     } else {
         ir_value *position = lower_append(lowered, list->length);
         ir_store(b, list->addresses, position, address);
         lower_store_all(lowered, list->amounts, position, amounts.items);
-        list->given = amounts;
+        for (size_t i = 0; i < list->given.count; i++)
+            if (!ir_is_const(amounts.items[i]) || !ir_is_const(list->given.items[i])
+                || amounts.items[i]->constant.u != list->given.items[i]->constant.u)
+                list->given.items[i] = position;
+        if (!list->given.count) list->given = amounts;
     }
     ir_end(b, if_mine);
 }
@@ -37,10 +41,12 @@ static void take(scatter *self, ir_value *inside, ir_value *address, ir_list amo
 void scatter_list_begin(scatter *self, scatter_list *list, uint32_t blocks_together) {
     lowering *lowered = self->lowered;
     *list = (scatter_list){
-        .block = lower_block_size(blocks_together * LIST_BYTES / (self->totals.bytes + 4), self->walk.cost)};
+        .block = lower_block_size(blocks_together * LIST_BYTES / (self->totals.bytes + 4) / MAX(self->most_pairs, 1),
+                                  self->walk.cost)};
+    uint32_t room = list->block * MAX(self->most_pairs, 1);
     list->length = lower_shared(lowered, IR_I32, 1);
-    list->addresses = lower_shared(lowered, IR_I32, list->block);
-    list->amounts = lower_shared_records(lowered, self->totals, list->block);
+    list->addresses = lower_shared(lowered, IR_I32, room);
+    list->amounts = lower_shared_records(lowered, self->totals, room);
     self->take = take;
     self->context = list;
 }

@@ -1,11 +1,12 @@
 // scatter_ordered.c: two ways to use every core and still fold the pairs of each element of the target in order.
 // Where folding is the work, the target is dealt out in bands: each task reads every element and keeps the pairs of its
-// own band. Where the body is, or the target is small, tasks take blocks of elements and fold their lists in turn.
+// own band. Where the body is, or the target is too short for bands, tasks take blocks of elements and fold their lists
+// in turn, at the price of moving the target from cache to cache.
 #include "lower/scatter.h"
 
-enum { MOST_BANDS = 8, HEAVY_BODY = 120, BLOCKS_PER_TURN = 8 };
+enum { MOST_BANDS = 8, HEAVY_BODY = 400, FEWEST_BANDED_CELLS = 4 << SCATTER_BAND_SHIFT, BLOCKS_PER_TURN = 8 };
 
-static void fold_in_bands(scatter *self, ir_value *count) {
+static void fold_in_bands(scatter *self, ir_value *count, ir_value *runs) {
     lowering *lowered = self->lowered;
     ir_builder *host = &lowered->host, *b = &lowered->code;
     int64_t most = 1 << (31 - __builtin_clz(MIN(lowered->target->workers, MOST_BANDS)));
@@ -17,10 +18,10 @@ static void fold_in_bands(scatter *self, ir_value *count) {
     list.band_mask = ir_binary_int(b, IR_SUB, lower_pass(lowered, bands, IR_I32), 1);
     scatter_fold_range(self, (lower_range){ir_i32(b, 0), lower_pass(lowered, count, IR_I32)});
     lower_note(lowered, "the target is dealt out in bands");
-    lower_end_launch(lowered, bands);
+    lower_end_launch(lowered, ir_select(host, runs, bands, ir_i64(host, 0)));
 }
 
-static void fold_in_turn(scatter *self, ir_value *count) {
+static void fold_in_turn(scatter *self, ir_value *count, ir_value *runs) {
     lowering *lowered = self->lowered;
     scatter_list list;
     scatter_list_begin(self, &list, BLOCKS_PER_TURN);
@@ -30,7 +31,8 @@ static void fold_in_turn(scatter *self, ir_value *count) {
     scatter_fold_list(self);
     ir_emit(&lowered->code, (ir_value){.op = IR_PASS_TURN}, NULL, 0);
     lower_note(lowered, "tasks fold their pairs in turn");
-    lower_end_launch(lowered, lower_divide_up(&lowered->host, count, block));
+    lower_end_launch(lowered, ir_select(&lowered->host, runs, lower_divide_up(&lowered->host, count, block),
+                                        ir_i64(&lowered->host, 0)));
 }
 
 static void start_totals(const lower_walk *walk, lower_place *place) {
@@ -58,10 +60,13 @@ void scatter_in_order(scatter *self) {
     scatter_walk_target(self, start_totals);
 
     ir_value *count = lower_host_count(lowered, stage->domain);
-    bool is_small = lowered->planned->graph->extents.items[stage->target_extent].small;
-    if (!stage->kernel->emits && (is_small || self->walk.cost > HEAVY_BODY))
-        fold_in_turn(self, count);
-    else
-        fold_in_bands(self, count);
+    ir_builder *host = &lowered->host;
+    ir_value *takes_turns =
+        ir_bool(host, self->most_pairs && self->walk.cost > (uint64_t)HEAVY_BODY * self->most_pairs);
+    if (self->most_pairs && !takes_turns->constant.i
+        && lowered->planned->graph->extents.items[stage->target_extent].small)
+        takes_turns = ir_binary_int(host, IR_LT, lower_host_count(lowered, stage->target_extent), FEWEST_BANDED_CELLS);
+    if (!ir_is_int(takes_turns, false)) fold_in_turn(self, count, takes_turns);
+    if (!ir_is_int(takes_turns, true)) fold_in_bands(self, count, ir_not(host, takes_turns));
     if (!self->is_direct) scatter_walk_target(self, finish_totals);
 }

@@ -86,7 +86,6 @@ void cpu_prefetch(const cpu_emitter *e, LLVMValueRef address, bool is_soon);
 
 LLVMValueRef cpu_constant(const cpu_emitter *e, ir_type type, ir_scalar value);
 LLVMValueRef cpu_constant_array(const cpu_emitter *e, const char *name, LLVMValueRef *entries, size_t count);
-LLVMValueRef cpu_table_entry(const cpu_emitter *e, const ir_array *table, size_t index); // as it lies in memory
 LLVMValueRef cpu_load_stored(const cpu_emitter *e, ir_storage storage, LLVMValueRef address);
 
 static inline bool cpu_varies(const cpu_emitter *e, const ir_value *value) { return e->varies[value->id]; }

@@ -3,7 +3,13 @@
 // hold.
 #include "backend/cpu/records.h"
 
-enum { LOOK_AHEAD_BYTES = 4096, WORDS_PER_FETCH = 4, FARTHEST_SIBLING = 512, MOST_WINDOW_WORDS = 4 };
+enum {
+    MOST_PERMUTED_VECTORS = 4,
+    LOOK_AHEAD_BYTES = 4096,
+    WORDS_PER_FETCH = 4,
+    FARTHEST_SIBLING = 512,
+    MOST_WINDOW_WORDS = 4
+};
 
 typedef struct {
     cpu_access access;
@@ -217,14 +223,21 @@ static bool load_window(const cpu_emitter *e, const loading *load) {
     return true;
 }
 
-static bool load_from_registers(const cpu_emitter *e, const loading *load, const ir_array *array) {
+// A short table or shared array is permuted a vector at a time, which beats a gather.
+static bool load_by_permuting(const cpu_emitter *e, const loading *load, const ir_array *array) {
     const cpu_access *access = &load->access;
-    if (array->space != IR_SPACE_TABLE || e->narrow_bits || array->length > e->lanes || !cpu_can_permute(e))
+    unsigned count = (array->length + e->lanes - 1) / e->lanes;
+    if ((array->space != IR_SPACE_TABLE && (array->space != IR_SPACE_SHARED || !access->is_scratch))
+        || !cpu_can_permute(e))
         return false;
-    LLVMValueRef entries[CPU_MOST_LANES];
-    for (unsigned lane = 0; lane < e->lanes; lane++) entries[lane] = cpu_table_entry(e, array, lane % array->length);
-    LLVMValueRef lanes = LLVMBuildTruncOrBitCast(e->b, access->index.vector, cpu_vector_type(e, IR_I32), "");
-    load->words[0] = cpu_permute(e, LLVMConstVector(entries, e->lanes), lanes);
+    if (count * MAX(access->word_bytes / 4, 1) > MOST_PERMUTED_VECTORS) return false;
+    LLVMValueRef index = LLVMBuildTruncOrBitCast(e->b, access->index.vector, cpu_vector_type(e, IR_I32), "");
+    for (unsigned i = 0; i < count; i++) {
+        LLVMValueRef vector = load_words(e, access, cpu_record_at(e, access, cpu_i32(e, i * e->lanes)), e->lanes, NULL);
+        LLVMValueRef reaches = LLVMBuildICmp(e->b, LLVMIntSGE, index, cpu_int_like(index, i * e->lanes), "");
+        LLVMValueRef picked = cpu_permute(e, vector, index);
+        load->words[0] = i ? LLVMBuildSelect(e->b, reaches, picked, load->words[0], "") : picked;
+    }
     return true;
 }
 
@@ -271,7 +284,7 @@ void cpu_emit_loads(cpu_emitter *e, ir_value *const *ops, size_t count) {
     for (unsigned part = 0; part < e->parts; part++) {
         loading load = {cpu_access_of(e, first, part), is_wanted, NEW_ARRAY(e->memory, LLVMValueRef, shape.words),
                         first->index == IR_STREAMED && e->may_look_ahead && e->loop == e->outer_loop};
-        if (!load_from_registers(e, &load, first->array) && !load_one_record(e, &load) && !load_span(e, &load)
+        if (!load_one_record(e, &load) && !load_span(e, &load) && !load_by_permuting(e, &load, first->array)
             && !load_window(e, &load))
             gather(e, &load, false);
         VEC_EACH (sibling, siblings)

@@ -139,10 +139,6 @@ LLVMValueRef cpu_constant_array(const cpu_emitter *e, const char *name, LLVMValu
     return global;
 }
 
-LLVMValueRef cpu_table_entry(const cpu_emitter *e, const ir_array *table, size_t index) {
-    return LLVMConstInt(cpu_int_type(e, 8 * table->layout.bytes), table->table[index].u, false);
-}
-
 LLVMValueRef cpu_scalar(const cpu_emitter *e, const ir_value *value) {
     return ir_is_const(value) ? cpu_constant(e, value->type, value->constant) : e->values[value->id].scalar;
 }

@@ -97,9 +97,12 @@ void cpu_emit_block(cpu_emitter *e, const ir_block *block) {
 }
 
 static LLVMValueRef define_table(const cpu_emitter *e, const ir_array *array) {
-    LLVMValueRef *entries = NEW_ARRAY(e->memory, LLVMValueRef, array->length);
-    for (size_t i = 0; i < array->length; i++) entries[i] = cpu_table_entry(e, array, i);
-    return cpu_constant_array(e, "table", entries, array->length);
+    size_t padded = (size_t)(array->length + e->lanes - 1) / e->lanes * e->lanes; // so that it loads in whole vectors
+    LLVMValueRef *entries = NEW_ARRAY(e->memory, LLVMValueRef, padded);
+    for (size_t i = 0; i < padded; i++)
+        entries[i] =
+            LLVMConstInt(cpu_int_type(e, 8 * array->layout.bytes), i < array->length ? array->table[i].u : 0, false);
+    return cpu_constant_array(e, "table", entries, padded);
 }
 
 static void place_arrays(cpu_emitter *e, const ir_function *function) {
