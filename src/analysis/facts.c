@@ -217,6 +217,7 @@ static void prove_foreach(prover *self, const ir_value *op) {
 static void prove_other(prover *self, const ir_value *op) {
     interval *result = &self->intervals[op->id];
     *result = op->op == IR_LOAD ? interval_of_load(op) : interval_of_type(op->type);
+    if (op->op == IR_SHUFFLE) *result = range(self, op->operands[0]);
     if (op->op == IR_TASK) *result = (interval){0, self->tasks - 1};
     if (op->op == IR_PARAM && self->params && !ir_is_float(op->type))
         *result = (interval){self->params[op->index].i, self->params[op->index].i};

@@ -19,6 +19,8 @@ ir_scalar ir_combine_identity(ir_combine combine, ir_type type);
 // The `index` of a foreach. In order, its elements run one after another, so nothing in it varies.
 // Its `part`, unless 0, divides the number of its elements.
 enum { IR_AT_ONCE, IR_IN_ORDER };
+enum { IR_FRESH = 2 };   // the `index` of a load that must see what other tasks' atomics have done
+enum { IR_BOUNDED = 1 }; // the `part` of a loop that a lowering knows to end soon, whatever its count
 // The `index` of a load, as a hint: its array is large, and the records after this one will soon be wanted.
 enum { IR_STREAMED = 1 };
 // The `index` of a fail after which nothing of its task runs.

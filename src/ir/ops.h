@@ -82,7 +82,8 @@ typedef union {
 
 // The other ops, with the level that has them, whether they act on anything but their result, and (operands).
 // [index], [part], [array] and [site] are the members of ir_value. An index into an array is an I32 or an I64, and
-// must be inside it wherever the op runs: a check or a clamp comes first.
+// must be inside it wherever the op runs: a check or a clamp comes first. On a GPU an atomic that is not void
+// gives the value that it found.
 //    id          text          level    acts
 #define IR_OTHER_OPS(X)                                                                                              \
     X(CONST,      "const",      BOTH,    false) /* stands in no block */                                             \
@@ -122,6 +123,8 @@ typedef union {
     X(PREFETCH,   "prefetch",   LAUNCH,  true)  /* (byte offset, an I64) in buffer [index]: a hint, safe anywhere */ \
     X(WAIT_TURN,  "wait_turn",  LAUNCH,  true)  /* until every earlier task has passed its turn */                   \
     X(PASS_TURN,  "pass_turn",  LAUNCH,  true)  /* each task of the launch waits and passes exactly once */          \
+    X(SHUFFLE,    "shuffle",    LAUNCH,  true)  /* (value, lane): that lane's value, in a GPU's subgroup of 32 */    \
+    X(BALLOT,     "ballot",     LAUNCH,  true)  /* (vote): a bit for each lane of the subgroup, which all run it */  \
     X(LEAST,      "least",      LAUNCH,  false) /* the least key that has failed, as other tasks change it */
 // clang-format on
 

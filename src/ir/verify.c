@@ -151,14 +151,15 @@ static const char *verify_store(const ir_value *store) {
     return NULL;
 }
 
-static const char *verify_combining(const ir_value *value, ir_type type) {
+static const char *verify_combining(const ir_value *value, ir_type type, ir_level level) {
     bool is_atomic = value->op == IR_ATOMIC;
     REQUIRE(value->index <= (is_atomic ? IR_COMBINE_CAS : IR_COMBINE_LAST), "no such way to combine");
     REQUIRE(!is_atomic || value->array->space != IR_SPACE_LOCAL, "an atomic on a local array");
-    TRY(verify_signature(value, is_atomic ? 'v' : 'a', value->index == IR_COMBINE_CAS ? "iaa" : "ia"));
+    bool is_void = is_atomic && (value->type == IR_VOID || level == IR_LEVEL_ELEMENT);
+    TRY(verify_signature(value, is_void ? 'v' : 'a', value->index == IR_COMBINE_CAS ? "iaa" : "ia"));
     for (uint32_t i = 1; i < value->operand_count; i++) REQUIRE(value->operands[i]->type == type, wrong_operand);
     REQUIRE(value->index == IR_COMBINE_LAST || is_number(type), wrong_operand);
-    return is_atomic || value->type == type ? NULL : wrong_result;
+    return is_void || value->type == type ? NULL : wrong_result;
 }
 
 static const char *verify_access(const verifier *v, const ir_value *access) {
@@ -169,7 +170,7 @@ static const char *verify_access(const verifier *v, const ir_value *access) {
     ir_type type = stored_type(array, access->part);
     if (access->op == IR_LOAD) return access->type == type ? verify_signature(access, 'a', "i") : wrong_result;
     REQUIRE(array->space != IR_SPACE_TABLE && array->space != IR_SPACE_PARAMS, "a write to constants");
-    return access->op == IR_STORE ? verify_store(access) : verify_combining(access, type);
+    return access->op == IR_STORE ? verify_store(access) : verify_combining(access, type, v->level);
 }
 
 static const char *verify_block(verifier *v, const ir_block *block, const ir_value *owner);
@@ -251,6 +252,10 @@ static const char *verify_meaning(verifier *v, const ir_value *value, const ir_v
     case IR_TASK:
     case IR_LEAST: return verify_signature(value, 'l', "");
     case IR_PREFETCH: return verify_signature(value, 'v', "l");
+    case IR_SHUFFLE:
+        TRY(verify_signature(value, 'a', "aw"));
+        return value->type == value->operands[0]->type ? NULL : wrong_result;
+    case IR_BALLOT: return verify_signature(value, 'w', "b");
     case IR_ORIGIN: return verify_signature(value, 'v', "i");
     case IR_FAIL: return verify_signature(value, 'v', "iiii");
     default: return verify_pure(value);

@@ -95,7 +95,8 @@ static void poll(const checker *self, ir_builder *b, bool has_barriers) {
 static void lower_loop(rewriter *r, const ir_value *op) {
     checker *self = r->context;
     const ir_block *body = op->blocks[0];
-    bool has_barriers = self->in_foreach && ir_contains(body, IR_BARRIER), is_brief = op->index;
+    bool has_barriers = self->in_foreach && (ir_contains(body, IR_BARRIER) || ir_contains(body, IR_SHUFFLE));
+    bool is_brief = op->index || op->part == IR_BOUNDED;
     self->may_be_bad |=
         self->in_foreach && !self->leaves && (has_barriers ? self->has_checks : ir_contains(body, IR_CHECK));
     ir_value *floor = self->floor;

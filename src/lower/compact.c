@@ -125,6 +125,10 @@ static void launch_filling(compaction *self, uint32_t total) {
     lower_end_launch(lowered, lower_divide_up(host, count, share));
 }
 
+void lower_compaction_rest(lowering *lowered, const plan_stage *stage, uint32_t total) {
+    launch_filling(&(compaction){.lowered = lowered, .stage = stage}, total);
+}
+
 void lower_compaction(lowering *lowered, const plan_stage *stage) {
     compaction self = {.lowered = lowered, .stage = stage};
     uint32_t total = lower_temporary(lowered, ir_layout_of(IR_I32), ir_i64(&lowered->host, 1));

@@ -5,6 +5,7 @@
 #include "lower/group.h"
 
 enum { THREADS_PER_TALLY = 4 }; // for each of its elements: fewer would not repay a copy
+enum { LONGEST_GPU_TALLY = 3 << 10 };
 
 typedef struct {
     bool in_slice, in_loop;
@@ -108,15 +109,10 @@ static int64_t group_size(const ir_kernel *kernel) {
     return (int64_t)kernel->group[0] * kernel->group[1] * kernel->group[2];
 }
 
-static void lower_lockstep(lowering *lowered, grid *self) {
-    ir_builder *b = &lowered->code, *host = &lowered->host;
+static void run_group(lowering *lowered, grid *self, ir_value *number) {
+    ir_builder *b = &lowered->code;
     const ir_kernel *kernel = self->stage->kernel;
     int64_t size = group_size(kernel);
-    ir_value *all = ir_binary_int(host, IR_DIV, lower_host_count(lowered, self->stage->domain), size), *number;
-    uint64_t cost = (ir_block_cost(&self->stage->body->body) + 1) * (uint64_t)size;
-    ir_value *share = self->ordered.in_slice ? ir_binary_int(host, IR_MAX, all, 1)
-                                             : lower_host_share(lowered, all, cost, ir_i64(host, 1));
-    ir_region groups = lower_begin_groups(lowered, all, share, &number);
     ir_value *first_rank = ir_binary_int(b, IR_MUL, number, size);
     lower_origin(lowered, ir_i32(b, 0), first_rank);
     clear_shared(lowered, self);
@@ -126,7 +122,24 @@ static void lower_lockstep(lowering *lowered, grid *self) {
     place_in_group(lowered, self, &place, number, ir_region_index(each));
     run_thread(self, &place, ir_binary(b, IR_ADD, first_rank, ir_region_index(each)));
     ir_end(b, each);
-    ir_end(b, groups);
+}
+
+static void lower_lockstep(lowering *lowered, grid *self) {
+    ir_builder *host = &lowered->host;
+    int64_t size = group_size(self->stage->kernel);
+    ir_value *all = ir_binary_int(host, IR_DIV, lower_host_count(lowered, self->stage->domain), size), *number;
+    if (lowered->target->is_gpu) {
+        lowered->lanes = (uint32_t)size;
+        run_group(lowered, self, lower_task(lowered, IR_I64));
+        lower_end_launch(lowered, all);
+        return;
+    }
+    uint64_t cost = (ir_block_cost(&self->stage->body->body) + 1) * (uint64_t)size;
+    ir_value *share = self->ordered.in_slice ? ir_binary_int(host, IR_MAX, all, 1)
+                                             : lower_host_share(lowered, all, cost, ir_i64(host, 1));
+    ir_region groups = lower_begin_groups(lowered, all, share, &number);
+    run_group(lowered, self, number);
+    ir_end(&lowered->code, groups);
     lower_end_launch(lowered, lower_divide_up(host, all, share));
 }
 
@@ -139,7 +152,7 @@ static bool find_tally(const ir_value *op, void *context) {
     return is_other;
 }
 
-static ir_value *host_length_of(lowering *self, const plan_stage *stage, const ir_array *slice) {
+ir_value *lower_host_slice_length(lowering *self, const plan_stage *stage, const ir_array *slice) {
     const plan_graph *graph = self->planned->graph;
     const plan_port *port = plan_ports(graph, &graph->nodes.items[stage->node]);
     while (port->out != slice->index) port++;
@@ -149,17 +162,17 @@ static ir_value *host_length_of(lowering *self, const plan_stage *stage, const i
 // While a tally is short, each task keeps its own in a shared array, with no lock, and adds it to the slice at the end.
 static ir_value *launch_private_tally(lowering *lowered, grid *self, const lower_walk *walk, const ir_value *atomic) {
     ir_builder *b = &lowered->code, *host = &lowered->host;
-    ir_value *host_length = host_length_of(lowered, self->stage, atomic->array),
+    ir_value *host_length = lower_host_slice_length(lowered, self->stage, atomic->array),
              *count = lower_host_count(lowered, self->stage->domain);
     ir_value *share = lower_host_share(lowered, count, walk->cost, ir_i64(host, LOWER_GRANULE));
     ir_value *repaying = ir_binary_int(host, IR_MUL, host_length, THREADS_PER_TALLY);
-    ir_value *applies = ir_binary(host, IR_AND, ir_binary_int(host, IR_LE, host_length, PLAN_SMALL_ELEMENTS),
+    uint32_t longest = lowered->target->is_gpu ? LONGEST_GPU_TALLY : PLAN_SMALL_ELEMENTS;
+    ir_value *applies = ir_binary(host, IR_AND, ir_binary_int(host, IR_LE, host_length, longest),
                                   ir_binary(host, IR_LE, repaying, count));
     share = ir_binary(host, IR_MAX, share, repaying);
     ir_layout layout = atomic->array->layout;
     self->tally = atomic->array;
-    self->own_tally =
-        ir_array_new(b, (ir_array){.space = IR_SPACE_SHARED, .layout = layout, .length = PLAN_SMALL_ELEMENTS});
+    self->own_tally = ir_array_new(b, (ir_array){.space = IR_SPACE_SHARED, .layout = layout, .length = longest});
     bool is_unsigned = layout.parts[0].storage == IR_AS_U32 && atomic->index != IR_COMBINE_SUM;
     ir_value *length = lower_pass(lowered, host_length, IR_I32),
              *nothing = lower_identities(lowered, layout, atomic->index).items[0];

@@ -39,7 +39,7 @@ static bool lower_group_op(rewriter *r, const ir_value *op) {
 }
 
 // An extra lane writes nothing, so the checks of its encoding must not run either.
-static void store_if_real(const lower_place *place, const plan_stage *stage, ir_list computed, ir_value *count) {
+void lower_store_if_real(const lower_place *place, const plan_stage *stage, ir_list computed, ir_value *count) {
     ir_builder *b = &place->lowered->code;
     ir_region if_real = ir_begin_if(b, ir_binary(b, IR_ULT, place->element, count));
     lower_store_outputs(place->lowered, stage, place->element,
@@ -69,7 +69,7 @@ void lower_group(lowering *self, const plan_stage *stage) {
     place.element = ir_binary(b, IR_ADD, first, all.slot);
     lower_find_coords(&place, stage->domain);
     lower_origin(self, ir_i32(b, 0), place.element);
-    store_if_real(&place, stage, lower_inline(&place, stage->body, NULL), lower_pass(self, count, IR_I32));
+    lower_store_if_real(&place, stage, lower_inline(&place, stage->body, NULL), lower_pass(self, count, IR_I32));
     ir_end(b, each);
     ir_end(b, groups);
     lower_end_launch(self, lower_divide_up(host, runs, share));

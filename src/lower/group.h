@@ -5,3 +5,4 @@
 
 // Sets `number` to the group's, an I64.
 ir_region lower_begin_groups(lowering *self, ir_value *host_groups, ir_value *host_share, ir_value **number);
+void lower_store_if_real(const lower_place *place, const plan_stage *stage, ir_list computed, ir_value *count);

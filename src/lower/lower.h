@@ -23,10 +23,17 @@ typedef struct {
     bool read, written;
 } lower_buffer;
 
+// On a GPU a foreach with a `part` is a tile with rows of that length, and each thread runs a block of it.
+typedef struct {
+    uint32_t columns, rows;
+    bool stages_loads; // what a row or a column loads in a loop, the workgroup loads once
+} lower_block;
+
 typedef struct {
     const ir_function *code;
-    uint32_t tasks;    // the param that holds their number; with none, the launch is skipped and never compiled
-    uint32_t lanes;    // the threads of a task on a GPU; 0 on a CPU
+    uint32_t tasks; // the param that holds their number; with none, the launch is skipped and never compiled
+    uint32_t lanes; // the threads of a task on a GPU; 0 on a CPU
+    lower_block block;
     const char *notes; // for `explain`: lines, each with its end
 } lower_launch;
 

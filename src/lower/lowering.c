@@ -72,6 +72,10 @@ ir_value *lower_pass(lowering *self, ir_value *host_value, ir_type type) {
     return ir_query(&self->code, IR_PARAM, type, derive(self, host_value, type), 0);
 }
 
+ir_value *lower_opaque(lowering *self, int64_t number) {
+    return ir_query(&self->code, IR_PARAM, IR_I32, derive(self, ir_i64(&self->host, number), IR_I32), 0);
+}
+
 ir_value *lower_task(lowering *self, ir_type type) {
     return ir_convert(&self->code, type, ir_query(&self->code, IR_TASK, IR_I64, 0, 0));
 }
@@ -86,6 +90,10 @@ uint32_t lower_field_buffer(lowering *self, uint32_t field) {
     uint32_t *buffer = number_for(self, &self->buffers, &field, sizeof field);
     if (*buffer == PLAN_NONE) *buffer = add_buffer(self, (lower_buffer){.field = field});
     return *buffer;
+}
+
+void lower_bind_field(lowering *self, uint32_t field, uint32_t buffer) {
+    *number_for(self, &self->buffers, &field, sizeof field) = buffer;
 }
 
 uint32_t lower_temporary(lowering *self, ir_layout layout, ir_value *host_count) {
@@ -125,7 +133,7 @@ void lower_note(lowering *self, const char *line) {
 void lower_end_launch(lowering *self, ir_value *host_tasks) {
     const ir_function *code = ir_optimize(self->memory, self->code.function);
     if (!self->target->is_gpu && ir_contains(&code->body, IR_LOOP)) code = lower_choose_scalar(self->memory, code);
-    lower_launch launch = {code, derive(self, host_tasks, IR_I64), self->lanes, text_string(&self->notes)};
+    lower_launch launch = {code, derive(self, host_tasks, IR_I64), self->lanes, self->block, text_string(&self->notes)};
     self->notes = (text_buffer){0};
     ir_any(&launch.code->body, note_access, self->step);
     VEC_PUSH(self->memory, &self->step->launches, launch);

@@ -14,7 +14,8 @@ typedef struct {
     const lower_target *target;
     lower_step *step;
     ir_builder host, code;
-    uint32_t lanes;    // of the current launch
+    uint32_t lanes; // of the current launch
+    lower_block block;
     text_buffer notes; // of the current launch
     table params, buffers;
     VEC(const ir_array *) arrays; // per buffer of the step, in the current launch
@@ -27,7 +28,9 @@ void lower_note(lowering *self, const char *line);           // shown once, if t
 ir_value *lower_host_scalar(lowering *self, uint32_t scalar, ir_type type);
 ir_value *lower_host_side(lowering *self, uint32_t extent, uint32_t axis);
 ir_value *lower_host_count(lowering *self, uint32_t extent);
+ir_value *lower_host_slice_length(lowering *self, const plan_stage *stage, const ir_array *slice); // of a &mut one
 ir_value *lower_pass(lowering *self, ir_value *host_value, ir_type type); // the same value, in the launch
+ir_value *lower_opaque(lowering *self, int64_t number); // an I32 param, so that nothing is unrolled by it
 
 ir_value *lower_scalar(lowering *self, uint32_t scalar, ir_type type);
 uint32_t lower_scalar_run(lowering *self, uint32_t first, uint32_t count, ir_type type); // gives the first's param
@@ -36,6 +39,7 @@ ir_value *lower_task(lowering *self, ir_type type);
 
 // Buffers have numbers that last for the whole step, and arrays that last for one launch.
 uint32_t lower_field_buffer(lowering *self, uint32_t field);
+void lower_bind_field(lowering *self, uint32_t field, uint32_t buffer); // to a temporary, which stands in for it
 uint32_t lower_temporary(lowering *self, ir_layout layout, ir_value *host_count);
 const ir_array *lower_buffer_array(lowering *self, uint32_t buffer, ir_layout layout);
 const ir_array *lower_field(lowering *self, uint32_t field);
@@ -79,5 +83,7 @@ void lower_scan(lowering *self, const plan_stage *stage);
 void lower_prefix(lowering *self, const plan_stage *stage);
 void lower_scatter(lowering *self, const plan_stage *stage);
 void lower_compaction(lowering *self, const plan_stage *stage);
+// Gives their starting values to the elements that a compaction has not reached. `total` holds how many it kept.
+void lower_compaction_rest(lowering *self, const plan_stage *stage, uint32_t total);
 void lower_grid(lowering *self, const plan_stage *stage);
 void lower_for_gpu(lowering *self, const plan_step *step);

@@ -119,6 +119,10 @@ void lower_scatter(lowering *self, const plan_stage *stage) {
     bool order_shows = folding.how == IR_COMBINE_LAST;
     VEC_EACH (scalar, stage->start->body.yields)
         order_shows |= folding.how == IR_COMBINE_SUM && ir_is_float((*scalar)->type);
+    if (self->target->is_gpu) {
+        scatter_on_gpu(&folding, order_shows && folding.how == IR_COMBINE_SUM);
+        return;
+    }
     bool is_small = self->planned->graph->extents.items[stage->target_extent].small;
     if (!order_shows && is_small && folding.totals.bytes <= MOST_PRIVATE_BYTES) {
         scatter_privately(&folding);

@@ -51,3 +51,4 @@ void scatter_fold_range(scatter *self, lower_range elements); // block by block
 void scatter_privately(scatter *self);
 // For any scatter: the pairs of one element of the target are folded in order.
 void scatter_in_order(scatter *self);
+void scatter_on_gpu(scatter *self, bool adds_floats);

@@ -45,7 +45,7 @@ static survey survey_body(const lower_walk *walk, const ir_function *body) {
 }
 
 lower_walk lower_walk_for(lowering *self, const ir_function *body, uint32_t extent, uint32_t axes, ir_type type) {
-    lower_walk walk = {.lowered = self, .extent = extent, .axes = axes, .type = type};
+    lower_walk walk = {.lowered = self, .body = body, .extent = extent, .axes = axes, .type = type};
     plan_extent class = self->planned->graph->extents.items[extent];
     survey found = survey_body(&walk, body);
     walk.cost = ir_block_cost(&body->body) + MEMORY_COST;
@@ -244,6 +244,10 @@ static void launch_walk(const lower_walk *walk, const ir_value *divisor, ir_valu
 void lower_walk_all(lower_walk *walk) {
     lowering *self = walk->lowered;
     ir_builder *b = &self->host;
+    if (self->target->is_gpu) {
+        lower_walk_all_on_gpu(walk);
+        return;
+    }
     const ir_value *divisor = walk->divisor;
     ir_value *divides = ir_bool(b, false);
     walk->stacks_rows = walk->rows_share_loads && !walk->is_one_task && !walk->in_order;

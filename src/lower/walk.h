@@ -11,6 +11,7 @@ enum { LOWER_GRANULE = 64 }; // elements: whole vectors, and whole cache lines
 typedef struct lower_walk lower_walk;
 struct lower_walk {
     lowering *lowered;
+    const ir_function *body;
     uint32_t extent, axes;
     ir_type type; // of positions
     bool by_rows, in_order, is_one_task;
@@ -31,6 +32,7 @@ void lower_walk_range(const lower_walk *walk, ir_value *first, ir_value *end);
 void lower_walk_row(const lower_walk *walk, lower_place place, ir_value *start, ir_value *first, ir_value *end);
 // Writes a whole launch, or two of which one runs, that visits every element of the extent.
 void lower_walk_all(lower_walk *walk);
+void lower_walk_all_on_gpu(const lower_walk *walk);
 
 typedef struct {
     ir_value *first, *end; // in the launch

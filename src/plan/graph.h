@@ -9,6 +9,7 @@
 enum {
     PLAN_SMALL_ELEMENTS = 1 << 16,
     PLAN_THIN_WIDTH = 8,
+    PLAN_NARROW_SIDE = 128,
     PLAN_WIDE_WIDTH = 1 << 14,
 };
 
@@ -19,6 +20,7 @@ typedef struct {
     bool low;        // fewer than PLAN_THIN_WIDTH rows
     bool small;      // at most PLAN_SMALL_ELEMENTS
     bool thin, wide; // several rows, each shorter than PLAN_THIN_WIDTH; or longer than PLAN_WIDE_WIDTH
+    bool narrow;     // one of the first two sides is below PLAN_NARROW_SIDE
 } plan_extent;
 
 typedef struct {

@@ -26,7 +26,8 @@ static plan_extent classify(ir_extent extent) {
                          .low = extent.side[1] < PLAN_THIN_WIDTH,
                          .small = count <= PLAN_SMALL_ELEMENTS,
                          .thin = has_rows && width < PLAN_THIN_WIDTH,
-                         .wide = has_rows && width > PLAN_WIDE_WIDTH};
+                         .wide = has_rows && width > PLAN_WIDE_WIDTH,
+                         .narrow = MIN(width, extent.side[1]) < PLAN_NARROW_SIDE};
 }
 
 // Nothing is planned around the lengths of slices, so lengths that happen to agree must not make a new graph.
@@ -108,7 +109,7 @@ void batch_seal(batch *self) {
     }
     for (size_t i = 0; i < graph->extents.count; i++) {
         plan_extent class = graph->extents.items[i];
-        sign(self, class.empty | class.small << 1 | class.thin << 2 | class.wide << 3 | class.low << 4);
+        sign(self, class.empty | class.small << 1 | class.thin << 2 | class.wide << 3 | class.low << 4 | class.narrow << 5);
         for (size_t axis = 0; axis < IR_MAX_AXES; axis++)
             VEC_PUSH(self->memory, &graph->scalars, (ir_scalar){.i = self->extents.items[i].side[axis]});
     }

@@ -1,13 +1,51 @@
-// gpu.c: picks a GPU's lowering for a step, or refuses the step.
-#include "lower/walk.h"
+// gpu.c: picks a GPU's lowering for a step.
+#include "lower/gpu/gpu.h"
 
-enum { LANES = 256 };
+enum {
+    MOST_OPS_A_THREAD = 600,
+    MOST_BYTES_A_THREAD = 128,
+    DEPTH_WITHOUT_SHUFFLES = 4, // where each element adds barriers, which compile slowly
+};
+
+uint32_t lower_gpu_depth(const lowering *self, uint32_t most, size_t ops, size_t bytes) {
+    uint32_t depth = self->target->has_shuffles ? most : MIN(most, DEPTH_WITHOUT_SHUFFLES);
+    while (depth > 1 && (depth * ops > MOST_OPS_A_THREAD || depth * bytes > MOST_BYTES_A_THREAD)) depth /= 2;
+    return depth;
+}
+
+lower_place lower_place_at(lowering *self, uint32_t extent, uint32_t axes, ir_value *element) {
+    lower_place place = {.lowered = self, .extent = extent, .axes = axes, .element = element};
+    lower_find_coords(&place, extent);
+    return place;
+}
+
+static bool is_wide_atomic(const ir_value *op, void *context) {
+    (void)context;
+    return op->op == IR_ATOMIC && op->operands[1]->type == IR_I64;
+}
+
+static void lower_stage(lowering *self, const plan_stage *stage) {
+    switch (stage->kernel->mode) {
+    case IR_MODE_MAP: lower_map(self, stage); break;
+    case IR_MODE_GROUP: lower_gpu_group(self, stage); break;
+    case IR_MODE_REDUCE: lower_gpu_reduce(self, stage); break;
+    case IR_MODE_SCAN:
+        self->lanes = 1;
+        lower_scan(self, stage);
+        break;
+    case IR_MODE_PREFIX: lower_gpu_prefix(self, stage); break;
+    case IR_MODE_SCATTER: (stage->ranking ? lower_gpu_compaction : lower_scatter)(self, stage); break;
+    case IR_MODE_GRID: lower_gpu_grid(self, stage); break;
+    }
+}
 
 void lower_for_gpu(lowering *self, const plan_step *step) {
-    const plan_stage *stage = step->stages.items[0];
-    self->lanes = MIN(LANES, self->target->most_lanes);
-    if (step->tiling || stage->kernel->mode != IR_MODE_MAP)
-        self->step->refusal = "only maps run on a GPU";
+    self->lanes = GPU_LANES;
+    if (step->tiling)
+        lower_gpu_chain(self, step);
     else
-        lower_map(self, stage);
+        lower_stage(self, step->stages.items[0]);
+    VEC_EACH (launch, self->step->launches)
+        if (!self->target->has_wide_atomics && ir_any(&launch->code->body, is_wide_atomic, NULL))
+            self->step->refusal = "the device has no 64-bit atomics";
 }

@@ -118,7 +118,10 @@ static void describe(arena *memory, gpu_link *link, gpu_traits *traits) {
                    .registers = ASSUMED_REGISTERS,
                    .most_lanes = (unsigned)MIN(number_of(device, OCL_DEVICE_MAX_WORK_GROUP_SIZE), MOST_LANES),
                    .shared_bytes = (unsigned)MIN(number_of(device, OCL_DEVICE_LOCAL_MEM_SIZE), MOST_SHARED_BYTES),
-                   .has_doubles = strstr(extensions, "cl_khr_fp64")},
+                   .has_doubles = strstr(extensions, "cl_khr_fp64"),
+                   .has_wide_atomics = strstr(extensions, "cl_khr_int64_base_atomics")
+                                       && strstr(extensions, "cl_khr_int64_extended_atomics"),
+                   .has_shuffles = strstr(extensions, "cl_nv_pragma_unroll")},
         .style = {&gpu_opencl_dialect, number_of(device, OCL_DEVICE_MAX_PARAMETER_SIZE),
                   !(floats & OCL_FP_DENORM) || gpu_lacks("subnormals")},
         .memory_bytes = number_of(device, OCL_DEVICE_GLOBAL_MEM_SIZE),

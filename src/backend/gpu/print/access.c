@@ -97,9 +97,10 @@ static const char *load_from_word(gpu_printer *p, const ir_value *op, const stru
 void gpu_print_load(gpu_printer *p, const ir_value *op) {
     const struct gpu_word *word = p->words[op->id];
     ir_part part = op->array->layout.parts[op->part];
+    const char *type = text_format(p->memory, op->index == IR_FRESH ? "volatile %s" : "%s", scalar_type(part.storage));
     const char *loaded = !is_bytes(op->array)      ? element(p, op)
                          : word && word->loads > 1 ? load_from_word(p, op, word)
-                                                   : place(p, op, scalar_type(part.storage), part.offset);
+                                                   : place(p, op, type, part.offset);
     if (op->array->space == IR_SPACE_TABLE && ir_is_float(op->type))
         loaded = text_format(p->memory, "%s_of_bits(%s)", gpu_type_name(op->type), loaded);
     gpu_define(p, op, op->type == IR_BOOL ? text_format(p->memory, "%s != 0", loaded) : loaded);

@@ -1,6 +1,20 @@
 // dialect.c: the preludes.
 #include "backend/gpu/print/dialect.h"
 
+// As PTX, which NVIDIA's OpenCL takes too.
+#define SUBGROUP_PRELUDE                                                                                           \
+    "FUNCTION i32 shuffle_i32(i32 x, i32 lane) {\n"                                                                \
+    "    asm volatile(\"shfl.sync.idx.b32 %0, %0, %1, 31, -1;\" : \"+r\"(x) : \"r\"(lane));\n"                     \
+    "    return x;\n"                                                                                              \
+    "}\n"                                                                                                          \
+    "FUNCTION i64 shuffle_i64(i64 x, i32 lane) {\n"                                                                \
+    "    return (i64)((u64)(u32)shuffle_i32((i32)(x >> 32), lane) << 32 | (u32)shuffle_i32((i32)x, lane));\n"      \
+    "}\n"                                                                                                          \
+    "FUNCTION i32 ballot_of(i32 x) {\n"                                                                            \
+    "    asm volatile(\"{ .reg .pred p; setp.ne.s32 p, %0, 0; vote.sync.ballot.b32 %0, p, -1; }\" : \"+r\"(x));\n" \
+    "    return x;\n"                                                                                              \
+    "}\n"
+
 // Intrinsics are never contracted, whatever options the source is compiled with.
 static const char cuda_prelude[] =
     "typedef unsigned char u8; typedef signed char i8; typedef unsigned short u16; typedef short i16;\n"
@@ -54,7 +68,8 @@ static const char cuda_prelude[] =
     "FUNCTION f32 ptx_max(f32 a, f32 b) { asm(\"max.f32 %0, %0, %1;\" : \"+f\"(a) : \"f\"(b)); return a; }\n"
     "FUNCTION i32 ptx_to_i32(f32 a) { i32 r; asm(\"cvt.rzi.s32.f32 %0, %1;\" : \"=r\"(r) : \"f\"(a)); return r; }\n"
     "FUNCTION i32 ptx_to_half(f32 a) { u16 r; asm(\"cvt.rn.f16.f32 %0, %1;\" : \"=h\"(r) : \"f\"(a)); return r; }\n"
-    "FUNCTION f32 ptx_from_half(u16 a) { f32 r; asm(\"cvt.f32.f16 %0, %1;\" : \"=f\"(r) : \"h\"(a)); return r; }\n";
+    "FUNCTION f32 ptx_from_half(u16 a) { f32 r; asm(\"cvt.f32.f16 %0, %1;\" : \"=f\"(r) : \"h\"(a)); return r; "
+    "}\n" SUBGROUP_PRELUDE;
 
 // These instructions do just what the ops do. They are written as assembly, which the compiler cannot loosen.
 static const char *spell_for_cuda(const ir_value *op) {
@@ -119,7 +134,15 @@ static const char opencl_prelude[] =
     "#define SHARED_ARRAY __local\n"
     "#define TABLE __constant\n"
     "#define BARRIER() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)\n"
-    "#define ATOMIC(how, space, type, place, ...) atomic_##how((volatile space type *)(place), __VA_ARGS__)\n"
+    "#if defined(cl_khr_int64_base_atomics) && defined(cl_khr_int64_extended_atomics)\n"
+    "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n"
+    "#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable\n"
+    "#endif\n"
+    "#define ATOMIC(how, space, type, place, ...) ON_##type(_##how)((volatile space type *)(place), __VA_ARGS__)\n"
+    "#define ON_i32(how) atomic##how\n"
+    "#define ON_u32(how) atomic##how\n"
+    "#define ON_i64(how) atom##how\n"
+    "#define ON_u64(how) atom##how\n"
     "#define PEEK(place) (*(volatile GLOBAL u32 *)(place))\n"
     "#define atomic_cas atomic_cmpxchg\n"
     "#define sqrt_f32 sqrt\n"
@@ -132,7 +155,7 @@ static const char opencl_prelude[] =
     "#define bits_f64 as_long\n"
     "#define f32_of_bits as_float\n"
     "#define f64_of_bits as_double\n"
-    "#define MULHI mul_hi\n" SHADER_PRELUDE;
+    "#define MULHI mul_hi\n" SHADER_PRELUDE "#ifdef cl_nv_pragma_unroll\n" SUBGROUP_PRELUDE "#endif\n";
 
 const gpu_dialect gpu_opencl_dialect = {.prelude = opencl_prelude};
 

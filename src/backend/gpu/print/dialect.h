@@ -11,6 +11,7 @@
 //     ATOMIC(how, space, type, place, ...), PEEK(place)     `how` is add, min, max or cas; both are relaxed
 //     fadd_T fsub_T fmul_T fdiv_T sqrt_T bits_T T_of_bits   correctly rounded, and never contracted
 //     mulhi_T popcount_T clz_T
+//     shuffle_T ballot_of                                   of a subgroup, on a device that has shuffles
 #pragma once
 
 #include "ir/ir.h"

@@ -144,6 +144,13 @@ static void print_param(gpu_printer *p, const ir_value *op) {
     gpu_define(p, op, member(p, name));
 }
 
+static void print_shuffle(gpu_printer *p, const ir_value *op) {
+    const char *type = gpu_type_name(op->type), *value = gpu_name(p, op->operands[0]);
+    if (ir_is_float(op->type)) value = text_format(p->memory, "bits_%s(%s)", type, value);
+    value = text_format(p->memory, "shuffle_i%d(%s, %s)", ir_type_bits(op->type), value, gpu_name(p, op->operands[1]));
+    gpu_define(p, op, ir_is_float(op->type) ? text_format(p->memory, "%s_of_bits(%s)", type, value) : value);
+}
+
 static void print_op(gpu_printer *p, const ir_value *op) {
     if (p->waits[op->id]) gpu_line(p, "BARRIER();");
     switch (op->op) {
@@ -157,6 +164,8 @@ static void print_op(gpu_printer *p, const ir_value *op) {
     case IR_STORE: gpu_print_store(p, op); break;
     case IR_ATOMIC: gpu_print_atomic(p, op); break;
     case IR_BARRIER: gpu_define(p, op, op->operand_count ? vote(p, gpu_name(p, op->operands[0])) : "BARRIER()"); break;
+    case IR_SHUFFLE: print_shuffle(p, op); break;
+    case IR_BALLOT: gpu_define(p, op, text_format(p->memory, "ballot_of(%s)", gpu_name(p, op->operands[0]))); break;
     case IR_LEAST: print_least(p, op); break;
     case IR_FAIL: gpu_line(p, "raise_flag(status, %s, %s);", member(p, "launch"), gpu_name(p, op->operands[0])); break;
     default: gpu_define(p, op, gpu_pure_expression(p, op));
@@ -170,7 +179,7 @@ static void print_code(gpu_printer *p, const ir_block *block) {
 
 static bool waits_for_others(const ir_value *op, void *context) {
     const gpu_printer *p = context;
-    return op->op == IR_BARRIER || p->waits[op->id];
+    return op->op == IR_BARRIER || op->op == IR_SHUFFLE || p->waits[op->id];
 }
 
 static bool looks_as_group(const ir_block *block) {

@@ -1,0 +1,252 @@
+// chain.c: cuts a chain of stencils into launches. A longer one moves fewer bytes but computes a wider halo, and one
+// with more fields has room for fewer rows; the cuts are those for which a model of these costs the least in all.
+// Fields between the launches are temporaries, which are used again.
+#include "analysis/affine.h"
+#include "analysis/cost.h"
+#include "lower/gpu/patch.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    LONGEST_PASS = 24,
+    HELD_WORDS = 96, // of a thread's registers, such that two workgroups fit a multiprocessor
+    OPS_PER_BYTE = 8,
+    MOST_WRITTEN_OPS = 24000,
+    ROWS_WITHOUT_SHUFFLES = 4,
+    LARGEST_OFFSET = 8,
+};
+
+typedef struct {
+    uint32_t field;
+    uint32_t margin[PLAN_TILED_AXES];
+    bool wraps[PLAN_TILED_AXES], clamps[PLAN_TILED_AXES];
+} field_use;
+
+typedef struct {
+    VEC(field_use) uses;
+    uint64_t ops;  // on what it reads, rather than on positions
+    bool *on_data; // by id
+} stage_summary;
+
+typedef struct {
+    lowering *lowered;
+    const plan_step *step;
+    stage_summary *summaries;
+    size_t current;
+    size_t *last_reader; // per field
+    bool *is_held;
+    uint32_t (*reach)[PLAN_TILED_AXES]; // per field, in the pass that is being tried
+} chain;
+
+static field_use *use_of(chain *self, uint32_t field) {
+    stage_summary *summary = &self->summaries[self->current];
+    VEC_EACH (use, summary->uses)
+        if (use->field == field) return use;
+    VEC_PUSH(self->lowered->memory, &summary->uses, (field_use){.field = field});
+    return &summary->uses.items[summary->uses.count - 1];
+}
+
+static void note_read(chain *self, const ir_value *read) {
+    const plan *planned = self->lowered->planned;
+    uint32_t domain = self->step->stages.items[0]->domain;
+    field_use *use = use_of(self, read->index);
+    bool *is_held = &self->is_held[read->index];
+    self->last_reader[read->index] = self->current;
+    *is_held &= planned->shapes[read->index].extent == domain && read->operand_count == PLAN_TILED_AXES;
+    for (uint32_t axis = 0; axis < PLAN_TILED_AXES && *is_held; axis++) {
+        ir_shift shift = {0};
+        *is_held =
+            ir_match_shift(read->operands[axis], &shift) && shift.axis == axis && llabs(shift.offset) <= LARGEST_OFFSET;
+        if (shift.period)
+            *is_held &=
+                shift.period->op == IR_PARAM && shift.period->index == plan_side_scalar(planned->graph, domain, axis);
+        use->margin[axis] = MAX(use->margin[axis], (uint32_t)llabs(shift.offset));
+        (shift.period ? use->wraps : use->clamps)[axis] |= shift.offset != 0;
+    }
+}
+
+static bool summarize_op(const ir_value *op, void *context) {
+    chain *self = context;
+    stage_summary *summary = &self->summaries[self->current];
+    bool on_data = op->op == IR_READ;
+    for (size_t i = 0; i < op->operand_count; i++)
+        on_data |= summary->on_data[op->operands[i]->id] || op->operands[i]->op == IR_RESULT;
+    summary->on_data[op->id] = on_data;
+    if (op->op == IR_READ) note_read(self, op);
+    if (on_data && ir_is_pure(op->op)) summary->ops += ir_op_cost(op);
+    return false;
+}
+
+static uint32_t words_of(const chain *self, uint32_t field) {
+    ir_layout layout = self->lowered->planned->shapes[field].layout;
+    return MAX(layout.count, layout.bytes / 4);
+}
+
+static bool is_made_in(const patch_shape *pass, size_t stages, uint32_t field) {
+    for (size_t i = 0; i < stages; i++)
+        VEC_EACH (output, pass->stages[i]->outputs)
+            if (*output == field) return true;
+    return false;
+}
+
+// Sets the halo and the borders. Returns false if the stages cannot share a patch.
+static bool find_halo(chain *self, patch_shape *pass) {
+    bool clamps[PLAN_TILED_AXES] = {0};
+    for (size_t i = 0; i < pass->count; i++) {
+        VEC_EACH (use, self->summaries[pass->first + i].uses)
+            self->reach[use->field][0] = self->reach[use->field][1] = 0;
+        VEC_EACH (field, pass->stages[i]->outputs) {
+            self->reach[*field][0] = self->reach[*field][1] = 0;
+            if (i + 1 < pass->count
+                && (!self->is_held[*field] || self->last_reader[*field] >= pass->first + pass->count))
+                return false;
+        }
+    }
+    for (size_t axis = 0; axis < PLAN_TILED_AXES; axis++) {
+        for (size_t i = pass->count; i--;) {
+            uint32_t own = 0;
+            VEC_EACH (field, pass->stages[i]->outputs) own = MAX(own, self->reach[*field][axis]);
+            VEC_EACH (use, self->summaries[pass->first + i].uses) {
+                if (!self->is_held[use->field]) continue;
+                uint32_t *reach = &self->reach[use->field][axis];
+                *reach = MAX(*reach, own + use->margin[axis]);
+                pass->halo[axis] = MAX(pass->halo[axis], *reach);
+                pass->wraps[axis] |= use->wraps[axis];
+                clamps[axis] |= use->clamps[axis];
+            }
+        }
+        if (pass->wraps[axis] && clamps[axis]) return false;
+    }
+    pass->halo[0] = (pass->halo[0] + PATCH_COLUMNS - 1) / PATCH_COLUMNS * PATCH_COLUMNS;
+    return true;
+}
+
+typedef struct {
+    uint32_t live_words, ghost_words; // the most at any stage: for each cell, and for each column
+    uint32_t margin;                  // between rows
+    uint64_t bytes, ops, written_ops; // for each cell
+} pass_needs;
+
+static void count_stage(const chain *self, const patch_shape *pass, size_t nth, uint32_t *live, pass_needs *needs) {
+    const stage_summary *summary = &self->summaries[pass->first + nth];
+    uint32_t ghosts = 0, freed = 0;
+    VEC_EACH (use, summary->uses) {
+        bool is_known = is_made_in(pass, nth, use->field);
+        for (size_t i = 0; i < nth; i++)
+            VEC_EACH (earlier, self->summaries[pass->first + i].uses) is_known |= earlier->field == use->field;
+        if (!is_known) needs->bytes += self->lowered->planned->shapes[use->field].layout.bytes;
+        if (!self->is_held[use->field]) continue;
+        *live += is_known ? 0 : words_of(self, use->field);
+        freed += self->last_reader[use->field] == pass->first + nth ? words_of(self, use->field) : 0;
+        ghosts += 2 * use->margin[1] * words_of(self, use->field);
+        needs->margin = MAX(needs->margin, use->margin[1]);
+    }
+    needs->live_words = MAX(needs->live_words, *live);
+    needs->ghost_words = MAX(needs->ghost_words, ghosts);
+    *live -= freed;
+    VEC_EACH (field, pass->stages[nth]->outputs) {
+        if (nth + 1 < pass->count)
+            *live += words_of(self, *field);
+        else
+            needs->bytes += self->lowered->planned->shapes[*field].layout.bytes;
+    }
+    needs->ops += summary->ops;
+    if (!nth || !pass->stages[nth]->repeats) needs->written_ops += ir_size(&pass->stages[nth]->body->body);
+}
+
+static uint32_t rows_for(const chain *self, pass_needs needs) {
+    const lower_target *target = self->lowered->target;
+    uint32_t spare = HELD_WORDS / PATCH_COLUMNS - MIN(needs.ghost_words, HELD_WORDS / PATCH_COLUMNS);
+    uint64_t rows = MIN(spare / MAX(needs.live_words, 1), MOST_WRITTEN_OPS / PATCH_COLUMNS / (needs.written_ops + 1));
+    if (needs.ghost_words * PATCH_SUBGROUPS * PATCH_WIDTH * sizeof(int32_t) > target->shared_bytes * 3 / 4) return 0;
+    return (uint32_t)MIN(rows & ~1U, target->has_shuffles ? PATCH_MOST_ROWS : ROWS_WITHOUT_SHUFFLES);
+}
+
+// Returns the cost of a cell, which is infinite if the stages cannot be one launch.
+static double try_pass(chain *self, size_t first, size_t count, patch_shape *pass) {
+    *pass = (patch_shape){.stages = self->step->stages.items + first,
+                          .count = count,
+                          .tiling = self->step->tiling,
+                          .last_reader = self->last_reader,
+                          .first = first,
+                          .is_held = self->is_held};
+    pass_needs needs = {0};
+    uint32_t live = 0;
+    for (size_t i = 0; i < count; i++) count_stage(self, pass, i, &live, &needs);
+    double cost = (double)(needs.bytes * OPS_PER_BYTE + needs.ops);
+    if (count == 1) return cost;
+    const plan_stage *stage = pass->stages[0];
+    if (stage->kernel->axes != PLAN_TILED_AXES || self->lowered->planned->graph->extents.items[stage->domain].narrow)
+        return INFINITY;
+    pass->rows = rows_for(self, needs);
+    uint32_t height = pass->rows * PATCH_SUBGROUPS;
+    if (!find_halo(self, pass) || pass->rows < MAX(needs.margin, 1) || 2 * pass->halo[0] >= PATCH_WIDTH
+        || 2 * pass->halo[1] >= height)
+        return INFINITY;
+    return cost * PATCH_WIDTH / (PATCH_WIDTH - 2 * pass->halo[0]) * height / (height - 2 * pass->halo[1]);
+}
+
+// For each stage, the length of the pass that starts with it in the best way to run the rest.
+static size_t *choose_cuts(chain *self) {
+    size_t count = self->step->stages.count, *lengths = NEW_ARRAY(self->lowered->memory, size_t, count);
+    double *costs = NEW_ARRAY(self->lowered->memory, double, count + 1);
+    for (size_t first = count; first--;) {
+        costs[first] = INFINITY;
+        for (size_t length = 1; length <= MIN(count - first, LONGEST_PASS); length++) {
+            double cost = try_pass(self, first, length, &(patch_shape){0}) + costs[first + length];
+            if (cost < costs[first]) costs[first] = cost, lengths[first] = length;
+        }
+    }
+    return lengths;
+}
+
+typedef struct {
+    uint32_t buffer, bytes;
+    size_t last_reader;
+} spare_field;
+typedef VEC(spare_field) spare_fields;
+
+static void bind_temporary(const chain *self, spare_fields *spares, uint32_t field, size_t first_stage) {
+    lowering *lowered = self->lowered;
+    plan_shape shape = lowered->planned->shapes[field];
+    spare_field *found = NULL;
+    VEC_EACH (spare, *spares)
+        if (spare->bytes == shape.layout.bytes && spare->last_reader < first_stage) found = spare;
+    if (!found) {
+        uint32_t buffer = lower_temporary(lowered, shape.layout, lower_host_count(lowered, shape.extent));
+        VEC_PUSH(lowered->memory, spares, (spare_field){buffer, shape.layout.bytes, 0});
+        found = &spares->items[spares->count - 1];
+    }
+    found->last_reader = MAX(self->last_reader[field], first_stage);
+    lower_bind_field(lowered, field, found->buffer);
+}
+
+void lower_gpu_chain(lowering *lowered, const plan_step *step) {
+    size_t fields = lowered->planned->graph->fields.count, count = step->stages.count;
+    chain self = {.lowered = lowered,
+                  .step = step,
+                  .summaries = NEW_ARRAY(lowered->memory, stage_summary, count),
+                  .last_reader = NEW_ARRAY(lowered->memory, size_t, fields),
+                  .is_held = NEW_ARRAY(lowered->memory, bool, fields),
+                  .reach = (void *)NEW_ARRAY(lowered->memory, uint32_t, fields *PLAN_TILED_AXES)};
+    for (size_t field = 0; field < fields; field++) self.is_held[field] = true;
+    for (; self.current < count; self.current++) {
+        const ir_function *body = step->stages.items[self.current]->body;
+        self.summaries[self.current].on_data = NEW_ARRAY(lowered->memory, bool, body->value_count);
+        ir_any(&body->body, summarize_op, &self);
+    }
+    const size_t *lengths = choose_cuts(&self);
+    spare_fields spares = {0};
+    for (size_t first = 0; first < count; first += lengths[first]) {
+        patch_shape pass;
+        try_pass(&self, first, lengths[first], &pass);
+        const plan_stage *last = pass.stages[pass.count - 1];
+        VEC_EACH (field, last->outputs)
+            if (first + pass.count < count) bind_temporary(&self, &spares, *field, first);
+        if (pass.count == 1)
+            lower_map(lowered, last);
+        else
+            lower_patches(lowered, &pass);
+    }
+}

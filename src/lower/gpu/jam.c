@@ -1,0 +1,177 @@
+// jam.c: each op is copied for all of a thread's elements before the next, so their loads are under way together and
+// ir_optimize() shares what is equal. They go through an if or a loop together if all take it alike, else one by one.
+// Elements are independent but for barriers, and no check is left, so the order cannot show.
+#include "lower/gpu/jam.h"
+
+#include "analysis/uniform.h"
+#include "lower/gpu/gpu.h"
+#include "lower/variant.h"
+
+#include <string.h>
+
+enum { STAGED_RUN = 4 }; // neighbouring columns, which a thread takes from workgroup memory with one load
+
+jam_axis jam_axis_of(const jam *self, const ir_value *op) {
+    if (!ir_is_pure(op->op) || op->operand_count != 2 || op->operands[0] != self->slot) return 0;
+    const ir_value *by = op->operands[1];
+    if (self->width & (self->width - 1))
+        return !ir_is_int(by, self->width) ? 0 : op->op == IR_UREM ? JAM_COLUMN : op->op == IR_UDIV ? JAM_ROW : 0;
+    if (op->op == IR_AND && ir_is_int(by, self->width - 1)) return JAM_COLUMN;
+    return op->op == IR_USHR && ir_is_int(by, __builtin_ctz(self->width)) ? JAM_ROW : 0;
+}
+
+// Positions differ between the copies by constants, which have to come last in a sum for the rest to be shared.
+static bool add_constant_last(rewriter *r, const ir_value *op) {
+    ir_value **terms = rewrite_operands(r, op);
+    for (size_t i = 0; i < 2; i++) {
+        if (terms[i]->op != IR_ADD || !ir_is_const(terms[i]->operands[1]) || ir_is_const(terms[!i])) continue;
+        ir_value *rest = ir_binary(r->b, IR_ADD, terms[i]->operands[0], terms[!i]);
+        return rewrite_set(r, op, ir_binary(r->b, IR_ADD, rest, terms[i]->operands[1]));
+    }
+    return false;
+}
+
+static bool copy_op(rewriter *r, const ir_value *op) {
+    const jam_copy *copy = r->context;
+    jam_axis axis = jam_axis_of(copy->whole, op);
+    if (axis) return rewrite_set(r, op, axis == JAM_COLUMN ? copy->column : copy->row);
+    if (ir_has_array(op->op) && op->array->space != IR_SPACE_LOCAL)
+        r->arrays[op->array->id] = rewrite_array(copy->whole->outer, op->array);
+    return op->op == IR_ADD && add_constant_last(r, op);
+}
+
+ir_list jam_get_all(jam *self, ir_value *const *old, size_t count) {
+    ir_list values = {0};
+    VEC_EACH (copy, self->copies)
+        for (size_t i = 0; i < count; i++)
+            VEC_PUSH(self->outer->b->memory, &values, rewrite_get(&copy->copying, old[i]));
+    return values;
+}
+
+void jam_set_all(jam *self, ir_value *const *old, size_t count, ir_value *const *values) {
+    VEC_EACH (copy, self->copies)
+        for (size_t i = 0; i < count; i++) rewrite_set(&copy->copying, old[i], *values++);
+}
+
+static void set_alike(jam *self, const ir_value *old, ir_value *value) {
+    VEC_EACH (copy, self->copies) rewrite_set(&copy->copying, old, value);
+}
+
+static ir_value *get_alike(jam *self, const ir_value *old) { return rewrite_get(&self->copies.items[0].copying, old); }
+
+static void yield_all(jam *self, const ir_block *block) {
+    ir_list yields = jam_get_all(self, block->yields.items, block->yields.count);
+    VEC_EACH (value, yields) ir_yield(self->outer->b, *value);
+}
+
+ir_list jam_trips(jam *self, const ir_value *loop, ir_value *first, ir_value *count, ir_list carried,
+                  void (*step)(jam *, const ir_value *op, ir_value *trip, void *context), void *context) {
+    ir_builder *b = self->outer->b;
+    const ir_block *body = loop->blocks[0];
+    ir_region trips = ir_begin_loop(b, count);
+    VEC_EACH (value, carried) ir_carry(b, trips, *value);
+    jam_set_all(self, body->args.items + 1, loop->results.count, b->block->args.items + 1);
+    set_alike(self, body->args.items[0], ir_binary(b, IR_ADD, first, ir_region_index(trips)));
+    VEC_EACH (op, body->code) step(self, *op, ir_region_index(trips), context);
+    yield_all(self, body);
+    carried.items = ir_end(b, trips);
+    return carried;
+}
+
+static void plain_step(jam *self, const ir_value *op, ir_value *trip, void *context) {
+    (void)trip, (void)context;
+    jam_op(self, op);
+}
+
+static void jam_loop(jam *self, const ir_value *op) {
+    ir_builder *b = self->outer->b;
+    ir_value *count = get_alike(self, op->operands[0]), *first = ir_int(b, count->type, 0);
+    ir_list carried = jam_get_all(self, op->operands + 1, op->results.count);
+    if (self->launch->block.stages_loads) first = jam_stage_loop(self, op, &carried);
+    carried = jam_trips(self, op, first, ir_binary(b, IR_SUB, count, first), carried, plain_step, NULL);
+    jam_set_all(self, op->results.items, op->results.count, carried.items);
+}
+
+static void jam_if(jam *self, const ir_value *op) {
+    ir_builder *b = self->outer->b;
+    ir_region choice = rewrite_open(&self->copies.items[0].copying, op);
+    for (size_t arm = 0; arm < 2; arm++) {
+        if (arm) ir_else(b, choice);
+        VEC_EACH (inner, op->blocks[arm]->code) jam_op(self, *inner);
+        yield_all(self, op->blocks[arm]);
+    }
+    jam_set_all(self, op->results.items, op->results.count, ir_end(b, choice));
+}
+
+static ir_value *holds_in_any(jam *self, ir_value *condition) {
+    ir_builder *b = self->outer->b;
+    ir_value *any = ir_bool(b, false);
+    VEC_EACH (copy, self->copies) any = ir_binary(b, IR_OR, any, rewrite_get(&copy->copying, condition));
+    return any;
+}
+
+// Whatever the analysis can see, all elements take a region alike if they meet in it.
+static bool is_taken_alike(const jam *self, const ir_value *op) {
+    for (size_t arm = 0; arm < 2 && op->blocks[arm]; arm++)
+        if (ir_contains(op->blocks[arm], IR_BARRIER) || ir_contains(op->blocks[arm], IR_SHUFFLE)) return true;
+    return !self->varies[op->id];
+}
+
+void jam_op(jam *self, const ir_value *op) {
+    ir_builder *b = self->outer->b;
+    if (op->op == IR_BARRIER && op->operand_count) {
+        set_alike(self, op, lower_vote(b, holds_in_any(self, op->operands[0])));
+    } else if (op->op == IR_BARRIER) {
+        lower_barrier(b);
+    } else if (op->op == IR_UNTIL) {
+        // Threads may see the flag at different times, and staging brings barriers into their loops.
+        ir_value *done = get_alike(self, op->operands[0]);
+        ir_until(b, self->launch->block.stages_loads ? lower_vote(b, done) : done);
+    } else if (op->blocks[0] && is_taken_alike(self, op)) {
+        (op->op == IR_LOOP ? jam_loop : jam_if)(self, op);
+    } else {
+        VEC_EACH (copy, self->copies) rewrite_op(&copy->copying, op);
+    }
+}
+
+static void place_copies(jam *self) {
+    ir_builder *b = self->outer->b;
+    const ir_function *source = self->outer->source;
+    lower_block block = self->launch->block;
+    uint32_t across = self->width / block.columns, run = block.stages_loads ? STAGED_RUN : 1;
+    ir_value *left = ir_binary_int(b, IR_MUL, ir_binary_int(b, IR_UREM, self->thread, across), run);
+    ir_value *top = ir_binary_int(b, IR_MUL, ir_binary_int(b, IR_UDIV, self->thread, across), block.rows);
+    self->copies.count = (size_t)block.columns * block.rows;
+    self->copies.items = NEW_ARRAY(b->memory, jam_copy, self->copies.count);
+    for (uint32_t i = 0; i < self->copies.count; i++) {
+        jam_copy *copy = &self->copies.items[i];
+        uint32_t nth = i % block.columns;
+        *copy = (jam_copy){rewrite_begin(b, source, copy_op, copy), self,
+                           ir_binary_int(b, IR_ADD, left, nth / run * run * across + nth % run),
+                           ir_binary_int(b, IR_ADD, top, i / block.columns)};
+        memcpy((void *)copy->copying.values, (void *)self->outer->values, source->value_count * sizeof(ir_value *));
+        rewrite_set(&copy->copying, self->slot, lower_scaled(b, copy->row, self->width, copy->column));
+    }
+}
+
+static bool jam_tile(rewriter *r, const ir_value *op) {
+    if (op->op != IR_FOREACH || !op->part) return false;
+    jam *self = r->context;
+    self->slot = op->blocks[0]->args.items[0];
+    self->width = op->part;
+    self->height = (uint32_t)op->operands[1]->constant.u / op->part;
+    ir_region each = ir_begin_foreach(r->b, ir_i32(r->b, 0), ir_i32(r->b, self->launch->lanes));
+    self->thread = ir_region_index(each);
+    place_copies(self);
+    VEC_EACH (inner, op->blocks[0]->code) jam_op(self, *inner);
+    ir_end(r->b, each);
+    return true;
+}
+
+ir_function *lower_jam(arena *memory, const ir_function *code, const lower_launch *launch) {
+    ir_builder b = ir_builder_new(memory);
+    jam self = {.launch = launch, .varies = ir_find_varying(memory, code)};
+    rewriter r = rewrite_begin(&b, code, jam_tile, &self);
+    self.outer = &r;
+    return rewrite_whole(&r);
+}

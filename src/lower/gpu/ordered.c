@@ -1,0 +1,148 @@
+// ordered.c: the hash, and the launch that sorts tiles by band. A subgroup ranks 32 pairs at a time among those of
+// their bands, against counters of its own; the counters' running totals then say where each pair goes.
+#include "lower/gpu/bands.h"
+
+enum { DEEPEST = 16, SECTOR_BITS = 3 };
+_Static_assert((int)BANDS == GPU_LANES, "a thread looks after one band's counters");
+
+static ir_value *granule_of(const bands *self, ir_type type) {
+    return lower_pass(self->lowered, self->host_granule, type);
+}
+
+static ir_value *mix(ir_builder *b, ir_value *low, ir_value *high) {
+    ir_value *folded = ir_binary(b, IR_XOR, high, ir_binary_int(b, IR_USHR, high, BAND_BITS));
+    return ir_binary_int(b, IR_AND, ir_binary(b, IR_XOR, low, folded), BANDS - 1);
+}
+
+static ir_value *low_bits(ir_builder *b, ir_value *x, ir_value *bits) {
+    return ir_binary(b, IR_AND, x, ir_binary_int(b, IR_SUB, ir_binary(b, IR_SHL, ir_int(b, x->type, 1), bits), 1));
+}
+
+ir_value *bands_address(const bands *self, ir_value *band, ir_value *cell) {
+    ir_builder *b = &self->lowered->code;
+    ir_value *granule = granule_of(self, IR_I32), *high = ir_binary(b, IR_USHR, cell, granule);
+    ir_value *run = lower_scaled(b, ir_convert(b, IR_I64, high), BANDS, ir_convert(b, IR_I64, mix(b, band, high)));
+    return ir_binary(b, IR_ADD, ir_binary(b, IR_SHL, run, granule_of(self, IR_I64)),
+                     ir_convert(b, IR_I64, low_bits(b, cell, granule)));
+}
+
+typedef struct {
+    ir_value *is_real, *band, *rank;
+    ir_list record;
+} sorted_pair;
+
+static sorted_pair find_pair(const bands *self, ir_value *number) {
+    lowering *lowered = self->lowered;
+    ir_builder *b = &lowered->code;
+    ir_value *count = lower_pass(lowered, self->sum->host_pairs, IR_I64);
+    lower_pair given = self->sum->pair_at(self->sum, ir_binary(b, IR_MIN, number, ir_binary_int(b, IR_SUB, count, 1)));
+    ir_value *run = ir_binary(b, IR_USHR, given.address, granule_of(self, given.address->type));
+    ir_value *high = ir_convert(b, IR_I32, ir_binary_int(b, IR_USHR, run, BAND_BITS)),
+             *granule = granule_of(self, IR_I32);
+    ir_value *cell = ir_binary(b, IR_OR, ir_binary(b, IR_SHL, high, granule),
+                               low_bits(b, ir_convert(b, IR_I32, given.address), granule));
+    sorted_pair pair = {.is_real = ir_binary(b, IR_AND, given.inside, ir_binary(b, IR_LT, number, count)),
+                        .band = mix(b, ir_convert(b, IR_I32, run), high),
+                        .record = lower_list_of(lowered, cell)};
+    VEC_EACH (amount, given.amounts) VEC_PUSH(b->memory, &pair.record, *amount);
+    return pair;
+}
+
+static ir_value *counter_of(const team *threads, const sorted_pair *pair) {
+    return lower_scaled(threads->b, threads->subgroup, BANDS, pair->band);
+}
+
+static void rank_pair(team *threads, const ir_array *counters, sorted_pair *pair) {
+    ir_builder *b = threads->b;
+    ir_value *real = team_ballot(threads, pair->is_real);
+    ir_value *peers = ir_binary(b, IR_AND, real, team_peers(threads, pair->band, BAND_BITS));
+    ir_value *before = team_count_before(threads, peers);
+    ir_region if_first = ir_begin_if(b, ir_binary(b, IR_AND, pair->is_real, ir_binary_int(b, IR_EQ, before, 0)));
+    ir_yield(b, lower_atomic(b, IR_I32, IR_COMBINE_SUM, counters, counter_of(threads, pair),
+                             ir_unary(b, IR_POPCOUNT, peers)));
+    ir_else(b, if_first);
+    ir_yield(b, ir_i32(b, 0));
+    ir_list found = lower_list_of(threads->lowered, ir_end(b, if_first)[0]);
+    pair->rank = ir_binary(b, IR_ADD, team_shuffle(threads, found, ir_unary(b, IR_CTZ, peers)).items[0], before);
+}
+
+// Turns each counter into the position of its first pair, and records the segments. Returns the number of pairs.
+static ir_value *place_segments(const bands *self, team *threads, const ir_array *counters) {
+    lowering *lowered = self->lowered;
+    ir_builder *b = threads->b;
+    ir_value *before[GPU_LANES / TEAM_SUBGROUP], *length = ir_i32(b, 0);
+    for (size_t i = 0; i < COUNT_OF(before); i++) {
+        before[i] = length;
+        length = ir_binary(b, IR_ADD, length,
+                           ir_load(b, counters, ir_binary_int(b, IR_ADD, threads->thread, (int64_t)i * BANDS), 0));
+    }
+    ir_list end = team_running_totals(threads, IR_COMBINE_SUM, lower_list_of(lowered, length));
+    team_totals lengths = team_combine_subgroups(threads, IR_COMBINE_SUM, end);
+    ir_value *start = ir_binary(b, IR_SUB, ir_binary(b, IR_ADD, lengths.earlier.items[0], end.items[0]), length);
+    for (size_t i = 0; i < COUNT_OF(before); i++)
+        ir_store(b, counters, ir_binary_int(b, IR_ADD, threads->thread, (int64_t)i * BANDS),
+                 ir_binary(b, IR_ADD, start, before[i]));
+    ir_value *row =
+        ir_binary(b, IR_MUL, ir_convert(b, IR_I64, threads->thread), lower_pass(lowered, self->host_tiles, IR_I64));
+    ir_store(b, lower_buffer_array(lowered, self->segments, ir_layout_of(IR_I32)),
+             ir_binary(b, IR_ADD, row, lower_task(lowered, IR_I64)), lower_scaled(b, start, 1 << SEGMENT_BITS, length));
+    return lengths.all.items[0];
+}
+
+static void write_tile(const bands *self, team *threads, lower_records sorted, ir_value *count) {
+    lowering *lowered = self->lowered;
+    ir_builder *b = threads->b;
+    for (uint32_t first = 0; first < self->tile; first += GPU_LANES) {
+        ir_value *position = ir_binary_int(b, IR_ADD, threads->thread, first);
+        ir_region if_real = ir_begin_if(b, ir_binary(b, IR_LT, position, count));
+        lower_store_all(lowered, lower_records_in(lowered, lower_buffer_array(lowered, self->pairs, self->pair)),
+                        lower_scaled(b, lower_task(lowered, IR_I64), self->tile, ir_convert(b, IR_I64, position)),
+                        lower_load_all(lowered, sorted, position).items);
+        ir_end(b, if_real);
+    }
+}
+
+static void sort_tiles(const bands *self) {
+    lowering *lowered = self->lowered;
+    ir_builder *b = &lowered->code;
+    team threads = team_begin(lowered, GPU_LANES);
+    uint32_t depth = self->tile / GPU_LANES;
+    const ir_array *counters = lower_shared(lowered, IR_I32, threads.subgroups * BANDS);
+    for (uint32_t i = 0; i < threads.subgroups; i++)
+        ir_store(b, counters, ir_binary_int(b, IR_ADD, threads.thread, (int64_t)i * BANDS), ir_i32(b, 0));
+    lower_barrier(b);
+    sorted_pair pairs[DEEPEST];
+    for (uint32_t nth = 0; nth < depth; nth++) pairs[nth] = find_pair(self, team_element(&threads, depth, nth));
+    for (uint32_t nth = 0; nth < depth; nth++) rank_pair(&threads, counters, &pairs[nth]);
+    lower_barrier(b);
+    ir_value *count = place_segments(self, &threads, counters);
+    lower_barrier(b);
+    lower_records sorted = lower_shared_records(lowered, self->pair, self->tile);
+    for (const sorted_pair *pair = pairs; pair < pairs + depth; pair++) {
+        ir_region if_real = ir_begin_if(b, pair->is_real);
+        ir_value *position = ir_binary(b, IR_ADD, ir_load(b, counters, counter_of(&threads, pair), 0), pair->rank);
+        lower_store_all(lowered, sorted, position, pair->record.items);
+        ir_end(b, if_real);
+    }
+    lower_barrier(b);
+    write_tile(self, &threads, sorted, count);
+    team_end(&threads, self->host_tiles);
+}
+
+void lower_ordered_sum(const ordered_sum *sum) {
+    lowering *lowered = sum->lowered;
+    ir_builder *host = &lowered->host;
+    ir_storage *storages = NEW_ARRAY(lowered->memory, ir_storage, sum->totals.count + 1);
+    storages[0] = IR_AS_I32;
+    for (size_t i = 0; i < sum->totals.count; i++) storages[i + 1] = sum->totals.parts[i].storage;
+    bands self = {
+        .sum = sum, .lowered = lowered, .pair = ir_layout_new(lowered->memory, storages, sum->totals.count + 1)};
+    self.tile = lower_gpu_depth(lowered, DEEPEST, sum->ops, self.pair.bytes) * GPU_LANES;
+    self.host_tiles = lower_divide_up(host, sum->host_pairs, ir_i64(host, self.tile));
+    ir_value *is_small = ir_binary_int(host, IR_LE, sum->host_cells, PLAN_SMALL_ELEMENTS);
+    self.host_granule = ir_select(host, is_small, ir_i64(host, 0), ir_i64(host, SECTOR_BITS));
+    self.pairs = lower_temporary(lowered, self.pair, ir_binary_int(host, IR_MUL, self.host_tiles, self.tile));
+    self.segments = lower_temporary(lowered, ir_layout_of(IR_I32), ir_binary_int(host, IR_MUL, self.host_tiles, BANDS));
+    sort_tiles(&self);
+    bands_fold(&self);
+}

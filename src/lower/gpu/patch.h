@@ -1,0 +1,27 @@
+// patch.h: consecutive stages of a chain as one launch. A task holds a patch of every field in registers: a subgroup
+// spans its width, with PATCH_COLUMNS for each lane, and the subgroups lie above one another. Each stage computes the
+// whole patch; what is wrong near its edges is the halo, which other tasks own.
+#pragma once
+
+#include "lower/gpu/team.h"
+
+enum {
+    PATCH_COLUMNS = 4,
+    PATCH_WIDTH = PATCH_COLUMNS * TEAM_SUBGROUP,
+    PATCH_SUBGROUPS = GPU_LANES / TEAM_SUBGROUP,
+    PATCH_MOST_ROWS = PLAN_NARROW_SIDE / PATCH_SUBGROUPS,
+};
+
+typedef struct {
+    plan_stage *const *stages;
+    size_t count;
+    const plan_tiling *tiling;
+    const size_t *last_reader; // per field, counted from the chain's first stage
+    size_t first;              // likewise
+    const bool *is_held;       // per field: whether every read of it in the chain is at a constant offset
+    uint32_t rows;             // of a thread
+    uint32_t halo[PLAN_TILED_AXES];
+    bool wraps[PLAN_TILED_AXES];
+} patch_shape;
+
+void lower_patches(lowering *lowered, const patch_shape *shape);

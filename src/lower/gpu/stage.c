@@ -1,0 +1,194 @@
+// stage.c: in a loop that a whole tile runs together, a load whose index depends on the column but not on the row, or
+// the other way round, is made once by the workgroup. Trips go in batches: while one is computed from workgroup memory,
+// the next is on its way into registers. Only a load that every trip makes is staged, so nothing new is read.
+#include "lower/gpu/gpu.h"
+#include "lower/gpu/jam.h"
+
+enum {
+    BATCH = 8,
+    PADDING = 4,     // of a trip's values, so that neighbouring trips fall in different banks
+    MOST_BYTES = 12, // staged for one column or row in one trip
+    DEEPEST_INDEX = 8,
+    ON_TRIP = 4,
+    ON_OTHERS = 8,
+};
+
+typedef struct {
+    const ir_value *load;
+    jam_axis axis;
+    uint32_t side;
+    const ir_array *held; // two batches
+} staged_load;
+
+typedef struct {
+    jam *tile;
+    ir_builder *b;
+    const ir_value *loop;
+    VEC(staged_load) loads;
+    ir_value *half; // of the arrays, which the current batch is in
+} staging;
+
+static bool is_from_outside(const staging *self, const ir_value *value) {
+    return ir_is_const(value) || self->tile->outer->values[value->id];
+}
+
+static bool defines(const ir_value *op, void *value) {
+    return op == value || (((ir_value *)value)->op == IR_RESULT && ((ir_value *)value)->owner == op);
+}
+
+static unsigned dependence(const staging *self, const ir_value *value, int depth) {
+    if (is_from_outside(self, value)) return 0;
+    if (jam_axis_of(self->tile, value)) return jam_axis_of(self->tile, value);
+    if (value->op == IR_ARG && value->owner == self->loop) return value->index ? ON_OTHERS : ON_TRIP;
+    if (!ir_is_pure(value->op))
+        return self->tile->varies[value->id] || ir_any(self->loop->blocks[0], defines, (void *)value) ? ON_OTHERS : 0;
+    unsigned found = depth == DEEPEST_INDEX ? ON_OTHERS : 0;
+    for (size_t i = 0; i < value->operand_count && !(found & ON_OTHERS); i++)
+        found |= dependence(self, value->operands[i], depth + 1);
+    return found;
+}
+
+// The value at another column or row, and in another trip.
+static ir_value *evaluate(const staging *self, const ir_value *value, ir_value *position, ir_value *trip) {
+    if (jam_axis_of(self->tile, value)) return position;
+    if (value == self->loop->blocks[0]->args.items[0]) return trip;
+    if (is_from_outside(self, value) || !ir_is_pure(value->op))
+        return rewrite_get(&self->tile->copies.items[0].copying, value);
+    ir_value *operands[3];
+    for (size_t i = 0; i < value->operand_count; i++) operands[i] = evaluate(self, value->operands[i], position, trip);
+    return ir_emit(self->b, *value, operands, value->operand_count);
+}
+
+// Whether neighbouring trips, rather than neighbouring positions, load neighbouring records.
+static bool runs_along_trips(const staging *self, const ir_value *index) {
+    while (index->op == IR_ADD || index->op == IR_MIN || index->op == IR_MAX || index->op == IR_CONVERT)
+        index = index->operands[!(dependence(self, index->operands[0], 0) & ON_TRIP)];
+    return index->op == IR_ARG;
+}
+
+static bool writes_array(const ir_value *op, void *array) {
+    return ir_has_array(op->op) && op->op != IR_LOAD && op->array == array;
+}
+
+static void find_loads(staging *self) {
+    uint32_t bytes = 0;
+    VEC_EACH (item, self->loop->blocks[0]->code) {
+        const ir_value *op = *item;
+        if (op->op == IR_UNTIL) {
+            self->loads.count = 0;
+            return;
+        }
+        if (op->op != IR_LOAD || op->array->space != IR_SPACE_BUFFER) continue;
+        unsigned axis = dependence(self, op->operands[0], 0) ^ ON_TRIP;
+        if (axis != JAM_COLUMN && axis != JAM_ROW) continue;
+        if (ir_any(&self->tile->outer->source->body, writes_array, (void *)op->array)) continue;
+        bytes += ir_type_bits(op->type) / 8;
+        if (bytes > MOST_BYTES) continue;
+        staged_load load = {op, axis, axis == JAM_COLUMN ? self->tile->width : self->tile->height, NULL};
+        VEC_PUSH(self->b->memory, &self->loads, load);
+    }
+}
+
+typedef struct {
+    ir_value *position, *trip;
+} batch_cell;
+
+static uint32_t cells_a_thread(const staging *self, const staged_load *load) {
+    return load->side * BATCH / self->tile->launch->lanes;
+}
+
+static batch_cell nth_cell(const staging *self, const staged_load *load, uint32_t nth) {
+    ir_builder *b = self->b;
+    bool along_trips = runs_along_trips(self, load->load->operands[0]);
+    uint32_t run = along_trips ? BATCH : load->side;
+    ir_value *along = ir_binary_int(b, IR_UREM, self->tile->thread, run);
+    ir_value *across = ir_binary_int(b, IR_ADD, ir_binary_int(b, IR_UDIV, self->tile->thread, run),
+                                     nth * self->tile->launch->lanes / run);
+    return along_trips ? (batch_cell){across, along} : (batch_cell){along, across};
+}
+
+static ir_value *held_index(const staging *self, const staged_load *load, batch_cell cell) {
+    ir_value *trip = lower_scaled(self->b, self->half, BATCH, ir_convert(self->b, IR_I32, cell.trip));
+    return lower_scaled(self->b, trip, load->side + PADDING, cell.position);
+}
+
+static ir_list fetch_batch(const staging *self, ir_value *batch) {
+    ir_builder *b = self->b;
+    ir_list fetched = {0};
+    VEC_EACH (load, self->loads) {
+        const ir_array *array = rewrite_array(self->tile->outer, load->load->array);
+        for (uint32_t nth = 0; nth < cells_a_thread(self, load); nth++) {
+            batch_cell cell = nth_cell(self, load, nth);
+            ir_value *trip = lower_scaled(b, batch, BATCH, ir_convert(b, batch->type, cell.trip));
+            ir_value *index = evaluate(self, load->load->operands[0], cell.position, trip);
+            VEC_PUSH(b->memory, &fetched, ir_load(b, array, index, load->load->part));
+        }
+    }
+    return fetched;
+}
+
+static void hold_batch(const staging *self, ir_list fetched) {
+    VEC_EACH (load, self->loads)
+        for (uint32_t nth = 0; nth < cells_a_thread(self, load); nth++)
+            ir_store(self->b, load->held, held_index(self, load, nth_cell(self, load, nth)), *fetched.items++);
+    lower_barrier(self->b);
+}
+
+static void staged_step(jam *tile, const ir_value *op, ir_value *trip, void *context) {
+    const staging *self = context;
+    VEC_EACH (load, self->loads) {
+        if (load->load != op) continue;
+        for (size_t i = 0; i < tile->copies.count; i++) {
+            jam_copy *copy = &tile->copies.items[i];
+            uint32_t columns = tile->launch->block.columns;
+            jam_copy *first = &tile->copies.items[load->axis == JAM_COLUMN ? i % columns : i - i % columns];
+            batch_cell cell = {load->axis == JAM_COLUMN ? copy->column : copy->row, trip};
+            rewrite_set(&copy->copying, op,
+                        first == copy ? ir_load(self->b, load->held, held_index(self, load, cell), 0)
+                                      : rewrite_get(&first->copying, op));
+        }
+        return;
+    }
+    jam_op(tile, op);
+}
+
+static ir_list run_batches(staging *self, ir_value *batches, ir_list carried) {
+    ir_builder *b = self->b;
+    lower_barrier(b); // an earlier run of this loop may still be reading
+    self->half = ir_i32(b, 0);
+    hold_batch(self, fetch_batch(self, ir_int(b, batches->type, 0)));
+    ir_region each = ir_begin_loop(b, batches);
+    VEC_EACH (value, carried) ir_carry(b, each, *value);
+    carried.items = b->block->args.items + 1;
+    ir_value *batch = ir_region_index(each), *last = ir_binary_int(b, IR_SUB, batches, 1);
+    ir_list next = fetch_batch(self, ir_binary(b, IR_MIN, ir_binary_int(b, IR_ADD, batch, 1), last));
+    self->half = ir_binary_int(b, IR_AND, ir_convert(b, IR_I32, batch), 1);
+    carried = jam_trips(self->tile, self->loop, ir_binary_int(b, IR_MUL, batch, BATCH), ir_int(b, batch->type, BATCH),
+                        carried, staged_step, self);
+    self->half = ir_binary_int(b, IR_XOR, self->half, 1);
+    hold_batch(self, next);
+    VEC_EACH (value, carried) ir_yield(b, *value);
+    carried.items = ir_end(b, each);
+    return carried;
+}
+
+ir_value *jam_stage_loop(jam *tile, const ir_value *loop, ir_list *carried) {
+    ir_builder *b = tile->outer->b;
+    staging self = {.tile = tile, .b = b, .loop = loop};
+    ir_value *count = rewrite_get(&tile->copies.items[0].copying, loop->operands[0]);
+    if (!tile->has_staged) find_loads(&self);
+    if (!self.loads.count) return ir_int(b, count->type, 0);
+    tile->has_staged = true;
+    VEC_EACH (load, self.loads)
+        load->held = ir_array_new(b, (ir_array){.space = IR_SPACE_SHARED,
+                                                .layout = ir_layout_of(load->load->type),
+                                                .length = 2 * BATCH * (load->side + PADDING)});
+    ir_value *batches = ir_binary_int(b, IR_UDIV, ir_binary_int(b, IR_MAX, count, 0), BATCH);
+    ir_region if_any = ir_begin_if(b, ir_binary_int(b, IR_NE, batches, 0));
+    ir_list after = run_batches(&self, batches, *carried);
+    VEC_EACH (value, after) ir_yield(b, *value);
+    ir_else(b, if_any);
+    VEC_EACH (value, *carried) ir_yield(b, *value);
+    carried->items = ir_end(b, if_any);
+    return ir_binary_int(b, IR_MUL, batches, BATCH);
+}

@@ -1,0 +1,189 @@
+// walk.c: an extent's elements as a GPU's threads. A large extent is cut into tiles, of which each thread takes a
+// block, so that it has several loads under way and shares what they have in common. Whatever the tiles leave, which is
+// all of a small extent, goes to a second launch with one element for each thread.
+#include "lower/gpu/gpu.h"
+
+enum {
+    DEEPEST_BLOCK = 4,
+    BYTES_UNDER_WAY = 32, // of a thread: with more, fewer threads fit and memory is no busier
+    TILE_WIDTH = 64,
+    PATCH_WIDTH = 8, // a subgroup covers 8 x 4 elements, which mostly leave a loop together
+    PATCH_LANES = 128,
+    STAGED_THREADS = 16, // on each side of a tile
+    STAGED_WORDS = 64,   // that a thread carries round the loop
+    MOST_STAGED_OPS = 6400,
+    LEAST_TILED_PER_WORKER = 2048,
+};
+
+typedef struct {
+    bool *is_loaded, *is_stored; // per array
+    bool accumulates, diverges;
+    uint32_t loaded_bytes, carried_words;
+} survey;
+
+typedef struct {
+    uint32_t lanes, width, height;
+    lower_block block;
+    bool has_rows;
+    bool may_overlap; // an element may run twice, so the last tile on each axis can move back to end at the edge
+} tiling;
+
+static bool survey_op(const ir_value *op, void *context) {
+    survey *found = context;
+    bool in_buffer = ir_has_array(op->op) && op->array->space == IR_SPACE_BUFFER;
+    if (in_buffer) (op->op == IR_LOAD ? found->is_loaded : found->is_stored)[op->array->id] = true;
+    found->accumulates |= op->op == IR_ATOMIC || op->op == IR_EMIT
+                          || (in_buffer && found->is_loaded[op->array->id] && found->is_stored[op->array->id]);
+    found->diverges |= op->op == IR_UNTIL;
+    if (op->op == IR_READ || (in_buffer && op->op == IR_LOAD)) found->loaded_bytes += ir_type_bits(op->type) / 8;
+    for (size_t i = 0; op->op == IR_LOOP && i < op->results.count; i++)
+        found->carried_words += ir_type_bits(op->results.items[i]->type) / 32;
+    return false;
+}
+
+static uint32_t staged_side(const survey *found, size_t ops) {
+    uint32_t side = 8;
+    while (side > 1 && (side * side * found->carried_words > STAGED_WORDS || ops * side * side > MOST_STAGED_OPS))
+        side /= 2;
+    return side;
+}
+
+static tiling choose_tiling(const lower_walk *walk) {
+    arena *memory = walk->lowered->memory;
+    size_t arrays = walk->body->arrays.count, ops = ir_size(&walk->body->body);
+    survey found = {.is_loaded = NEW_ARRAY(memory, bool, arrays), .is_stored = NEW_ARRAY(memory, bool, arrays)};
+    ir_any(&walk->body->body, survey_op, &found);
+    tiling tiles = {GPU_LANES, GPU_LANES, 1, {1, 1, false}, walk->by_rows || walk->divisor, !found.accumulates};
+    uint32_t depth = found.diverges ? 1 : lower_gpu_depth(walk->lowered, DEEPEST_BLOCK, ops, 0);
+    uint32_t side = staged_side(&found, ops);
+    if (!tiles.has_rows) {
+        while (depth > 1 && depth * found.loaded_bytes > BYTES_UNDER_WAY * 3 / 2) depth /= 2;
+        tiles.block.columns = depth;
+        tiles.width = GPU_LANES * depth;
+    } else if (found.diverges) {
+        tiles.lanes = PATCH_LANES;
+        tiles.width = PATCH_WIDTH;
+        tiles.height = PATCH_LANES / PATCH_WIDTH;
+    } else if (walk->rows_share_loads && side >= 4) {
+        tiles.block = (lower_block){side, side, true};
+        tiles.width = tiles.height = STAGED_THREADS * side;
+    } else {
+        tiles.block.rows = depth;
+        tiles.width = TILE_WIDTH;
+        tiles.height = GPU_LANES / TILE_WIDTH * depth;
+    }
+    return tiles;
+}
+
+static void visit_in_rows(const lower_walk *walk, ir_value *x, ir_value *row, ir_value *length) {
+    lowering *self = walk->lowered;
+    ir_builder *b = &self->code;
+    ir_value *element = ir_binary(b, IR_ADD, ir_binary(b, IR_MUL, row, length), x);
+    lower_place place = {.lowered = self, .extent = walk->extent, .axes = walk->axes, .element = element};
+    place.divisor = walk->divisor;
+    place.quotient = place.coords[1] = row;
+    place.remainder = x;
+    place.coords[0] = walk->divisor ? element : x;
+    if (walk->axes == 3) {
+        ir_value *height = lower_side(self, walk->extent, 1, walk->type);
+        place.coords[1] = ir_binary(b, IR_REM, row, height);
+        place.coords[2] = ir_binary(b, IR_DIV, row, height);
+    }
+    walk->visit(walk, &place);
+}
+
+// Where the `nth` tile starts on an axis.
+static ir_value *tile_start(const lower_walk *walk, ir_value *nth, uint32_t size, ir_value *host_side) {
+    lowering *self = walk->lowered;
+    ir_builder *b = &self->code;
+    ir_value *last = lower_pass(self, ir_binary_int(&self->host, IR_SUB, host_side, size), walk->type);
+    return ir_binary(b, IR_MIN, ir_binary_int(b, IR_MUL, ir_convert(b, walk->type, nth), size), last);
+}
+
+static void write_tile(const lower_walk *walk, tiling tiles, ir_value *host_length, ir_value *host_rows,
+                       ir_value *host_across) {
+    lowering *self = walk->lowered;
+    ir_builder *b = &self->code;
+    ir_value *across = lower_pass(self, host_across, IR_I32), *task = lower_task(self, IR_I32);
+    ir_value *left =
+        tile_start(walk, tiles.has_rows ? ir_binary(b, IR_UREM, task, across) : task, tiles.width, host_length);
+    ir_value *top = tile_start(walk, ir_binary(b, IR_UDIV, task, across), tiles.height, host_rows);
+    ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, (int64_t)tiles.width * tiles.height));
+    each.op->part = tiles.width;
+    ir_value *column = ir_convert(b, walk->type, ir_binary_int(b, IR_UREM, ir_region_index(each), tiles.width));
+    ir_value *row = ir_convert(b, walk->type, ir_binary_int(b, IR_UDIV, ir_region_index(each), tiles.width));
+    ir_value *x = ir_binary(b, IR_ADD, left, column);
+    if (tiles.has_rows) {
+        visit_in_rows(walk, x, ir_binary(b, IR_ADD, top, row), lower_pass(self, host_length, walk->type));
+    } else {
+        lower_place place = lower_place_at(self, walk->extent, walk->axes, x);
+        walk->visit(walk, &place);
+    }
+    ir_end(b, each);
+}
+
+static ir_value *host_row_length(const lower_walk *walk) {
+    lowering *self = walk->lowered;
+    const ir_value *divisor = walk->divisor;
+    ir_value *length = !divisor               ? lower_host_side(self, walk->extent, 0)
+                       : ir_is_const(divisor) ? ir_i64(&self->host, divisor->constant.i)
+                                              : lower_host_scalar(self, divisor->index, walk->type);
+    return ir_binary_int(&self->host, IR_MAX, length, 1);
+}
+
+static ir_value *is_covered(ir_builder *b, tiling tiles, ir_value *side, uint32_t size) {
+    if (tiles.may_overlap) return ir_binary(b, IR_LE, ir_i64(b, size), side);
+    return ir_binary_int(b, IR_EQ, ir_binary_int(b, IR_REM, side, size), 0);
+}
+
+// Returns how many of the elements, from the first, the tiles cover.
+static ir_value *launch_tiles(const lower_walk *walk, tiling tiles, ir_value *count) {
+    lowering *self = walk->lowered;
+    ir_builder *b = &self->host;
+    ir_value *length = tiles.has_rows      ? host_row_length(walk)
+                       : tiles.may_overlap ? count
+                                           : ir_binary_int(b, IR_AND, count, -(int64_t)tiles.width);
+    ir_value *rows = tiles.has_rows ? ir_binary(b, IR_DIV, count, length) : ir_i64(b, 1);
+    ir_value *across = lower_divide_up(b, length, ir_i64(b, tiles.width));
+    ir_value *tasks = ir_binary(b, IR_MUL, across, lower_divide_up(b, rows, ir_i64(b, tiles.height)));
+    ir_value *runs = ir_binary(b, IR_LE, ir_i64(b, (int64_t)self->target->workers * LEAST_TILED_PER_WORKER), count);
+    runs = ir_binary(b, IR_AND, runs, ir_binary_int(b, IR_LE, tasks, INT32_MAX));
+    runs = ir_binary(b, IR_AND, runs, is_covered(b, tiles, length, tiles.width));
+    runs = ir_binary(b, IR_AND, runs, is_covered(b, tiles, rows, tiles.height));
+    write_tile(walk, tiles, length, rows, across);
+    self->lanes = tiles.lanes;
+    self->block = tiles.block;
+    lower_end_launch(self, ir_select(b, runs, tasks, ir_i64(b, 0)));
+    self->block = (lower_block){0};
+    return ir_select(b, runs, ir_binary(b, IR_MUL, length, rows), ir_i64(b, 0));
+}
+
+static void launch_rest(const lower_walk *walk, ir_value *host_done, ir_value *host_count) {
+    lowering *self = walk->lowered;
+    ir_builder *b = &self->code, *host = &self->host;
+    ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, GPU_LANES));
+    ir_value *element = lower_scaled(b, lower_task(self, IR_I64), GPU_LANES, lower_pass(self, host_done, IR_I64));
+    element = ir_binary(b, IR_ADD, element, ir_convert(b, IR_I64, ir_region_index(each)));
+    ir_value *count = lower_pass(self, host_count, IR_I64);
+    ir_region if_real = ir_begin_if(b, ir_binary(b, IR_LT, element, count));
+    // The clamp is idle, but it tells intervals so wherever the ops that follow are moved.
+    element = ir_convert(b, walk->type, ir_binary(b, IR_MIN, element, ir_binary_int(b, IR_SUB, count, 1)));
+    lower_place place = lower_place_at(self, walk->extent, walk->axes, element);
+    walk->visit(walk, &place);
+    ir_end(b, if_real);
+    ir_end(b, each);
+    self->lanes = GPU_LANES;
+    lower_end_launch(self,
+                     lower_divide_up(host, ir_binary(host, IR_SUB, host_count, host_done), ir_i64(host, GPU_LANES)));
+}
+
+void lower_walk_all_on_gpu(const lower_walk *walk) {
+    lowering *self = walk->lowered;
+    ir_builder *b = &self->host;
+    ir_value *count = lower_host_count(self, walk->extent), *done = ir_i64(b, 0);
+    if (walk->is_done) count = ir_select(b, walk->is_done, ir_i64(b, 0), count);
+    tiling tiles = choose_tiling(walk);
+    if (!self->planned->graph->extents.items[walk->extent].small && (tiles.has_rows || tiles.block.columns > 1))
+        done = launch_tiles(walk, tiles, count);
+    launch_rest(walk, done, count);
+}
