@@ -151,7 +151,9 @@ static bool lower_op(rewriter *r, const ir_value *op) {
     case IR_CHECK: lower_check(r, op); return true;
     case IR_FOREACH: lower_foreach(r, op); return true;
     case IR_LOOP: lower_loop(r, op); return true;
-    case IR_BARRIER: lower_barrier(r, op); return true;
+    case IR_BARRIER:
+        if (!op->operand_count) lower_barrier(r, op);
+        return !op->operand_count;
     case IR_ORIGIN: set_origin(r->context, r->b, rewrite_get(r, op->operands[0])); return true;
     default: return ir_has_array(op->op) && guard_access(r, op);
     }

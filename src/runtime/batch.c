@@ -109,7 +109,8 @@ void batch_seal(batch *self) {
     }
     for (size_t i = 0; i < graph->extents.count; i++) {
         plan_extent class = graph->extents.items[i];
-        sign(self, class.empty | class.small << 1 | class.thin << 2 | class.wide << 3 | class.low << 4 | class.narrow << 5);
+        sign(self,
+             class.empty | class.small << 1 | class.thin << 2 | class.wide << 3 | class.low << 4 | class.narrow << 5);
         for (size_t axis = 0; axis < IR_MAX_AXES; axis++)
             VEC_PUSH(self->memory, &graph->scalars, (ir_scalar){.i = self->extents.items[i].side[axis]});
     }

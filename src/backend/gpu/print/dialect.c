@@ -35,6 +35,7 @@ static const char cuda_prelude[] =
     "#define TABLE static __device__ const\n"
     "#define FUNCTION static __device__ __forceinline__\n"
     "#define BARRIER() __syncthreads()\n"
+    "#define LAST_BARRIER()\n"
     "#define ANY(vote) (__syncthreads_or(vote) != 0)\n"
     "#define ATOMIC(how, space, type, place, ...) atomic_##how((type *)(place), __VA_ARGS__)\n"
     "#define PEEK(place) (*(volatile u32 *)(place))\n"
@@ -92,6 +93,7 @@ const gpu_dialect gpu_cuda_dialect = {cuda_prelude, spell_for_cuda, 48 << 10};
     "typedef uint u32; typedef int i32; typedef ulong u64; typedef long i64;\n"                                   \
     "typedef float f32; typedef uint2 u32x2; typedef uint4 u32x4;\n"                                              \
     "#define FUNCTION static inline\n"                                                                            \
+    "#define LAST_BARRIER BARRIER\n"                                                                              \
     "#define ANY(vote) any_lane(ballot, THREAD, vote)\n"                                                          \
     "#define fadd_f32(a, b) ((a) + (b))\n"                                                                        \
     "#define fsub_f32(a, b) ((a) - (b))\n"                                                                        \

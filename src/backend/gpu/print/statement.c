@@ -200,4 +200,6 @@ void gpu_print_body(gpu_printer *p) {
     gpu_line(p, "if (%s) return;", acts_as_group ? vote(p, is_late) : is_late);
     if (ir_contains(body, IR_LEAST)) gpu_line(p, "u32 looks = 0, group_looks = 0;");
     print_code(p, body);
+    // Without this, PoCL takes every thread down the first one's side of a branch after the last barrier.
+    if (acts_as_group) gpu_line(p, "LAST_BARRIER();");
 }
