@@ -27,7 +27,7 @@ ring_layout rings_lay_out(arena *memory, const plan *planned, const plan_step *s
     size_t fields = planned->graph->fields.count;
     ring *rings = NEW_ARRAY(memory, ring, fields), *end = rings, **ring_of = NEW_ARRAY(memory, ring *, fields);
     for (size_t i = 0; i + 1 < step->stages.count; i++) {
-        int32_t newest = step->stages.items[i]->reach[1].high;
+        int32_t newest = step->stages.items[i]->reach[PLAN_DOWN].high;
         VEC_EACH (field, step->stages.items[i]->outputs) {
             const plan_ring *needs = &step->tiling->rings[*field];
             ring *taken = rings;

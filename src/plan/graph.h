@@ -17,7 +17,7 @@ enum {
 typedef struct {
     bool of_slice; // or of a grid kernel's threads; then nothing else is known
     bool empty;
-    bool low;        // fewer than PLAN_THIN_WIDTH rows
+    bool low;        // fewer than PLAN_THIN_WIDTH rows, or several planes but fewer than that
     bool small;      // at most PLAN_SMALL_ELEMENTS
     bool thin, wide; // several rows, each shorter than PLAN_THIN_WIDTH; or longer than PLAN_WIDE_WIDTH
     bool narrow;     // one of the first two sides is below PLAN_NARROW_SIDE

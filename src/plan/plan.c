@@ -112,9 +112,10 @@ static size_t add_step(planner *self, plan_stage **stages, size_t count) {
     return step.stages.count;
 }
 
-plan *plan_new(arena *memory, const plan_graph *graph, bool is_plain) {
+plan *plan_new(arena *memory, const plan_graph *graph, plan_kind kind) {
     plan *made = NEW(memory, plan);
-    *made = (plan){.memory = memory, .graph = graph, .is_plain = is_plain};
+    *made = (plan){
+        .memory = memory, .graph = graph, .is_plain = kind == PLAN_PLAIN, .tiles_volumes = kind == PLAN_WITH_ALL_TILES};
     find_shapes(made);
     planner self = {made, memory, graph, NEW_ARRAY(memory, plan_stage *, graph->nodes.count),
                     NEW_ARRAY(memory, plan_stage *, graph->fields.count)};

@@ -14,7 +14,12 @@ typedef struct {
     uint32_t axes, extent;
 } plan_shape;
 
-enum { PLAN_TILED_AXES = 2 };
+// The axes of a tile: along its rows, the slowest one, down which it moves, and the remaining one of a volume.
+enum { PLAN_ALONG, PLAN_DOWN, PLAN_ACROSS, PLAN_TILED_AXES = PLAN_ACROSS /* of a flat tile */ };
+// Between a field's axes and a tile's, either way.
+static inline uint32_t plan_tile_axis(uint32_t axes, uint32_t axis) {
+    return axes == IR_MAX_AXES && axis ? IR_MAX_AXES - axis : axis;
+}
 
 // How far beyond a tile, on one axis, a stage has to compute.
 typedef struct {
@@ -38,7 +43,7 @@ typedef struct plan_stage {
     const char *untiled;  // why no chain starts with it
 
     // In a chain:
-    plan_reach reach[PLAN_TILED_AXES];
+    plan_reach reach[IR_MAX_AXES];
     plan_numbers reads; // its fields, in order of use
     bool repeats;       // its body is that of the stage before, on rings that are alike
 } plan_stage;
@@ -56,8 +61,9 @@ typedef struct {
 typedef struct {
     plan_ring *rings;      // per field
     uint32_t column_bytes; // of all the rings
-    plan_reach reach[PLAN_TILED_AXES];
-    bool wraps_rows, whole_rows;
+    plan_reach reach[IR_MAX_AXES];
+    bool wraps_rows, wraps_across; // all the reads that go down, or across, do
+    bool whole_rows;
 } plan_tiling;
 
 typedef struct {
@@ -74,14 +80,15 @@ typedef struct {
 typedef struct {
     arena *memory;
     const plan_graph *graph; // only while the plan is being made and lowered
-    bool is_plain;
+    bool is_plain, tiles_volumes;
     plan_shape *shapes; // per field
     VEC(plan_step) steps;
 } plan;
 
 // A plain plan has at most one node in a step, so that it finds the first failure; any other only shows that there is
 // one.
-plan *plan_new(arena *memory, const plan_graph *graph, bool is_plain);
+typedef enum { PLAN_PLAIN, PLAN_WITH_FLAT_TILES, PLAN_WITH_ALL_TILES } plan_kind;
+plan *plan_new(arena *memory, const plan_graph *graph, plan_kind kind);
 
 // Whether a read is of the very element that a walk over this domain is at.
 bool plan_reads_own_element(const plan *self, const ir_value *read, const ir_kernel *kernel, uint32_t domain);

@@ -11,6 +11,7 @@
 enum {
     MOST_BODIES = 8, // that differ
     MOST_REACH = 64,
+    MOST_REACH_ACROSS = 4, // a volume's tile is only a few rows thick
     MOST_COLUMN_BYTES = 1024,
     LARGEST_WRAPPED_OFFSET = 4, // a tiled extent has no shorter side, so one period always covers it
 };
@@ -21,7 +22,7 @@ typedef struct {
     size_t count;
     plan_tiling *tiling;
     size_t *last_reader; // per field: among all the stages, counted from the chain's first
-    bool clamps_rows;
+    bool clamps[IR_MAX_AXES];
     const char *obstacle;
 } chain;
 
@@ -40,15 +41,16 @@ static bool match_axis(const chain *self, const plan_stage *stage, const ir_valu
 static void note_border(chain *self, plan_ring *ring, ir_shift shift) {
     if (!shift.offset) return;
     bool wraps = shift.period, mixes;
-    if (shift.axis == 0) {
+    if (shift.axis == PLAN_ALONG) {
         mixes = ring->margin && ring->wraps != wraps;
         ring->wraps = wraps;
         ring->margin = MAX(ring->margin, (uint32_t)llabs(shift.offset));
         self->tiling->whole_rows |= wraps;
     } else {
-        self->tiling->wraps_rows |= wraps;
-        self->clamps_rows |= !wraps;
-        mixes = self->tiling->wraps_rows && self->clamps_rows;
+        bool *all_wrap = shift.axis == PLAN_DOWN ? &self->tiling->wraps_rows : &self->tiling->wraps_across;
+        *all_wrap |= wraps;
+        self->clamps[shift.axis] |= !wraps;
+        mixes = *all_wrap && self->clamps[shift.axis];
     }
     if (mixes) self->obstacle = "its readers both clamp and wrap";
 }
@@ -66,11 +68,12 @@ static void note_read(void *context, const plan_stage *stage, const ir_function 
             self->obstacle = "it is read at an address that is no constant offset";
             return;
         }
+        shift.axis = plan_tile_axis(read->operand_count, axis);
         note_border(self, ring, shift);
-        plan_reach *reach = &producer->reach[axis];
-        reach->low = MIN(reach->low, stage->reach[axis].low + (int32_t)MIN(shift.offset, 0));
-        reach->high = MAX(reach->high, stage->reach[axis].high + (int32_t)MAX(shift.offset, 0));
-        if (axis == 1) ring->oldest = MIN(ring->oldest, stage->reach[1].high + (int32_t)MIN(shift.offset, 0));
+        plan_reach *reach = &producer->reach[shift.axis], readers = stage->reach[shift.axis];
+        reach->low = MIN(reach->low, readers.low + (int32_t)MIN(shift.offset, 0));
+        reach->high = MAX(reach->high, readers.high + (int32_t)MAX(shift.offset, 0));
+        if (shift.axis == PLAN_DOWN) ring->oldest = MIN(ring->oldest, readers.high + (int32_t)MIN(shift.offset, 0));
     }
 }
 
@@ -87,7 +90,7 @@ static void size_rings(chain *self, const plan_stage *stage) {
     ir_value **scalars = stage->body->body.yields.items;
     VEC_EACH (field, stage->outputs) {
         plan_ring *ring = &self->tiling->rings[*field];
-        ring->depth = (uint32_t)(stage->reach[1].high - MIN(ring->oldest, stage->reach[1].high)) + 1;
+        ring->depth = (uint32_t)(stage->reach[PLAN_DOWN].high - MIN(ring->oldest, stage->reach[PLAN_DOWN].high)) + 1;
         interval all = {0, 1};
         for (size_t i = 0; i < made->shapes[*field].layout.count; i++)
             all = interval_union(all, interval_at_best(scalars[i]));
@@ -113,7 +116,7 @@ static void lay_out(chain *self) {
     memset(rings, 0, self->planning->graph->fields.count * sizeof *rings);
     if (!self->tiling) self->tiling = NEW(memory, plan_tiling);
     *self->tiling = (plan_tiling){.rings = rings};
-    self->clamps_rows = false;
+    memset(self->clamps, 0, sizeof self->clamps);
     self->obstacle = NULL;
     for (size_t i = 0; i < self->count; i++) {
         memset(self->stages[i]->reach, 0, sizeof self->stages[i]->reach);
@@ -126,10 +129,11 @@ static void lay_out(chain *self) {
     for (size_t i = self->count; i-- && !self->obstacle;) plan_each_read(self->stages[i], note_read, self);
     for (size_t i = 0; i + 1 < self->count && !self->obstacle; i++) {
         size_rings(self, self->stages[i]);
-        for (size_t axis = 0; axis < PLAN_TILED_AXES; axis++) {
+        for (size_t axis = 0; axis < IR_MAX_AXES; axis++) {
             plan_reach *all = &self->tiling->reach[axis], own = self->stages[i]->reach[axis];
             *all = (plan_reach){MIN(all->low, own.low), MAX(all->high, own.high)};
-            if (MAX(-all->low, all->high) > MOST_REACH) self->obstacle = "the halo would be too wide";
+            if (MAX(-all->low, all->high) > (axis == PLAN_ACROSS ? MOST_REACH_ACROSS : MOST_REACH))
+                self->obstacle = "the halo would be too wide";
         }
     }
     if (self->tiling->column_bytes > MOST_COLUMN_BYTES) self->obstacle = "the rows would not fit in the cache";
@@ -185,8 +189,9 @@ static const char *unsuitable(const planner *self, const plan_stage *stage, cons
     if (stage->kernel->mode != IR_MODE_MAP || stage->domain != first->domain
         || stage->kernel->axes != first->kernel->axes)
         return "its reader is no map over the same extent";
-    if (class.empty || class.thin || (class.small && class.low)) return "the field is too thin or short";
-    if (stage->kernel->axes > PLAN_TILED_AXES) return "the planes of a volume are too large to keep";
+    if (class.empty || class.thin || (class.low && (class.small || stage->kernel->axes == IR_MAX_AXES)))
+        return "the field is too thin or short";
+    if (stage->kernel->axes == IR_MAX_AXES && !self->made->tiles_volumes) return "volumes are not tiled on this device";
     return ir_contains(&stage->body->body, IR_LOOP) ? "a body has a loop" : NULL;
 }
 

@@ -23,7 +23,8 @@ static plan_extent classify(ir_extent extent) {
     int64_t count = ir_extent_count(extent), width = extent.side[0];
     bool has_rows = count > width;
     return (plan_extent){.empty = count == 0,
-                         .low = extent.side[1] < PLAN_THIN_WIDTH,
+                         .low = extent.side[1] < PLAN_THIN_WIDTH
+                                || (extent.side[2] > 1 && extent.side[2] < PLAN_THIN_WIDTH),
                          .small = count <= PLAN_SMALL_ELEMENTS,
                          .thin = has_rows && width < PLAN_THIN_WIDTH,
                          .wide = has_rows && width > PLAN_WIDE_WIDTH,

@@ -55,7 +55,8 @@ schedule *schedule_find(session *self, compiled_graph *graph, schedule_kind kind
     lower_checking checking = kind == SCHEDULE_PLAIN  ? LOWER_EXACT
                               : graph->works_in_place ? LOWER_IN_PLACE
                                                       : LOWER_FLAG;
-    const plan *planned = plan_new(self->compiled, &self->jobs.graph, kind == SCHEDULE_PLAIN);
+    plan_kind fused = kind == SCHEDULE_GPU ? PLAN_WITH_FLAT_TILES : PLAN_WITH_ALL_TILES;
+    const plan *planned = plan_new(self->compiled, &self->jobs.graph, kind == SCHEDULE_PLAIN ? PLAN_PLAIN : fused);
     schedule *steps = NEW(self->compiled, schedule);
     VEC_EACH (source, planned->steps)
         VEC_PUSH(self->compiled, steps, place_step(self, planned, source, place, checking));

@@ -137,7 +137,7 @@ static void export_kernel(exporter *self, const gpu_named_kernel *named) {
                                    .has_doubles = self->chosen->has_doubles};
     gpu_subject subject = {0};
     make_graph(self->memory, &subject, named);
-    const plan *planned = plan_new(self->memory, &subject.graph, true);
+    const plan *planned = plan_new(self->memory, &subject.graph, PLAN_PLAIN);
     size_t start = self->manuals.length;
     text_printf(&self->manuals, "\n// kernel %s\n", named->code->name);
     subject.planned = planned->steps.items;
