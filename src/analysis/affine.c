@@ -28,11 +28,29 @@ static bool add_terms(sum *total, const ir_value *value, int depth) {
     return true;
 }
 
+static bool is_op(const ir_value *value, ir_op op, const ir_value *first, const ir_value *second) {
+    return value->op == op && value->operands[0] == first && value->operands[1] == second;
+}
+
+// The REM in a remainder with the divisor's sign: r != 0 && (r ^ divisor) < 0 ? r + divisor : r. Else NULL.
+static const ir_value *floored_remainder(const ir_value *value) {
+    if (value->op != IR_SELECT || value->operands[2]->op != IR_REM || value->operands[0]->op != IR_AND) return NULL;
+    const ir_value *remainder = value->operands[2], *divisor = remainder->operands[1];
+    const ir_value *is_left = value->operands[0]->operands[0], *is_opposite = value->operands[0]->operands[1];
+    bool matches = is_op(value->operands[1], IR_ADD, remainder, divisor) && is_left->op == IR_NE
+                   && is_left->operands[0] == remainder && ir_is_int(is_left->operands[1], 0)
+                   && is_opposite->op == IR_LT && is_op(is_opposite->operands[0], IR_XOR, remainder, divisor)
+                   && ir_is_int(is_opposite->operands[1], 0);
+    return matches ? remainder : NULL;
+}
+
 bool ir_match_shift(const ir_value *value, ir_shift *shift) {
     if (!ir_is_integer(value->type)) return false;
+    const ir_value *floored = floored_remainder(value);
+    if (floored) value = floored;
     sum total = {.period = value->op == IR_REM ? value->operands[1] : NULL};
     if (!add_terms(&total, total.period ? value->operands[0] : value, 0) || total.coords != 1) return false;
-    if (total.period && total.offset < 0 && !total.periods) return false;
+    if (total.period && total.offset < 0 && !total.periods && !floored) return false;
     *shift = (ir_shift){total.axis, total.offset, total.period};
     return llabs(total.offset) <= LARGEST_OFFSET;
 }

@@ -10,6 +10,8 @@ typedef enum {
     RULE_NUMBERS,
     RULE_FLOAT_TEST, // scalars, giving a Bool; as is the next
     RULE_INTEGER_TEST,
+    RULE_BITS, // by component, from floats to the integers of their width; the next is the way back
+    RULE_FROM_BITS,
     RULE_MEASURE, // as floats, giving a scalar
     RULE_CROSS,
     RULE_REFRACT,
@@ -61,6 +63,8 @@ typedef enum { NEEDS_NOTHING, NEEDS_KERNEL, NEEDS_ELEMENT } field_needs;
     X(CTZ,          "ctz",          1,     INTEGERS,     NOTHING, NONE)   \
     X(ROTL,         "rotl",         2,     INTEGERS,     NOTHING, NONE)   \
     X(ROTR,         "rotr",         2,     INTEGERS,     NOTHING, NONE)   \
+    X(BITS,         "bits",         1,     BITS,         NOTHING, NONE)   \
+    X(FROM_BITS,    "from_bits",    1,     FROM_BITS,    NOTHING, NONE)   \
     X(DOT,          "dot",          2,     MEASURE,      NOTHING, NONE)   \
     X(LENGTH,       "length",       1,     MEASURE,      NOTHING, NONE)   \
     X(DISTANCE,     "distance",     2,     MEASURE,      NOTHING, NONE)   \
@@ -76,6 +80,9 @@ typedef enum { NEEDS_NOTHING, NEEDS_KERNEL, NEEDS_ELEMENT } field_needs;
     X(FETCH,        "fetch",        2,     FIELD,        KERNEL,  READ)   \
     X(SAMPLE,       "sample",       1,     FIELD,        ELEMENT, READ)   \
     X(AT_LINEAR,    "at_linear",    2,     FIELD,        KERNEL,  READ)   \
+    X(AT_OR,        "at_or",        3,     FIELD,        KERNEL,  READ)   \
+    X(AT_WRAP,      "at_wrap",      2,     FIELD,        KERNEL,  READ)   \
+    X(AT_CHECKED,   "at_checked",   2,     FIELD,        KERNEL,  READ)   \
     X(COUNT,        "count",        1,     FIELD,        KERNEL,  READ)   \
     X(SIZE,         "size",         1,     FIELD,        KERNEL,  READ)   \
     X(ISIZE,        "isize",        1,     FIELD,        KERNEL,  READ)   \
@@ -89,6 +96,8 @@ typedef enum { NEEDS_NOTHING, NEEDS_KERNEL, NEEDS_ELEMENT } field_needs;
     X(EXCHANGE,     "exchange",     2,     OWN,          ELEMENT, NONE)   \
     X(EMIT,         "emit",         1,     OWN,          ELEMENT, NONE)   \
     X(TIME,         "time",         0,     OWN,          KERNEL,  TIME)   \
+    X(FRAME,        "frame",        0,     OWN,          KERNEL,  TIME)   \
+    X(PASS,         "pass",         0,     OWN,          KERNEL,  NONE)   \
     X(RATE,         "rate",         0,     OWN,          KERNEL,  TIME)   \
     X(WINDOW,       "window",       0,     OWN,          KERNEL,  INPUT)  \
     X(SCALE,        "scale",        0,     OWN,          KERNEL,  INPUT)  \

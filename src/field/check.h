@@ -78,6 +78,7 @@ field_term *field_check_binary(field_checker *c, field_term *left, const field_s
 
 // check_compound.c
 field_term *field_check_array(field_checker *c, const field_syntax *node);
+field_term *field_check_replacement(field_checker *c, const field_syntax *node);
 field_term *field_check_struct(field_checker *c, const field_syntax *node);
 field_term *field_check_constructor(field_checker *c, const field_syntax *node, const field_type *type);
 field_term *field_check_member(field_checker *c, field_term *value, const field_syntax *name);

@@ -35,6 +35,7 @@ static const char *wanted_by(field_rule rule, const field_type *type, uint32_t p
     bool is_float = ir_is_float(type->scalar), is_integer = ir_is_integer(type->scalar);
     bool is_scalar = type->kind == FIELD_SCALAR, is_flat = type->kind <= FIELD_VECTOR;
     switch (rule) {
+    case RULE_FROM_BITS:
     case RULE_INTEGERS: return is_integer && is_flat ? NULL : "integers or their vectors";
     case RULE_NUMBERS: return (is_integer || is_float) && is_flat ? NULL : "numbers or vectors";
     case RULE_FLOAT_TEST: return is_float && is_scalar ? NULL : "a Float or a Double";
@@ -48,13 +49,19 @@ static const char *wanted_by(field_rule rule, const field_type *type, uint32_t p
     }
 }
 
+static ir_type twin_of(ir_type scalar) {
+    static const ir_type twins[] = {[IR_I32] = IR_F32, [IR_I64] = IR_F64, [IR_F32] = IR_I32, [IR_F64] = IR_I64};
+    return twins[scalar];
+}
+
 // Checks the arguments of a math builtin, and gives the type of its result.
 static const field_type *check_math(field_checker *c, const field_syntax *call, field_rule rule,
                                     field_term **arguments) {
     uint32_t count = 0;
     SYNTAX_EACH_CHILD (argument, call) arguments[count++] = field_check(c, argument);
     if (field_any_unknown(arguments, count)) return &field_unknown;
-    bool takes_integers = rule == RULE_INTEGERS || rule == RULE_NUMBERS || rule == RULE_INTEGER_TEST;
+    bool takes_integers =
+        rule == RULE_INTEGERS || rule == RULE_NUMBERS || rule == RULE_INTEGER_TEST || rule == RULE_FROM_BITS;
     field_settle_operands(c, arguments, count, !takes_integers);
     const field_type *widest = NULL;
     for (uint32_t i = 0; i < count; i++) {
@@ -76,6 +83,8 @@ static const field_type *check_math(field_checker *c, const field_syntax *call, 
         if (!widest || type->length) widest = type;
     }
     if (rule == RULE_FLOAT_TEST || rule == RULE_INTEGER_TEST) return field_scalar_type(IR_BOOL);
+    if (widest && (rule == RULE_BITS || rule == RULE_FROM_BITS))
+        return field_with_scalar(widest, twin_of(widest->scalar));
     return widest && (rule == RULE_MEASURE || rule == RULE_DETERMINANT) ? field_scalar_type(widest->scalar) : widest;
 }
 
@@ -102,7 +111,9 @@ static const field_type *check_access(field_checker *c, const field_syntax *call
     field_shape shape;
     arguments[0] = field_check_field(c, call->first, &shape);
     if (call->count > 1) arguments[1] = check_address(c, call->first->next, &shape, builtin == BUILTIN_AT_LINEAR);
-    if (call->count > 2) arguments[2] = field_check_as(c, call->last, shape.element, "the value to put");
+    if (call->count > 2)
+        arguments[2] = field_check_as(c, call->last, shape.element,
+                                      builtin == BUILTIN_PUT ? "the value to put" : "the value for outside");
     if (builtin == BUILTIN_COUNT) return field_scalar_type(IR_I32);
     if (field_is_refused(&shape)) return &field_unknown;
     if (builtin == BUILTIN_SIZE) return size_type(shape.axes);

@@ -25,7 +25,7 @@ field_term *field_check_array(field_checker *c, const field_syntax *node) {
         return new_array(c, TERM_COMPOSE, node, check_children(c, node), node->count, length);
     }
     bool is_each = node->kind == SYNTAX_EACH;
-    uint32_t length = field_resolve_length(c->compiler, is_each ? node->first : node->last);
+    uint32_t length = field_resolve_length(c->compiler, c->site.types, is_each ? node->first : node->last);
     field_term *item = is_each ? field_check_trip(c, node->last, NULL) : field_check(c, node->first);
     return new_array(c, is_each ? TERM_EACH : TERM_REPEAT, node, &item, 1, length);
 }
@@ -174,19 +174,48 @@ field_term *field_check_member(field_checker *c, field_term *value, const field_
     return term;
 }
 
-field_term *field_check_index(field_checker *c, field_term *list, const field_syntax *link) {
-    const field_type *type = field_settle_alone(c, list)->type;
-    field_term *index = field_check(c, link->first);
+static field_term *check_place_in(field_checker *c, const field_type *list, const field_syntax *node) {
+    field_term *index = field_check(c, node);
     bool is_literal = index->kind == TERM_LITERAL;
     index = field_coerce(c, index, field_scalar_type(IR_I32), "an index");
+    if (!is_literal || field_is_unknown(index) || !list->item || index->constant.u < list->length) return index;
+    return field_refuse(c, index->where, "E_TYPE", "the index %lld is outside %s, which goes from 0 to %u",
+                        (long long)index->constant.i, field_a(c, list), list->length - 1);
+}
+
+field_term *field_check_index(field_checker *c, field_term *list, const field_syntax *link) {
+    const field_type *type = field_settle_alone(c, list)->type;
+    field_term *index = check_place_in(c, type, link->first);
     if (type == &field_unknown || field_is_unknown(index)) return field_invalid(c, link->where);
     if (!type->item) return field_refuse(c, link->where, "E_TYPE", "%s cannot be indexed", field_a(c, type));
-    if (is_literal && index->constant.u >= type->length)
-        return field_refuse(c, index->where, "E_TYPE", "the index %lld is outside %s, which goes from 0 to %u",
-                            (long long)index->constant.i, field_a(c, type), type->length - 1);
     source_span bracket = field_lex(link->where.file, field_span_end(link->first->where)).where;
     field_term *term =
         field_new_term(c, TERM_INDEX, type->item, source_join(list->where, bracket), (field_term *[]){list, index}, 2);
     term->sign = link;
     return term;
+}
+
+field_term *field_check_replacement(field_checker *c, const field_syntax *node) {
+    field_term *array = field_check(c, node->first);
+    const field_type *type = array->type;
+    if (type == &field_unknown) return array;
+    if (type->kind != FIELD_ARRAY)
+        return field_refuse(c, array->where, "E_TYPE", "`[..` copies an array, but this is %s", field_a(c, type));
+    field_terms operands = {0}, items = {0};
+    VEC_PUSH(c->memory, &operands, array);
+    for (const field_syntax *index = node->first->next; index; index = index->next->next) {
+        VEC_PUSH(c->memory, &operands, check_place_in(c, type, index));
+        VEC_PUSH(c->memory, &items, field_check(c, index->next));
+        VEC_PUSH(c->memory, &operands, items.items[items.count - 1]);
+    }
+    if (field_any_unknown(operands.items, operands.count)) return field_invalid(c, node->where);
+    // An array of literals takes its type from what goes into it.
+    const field_type *item = type->item;
+    VEC_EACH (given, items)
+        if (field_becomes(item, (*given)->type)) item = (*given)->type;
+    item = field_default_type(c, item, node->where);
+    field_settle(c, array, field_array_type(c->memory, item, type->length, node->where, c->diags));
+    for (size_t i = 2; i < operands.count; i += 2)
+        operands.items[i] = field_coerce(c, operands.items[i], item, "the item");
+    return field_new_term(c, TERM_REPLACE, array->type, node->where, operands.items, operands.count);
 }

@@ -42,7 +42,10 @@ static field_term *refuse_name(field_checker *c, const field_syntax *node) {
     bool is_function = field_find(scope, SPACE_FUNCTION, node->name) || field_builtin_named(node->name) != BUILTIN_NONE;
     field_term *refused = field_refuse(c, node->where, "E_NAME", "unknown name `%s`", node->name);
     field_suggest_names(c->compiler, c->site.values, SPACE_VALUE, &near);
-    if (outer && !outer->scope->kernel)
+    field_suggest_names(c->compiler, scope, SPACE_CONSTANT, &near);
+    if (outer && !c->site.values && c->site.axes == FIELD_AXES_NONE)
+        diag_hint(c->diags, "a `const` cannot depend on a param or a field");
+    else if (outer && !outer->scope->kernel)
         diag_hint(c->diags, "the scene's `%s` is not visible here; hand it over as %s", node->name,
                   outer->item->kind == ITEM_PARAM ? "a param" : "a port");
     else if (is_function)
@@ -52,9 +55,18 @@ static field_term *refuse_name(field_checker *c, const field_syntax *node) {
     return refused;
 }
 
+static field_term *read_constant(field_checker *c, const field_syntax *node, field_definition *definition) {
+    const field_param *constant = field_resolve_constant(c->compiler, definition);
+    field_term *term = field_new_term(c, TERM_NAMED, constant->type, node->where, NULL, 0);
+    term->param = constant;
+    return term;
+}
+
 static field_term *read_definition(field_checker *c, const field_syntax *node, const field_definition *definition,
                                    field_shape *shape) {
     const field_kernel *kernel = definition->scope->kernel;
+    if (kernel && definition->progress != PROGRESS_DONE) // only a constant in a port's type gets here so early
+        return field_refuse(c, node->where, "E_MODE", "a constant expression cannot use `%s`", node->name);
     if (definition->item->kind == ITEM_PARAM) {
         const field_param *param =
             (kernel ? kernel->params.items : definition->scope->scene->params.items) + definition->number;
@@ -76,8 +88,10 @@ static field_term *read_name(field_checker *c, const field_syntax *node, field_s
     const field_local *local = table_find(&c->locals, node->name, strlen(node->name));
     if (local && local->meaning.shape) *shape = *local->meaning.shape;
     if (local) return read_slot(c, TERM_LOCAL, local->meaning.type, node->where, local->slot);
-    const field_definition *definition = field_find_own(c->site.values, SPACE_VALUE, node->name);
-    return definition ? read_definition(c, node, definition, shape) : refuse_name(c, node);
+    field_definition *definition = field_find_value(c->compiler, c->site.types, c->site.values, node->name);
+    if (!definition) return refuse_name(c, node);
+    return definition->space == SPACE_CONSTANT ? read_constant(c, node, definition)
+                                               : read_definition(c, node, definition, shape);
 }
 
 static field_term *check_name(field_checker *c, const field_syntax *node) {
@@ -142,7 +156,7 @@ static field_term *check_chain(field_checker *c, const field_syntax *node) {
     return statements.count ? field_new_block(c, value->type, node->where, statements, value) : value;
 }
 
-field_term *field_check_at(field_checker *c, const field_syntax *node, field_position position) {
+static field_term *check_kind(field_checker *c, const field_syntax *node, field_position position) {
     switch (node->kind) {
     case SYNTAX_NUMBER: return field_check_number(c, node);
     case SYNTAX_BOOL: return field_constant(c, IR_BOOL, node->op == TOKEN_TRUE, node->where);
@@ -153,10 +167,18 @@ field_term *field_check_at(field_checker *c, const field_syntax *node, field_pos
     case SYNTAX_ARRAY:
     case SYNTAX_REPEAT:
     case SYNTAX_EACH: return field_check_array(c, node);
+    case SYNTAX_REPLACE: return field_check_replacement(c, node);
     case SYNTAX_STRUCT: return field_check_struct(c, node);
     case SYNTAX_MATCH: return field_check_match(c, node, position);
     default: return field_check_flow(c, node, position);
     }
+}
+
+field_term *field_check_at(field_checker *c, const field_syntax *node, field_position position) {
+    c->compiler->term_nesting++;
+    field_term *term = check_kind(c, node, position);
+    c->compiler->term_nesting--;
+    return term;
 }
 
 field_term *field_check(field_checker *c, const field_syntax *node) {

@@ -19,7 +19,7 @@ void field_add_port(field_compiler *compiler, field_draft *draft, field_port por
     draft->is_refused |= field_is_refused(&port.shape);
 }
 
-void field_add_param(field_compiler *compiler, field_draft *draft, field_param param) {
+int64_t field_add_param(field_compiler *compiler, field_draft *draft, field_param param) {
     param.first = (uint32_t)draft->code->params.count;
     param.type = field_limit_params(compiler, param);
     VEC_PUSH(compiler->memory, &draft->kernel->params, param);
@@ -27,6 +27,7 @@ void field_add_param(field_compiler *compiler, field_draft *draft, field_param p
     ir_type *types = NEW_ARRAY(compiler->scratch, ir_type, param.type->scalar_count);
     if (param.type != &field_unknown) field_flatten_type(param.type, types);
     for (uint32_t i = 0; i < param.type->scalar_count; i++) VEC_PUSH(compiler->memory, &draft->code->params, types[i]);
+    return (int64_t)draft->kernel->params.count - 1;
 }
 
 const field_type *field_limit_params(field_compiler *compiler, field_param param) {
@@ -40,6 +41,7 @@ void field_check_definitions(field_compiler *compiler, const field_scope *scope)
     for (size_t i = 0; i < scope->own_count; i++) {
         field_definition *definition = scope->known.items[i];
         if (definition->space == SPACE_TYPE) field_resolve_definition(compiler, definition);
+        if (definition->space == SPACE_CONSTANT) field_resolve_constant(compiler, definition);
         if (definition->space == SPACE_FUNCTION) field_check_function(compiler, definition);
     }
 }
@@ -71,6 +73,7 @@ static void sort_item(field_compiler *compiler, field_draft *draft, const field_
     case ITEM_SCAN:
     case ITEM_SCATTER:
     case ITEM_PREFIX:
+    case ITEM_RANK:
     case ITEM_GROUP: take_only(compiler, &draft->mode, item, "body"); break;
     case ITEM_SETTING:
     case ITEM_WIRE:
@@ -86,11 +89,10 @@ static void resolve_value(field_compiler *compiler, field_draft *draft, field_de
     const field_item *item = definition->item;
     field_type_site site = {.scope = draft->scope};
     if (item->kind == ITEM_PARAM) {
-        definition->number = (int64_t)draft->kernel->params.count;
-        field_add_param(compiler, draft,
-                        (field_param){.name = item->name,
-                                      .type = field_resolve_value_type(compiler, site, item->type),
-                                      .where = item->where});
+        definition->number = field_add_param(compiler, draft,
+                                             (field_param){.name = item->name,
+                                                           .type = field_resolve_value_type(compiler, site, item->type),
+                                                           .where = item->where});
         return;
     }
     ir_port_kind kind = item->kind == ITEM_INPUT    ? IR_PORT_INPUT
@@ -157,11 +159,15 @@ static void check_bodies(field_compiler *compiler, field_draft *draft) {
 field_draft *field_check_kernel(field_compiler *compiler, field_scope *file, const field_item *item) {
     field_draft *draft = field_new_draft(compiler, item);
     field_scope *scope = draft->scope = NEW(compiler->memory, field_scope);
-    *scope = (field_scope){.outer = file, .kernel = draft->kernel};
+    *scope =
+        (field_scope){.outer = file, .kernel = draft->kernel, .draft = draft, .is_in_place = item->kind != ITEM_KERNEL};
     if (item->type) draft->code->name = item->type->name;
     FIELD_EACH_ITEM (inner, item->items) sort_item(compiler, draft, inner);
-    VEC_EACH (definition, scope->known)
-        if ((*definition)->space == SPACE_VALUE) resolve_value(compiler, draft, *definition);
+    VEC_EACH (definition, scope->known) {
+        if ((*definition)->space != SPACE_VALUE) continue;
+        resolve_value(compiler, draft, *definition);
+        (*definition)->progress = PROGRESS_DONE;
+    }
     check_capabilities(compiler, draft);
     draft->is_refused |= !field_check_mode(compiler, draft);
     field_check_definitions(compiler, scope);

@@ -25,7 +25,7 @@ static bool read_bound(field_checker *c, const field_syntax *node, int64_t *valu
     }
     if (node->kind == SYNTAX_CHAIN && node->last->op == TOKEN_DOT && field_is_unknown(field_check(c, node)))
         return false;
-    return field_read_integer(c->memory, node, "a pattern that is no variant or `_`", value, c->diags);
+    return field_read_integer(c->compiler, c->site.types, node, "a pattern that is no variant or `_`", value);
 }
 
 static bool read_pattern(field_checker *c, const field_syntax *node, pattern *out) {

@@ -15,8 +15,8 @@ typedef struct {
 } mode_checker;
 
 static const char *const mode_names[] = {
-    [IR_MODE_MAP] = "map",   [IR_MODE_GROUP] = "group",   [IR_MODE_REDUCE] = "reduce",
-    [IR_MODE_SCAN] = "scan", [IR_MODE_PREFIX] = "prefix", [IR_MODE_SCATTER] = "scatter",
+    [IR_MODE_MAP] = "map",       [IR_MODE_GROUP] = "group",     [IR_MODE_REDUCE] = "reduce", [IR_MODE_SCAN] = "scan",
+    [IR_MODE_PREFIX] = "prefix", [IR_MODE_SCATTER] = "scatter", [IR_MODE_RANK] = "rank",
 };
 
 static ir_mode mode_of(const field_draft *draft) {
@@ -24,6 +24,7 @@ static ir_mode mode_of(const field_draft *draft) {
     case ITEM_GROUP: return IR_MODE_GROUP;
     case ITEM_SCAN: return IR_MODE_SCAN;
     case ITEM_PREFIX: return IR_MODE_PREFIX;
+    case ITEM_RANK: return IR_MODE_RANK;
     case ITEM_SCATTER: return IR_MODE_SCATTER;
     default: return draft->merge || draft->mode->over ? IR_MODE_REDUCE : IR_MODE_MAP;
     }
@@ -49,6 +50,9 @@ static bool check_ports(mode_checker *m) {
         if (port->kind == IR_PORT_MEMORY && mode != IR_MODE_SCAN)
             diag_error(m->diags, port->where, "E_MODE", "only a scan has memory, and this kernel is a %s",
                        mode_names[mode]);
+        if (port->kind == IR_PORT_MEMORY && m->draft->mode->along)
+            diag_error(m->diags, port->where, "E_MODE",
+                       "a scan along an axis has no memory, since its lines run at once");
         if (port->kind != IR_PORT_OUTPUT) continue;
         if (m->output_count++ && !field_is_mapped(mode))
             diag_error(m->diags, port->where, "E_MODE", "a %s has one output; only a map or a group may have several",
@@ -80,7 +84,8 @@ static bool check_outputs(const mode_checker *m) {
 static bool check_group(const mode_checker *m) {
     const field_syntax *size = m->draft->mode->value;
     int64_t lanes;
-    if (!field_read_integer(m->compiler->scratch, size, "a group's size", &lanes, m->diags)) return false;
+    if (!field_read_integer(m->compiler, (field_type_site){.scope = m->draft->scope}, size, "a group's size", &lanes))
+        return false;
     m->draft->code->group[0] = (uint32_t)lanes;
     return (lanes >= 1 && lanes <= MOST_LANES)
            || diag_error(m->diags, size->where, "E_LIMIT", "a group has 1 to %d lanes, not %lld", MOST_LANES,
@@ -116,6 +121,31 @@ static bool find_walked(const mode_checker *m) {
     return candidates && diag_hint(m->diags, "name it, as in `over %s`", m->ports[draft->over].name);
 }
 
+static bool check_lines(const mode_checker *m, const field_port *walked) {
+    ir_kernel *code = m->draft->code;
+    const field_syntax *axis = m->draft->mode->along;
+    if (axis->name[0] < 'x' || axis->name[1])
+        return diag_error(m->diags, axis->where, "E_SYNTAX", "expected the axis `x`, `y` or `z`, found `%s`",
+                          axis->name);
+    code->along = (uint32_t)(axis->name[0] - 'x');
+    if (code->axes == 1)
+        return diag_error(m->diags, axis->where, "E_MODE", "`along` needs a Grid or a Volume, but `%s` is %s",
+                          walked->name, shape_text(m, walked));
+    if (code->along >= code->axes)
+        return diag_error(m->diags, axis->where, "E_MODE", "`%s` is %s, which has no axis `%s`", walked->name,
+                          shape_text(m, walked), axis->name);
+    return m->output->shape.axes == code->axes
+           || diag_error(m->diags, m->output->where, "E_TYPE", "a scan along an axis of a %s gives one, but `%s` is %s",
+                         field_axes_name(code->axes), m->output->name, shape_text(m, m->output));
+}
+
+static bool check_ranks(const mode_checker *m) {
+    const field_shape *shape = &m->output->shape;
+    return (shape->axes == 1 && ir_layout_equal(shape->layout, ir_layout_of(IR_I32)))
+           || diag_error(m->diags, m->output->where, "E_TYPE", "a rank gives Rows<Int>, but `%s` is %s",
+                         m->output->name, shape_text(m, m->output));
+}
+
 static bool check_walk(const mode_checker *m) {
     ir_kernel *code = m->draft->code;
     if ((code->mode == IR_MODE_SCATTER && !find_input(m, m->draft->mode->into, &code->target)) || !find_walked(m))
@@ -128,9 +158,13 @@ static bool check_walk(const mode_checker *m) {
                || diag_error(m->diags, m->output->where, "E_TYPE",
                              "a scatter's output has the type of its target, %s, but `%s` is %s", shape_text(m, target),
                              m->output->name, shape_text(m, m->output));
-    if (code->mode != IR_MODE_REDUCE && code->axes != 1)
-        return diag_error(m->diags, m->draft->mode->where, "E_MODE", "a %s walks Rows, but `%s` is %s",
-                          mode_names[code->mode], walked->name, shape_text(m, walked));
+    if (code->mode == IR_MODE_RANK) return check_ranks(m);
+    if (m->draft->mode->along) return check_lines(m, walked);
+    if (code->mode != IR_MODE_REDUCE && code->axes != 1) {
+        diag_error(m->diags, m->draft->mode->where, "E_MODE", "a %s walks Rows, but `%s` is %s", mode_names[code->mode],
+                   walked->name, shape_text(m, walked));
+        return code->mode == IR_MODE_SCAN && diag_hint(m->diags, "to scan each line, add `along x` or another axis");
+    }
     return m->output->shape.axes == 1
            || diag_error(m->diags, m->output->where, "E_TYPE", "a %s gives Rows, but `%s` is %s",
                          mode_names[code->mode], m->output->name, shape_text(m, m->output));
@@ -164,13 +198,13 @@ bool field_check_mode(field_compiler *compiler, field_draft *draft) {
         .compiler = compiler, .diags = compiler->diags, .draft = draft, .ports = draft->kernel->ports.items};
     if (!draft->mode)
         return diag_error(m.diags, draft->item->where, "E_MODE",
-                          "this kernel has no body: `compute`, `scan`, `scatter`, `prefix` or `group`");
+                          "this kernel has no body: `compute`, `scan`, `scatter`, `prefix`, `rank` or `group`");
     ir_mode mode = draft->code->mode = mode_of(draft);
     bool is_valid = check_merge(&m);
     is_valid &= check_ports(&m);
     draft->value = draft->record = &field_unknown;
     if (!m.output || (m.output_count > 1 && !field_is_mapped(mode))) return false;
-    draft->value = mode == IR_MODE_SCATTER ? NULL : m.output->shape.element;
+    draft->value = mode == IR_MODE_SCATTER || mode == IR_MODE_RANK ? NULL : m.output->shape.element;
     draft->record = NULL;
     is_valid &= field_is_mapped(mode) ? check_outputs(&m) : check_walk(&m);
     if (mode == IR_MODE_GROUP) is_valid &= check_group(&m);

@@ -49,11 +49,25 @@ static const field_type *matrix_result(field_token_kind op, const field_type *le
     return left->kind == FIELD_VECTOR ? left : right;
 }
 
+static const field_type *innermost(const field_type *type) {
+    while (type->kind == FIELD_ARRAY) type = type->item;
+    return type;
+}
+
+static const field_type *array_result(field_token_kind op, const field_type *left, const field_type *right) {
+    const field_type *array = left->kind == FIELD_ARRAY ? left : right, *other = array == left ? right : left;
+    const field_type *item = innermost(array);
+    if (!field_is_arithmetic(op) || op == TOKEN_PERCENT || !field_is_numeric(item) || item->kind == FIELD_MATRIX)
+        return NULL;
+    return field_types_equal(array, other) || other == field_scalar_type(item->scalar) ? array : NULL;
+}
+
 // NULL if the operator does not take these.
 static const field_type *result_of(field_token_kind op, const field_type *left, const field_type *right) {
     const field_type *truth = field_scalar_type(IR_BOOL);
     if (op == TOKEN_EQUAL || op == TOKEN_UNEQUAL) return field_types_equal(left, right) ? truth : NULL;
     if (op == TOKEN_AND || op == TOKEN_OR) return left == truth && right == truth ? truth : NULL;
+    if (left->kind == FIELD_ARRAY || right->kind == FIELD_ARRAY) return array_result(op, left, right);
     if (!field_is_numeric(left) || !field_is_numeric(right) || left->scalar != right->scalar) return NULL;
     if (field_is_comparison(op)) return left == right && left->kind == FIELD_SCALAR ? truth : NULL;
     if (!field_is_arithmetic(op) && !ir_is_integer(left->scalar)) return NULL;
@@ -67,6 +81,9 @@ static void hint_operator(field_checker *c, field_token_kind op, const field_ter
     bool is_bitwise = op == TOKEN_AMPERSAND || op == TOKEN_BAR || op == TOKEN_CARET;
     if (is_bitwise && left->type == truth && right->type == truth)
         diag_hint(c->diags, "on Bools, write `%s`", op == TOKEN_AMPERSAND ? "&&" : op == TOKEN_BAR ? "||" : "!=");
+    else if (!field_is_comparison(op) && (left->type->kind == FIELD_ARRAY || right->type->kind == FIELD_ARRAY))
+        diag_hint(c->diags,
+                  "an array of numbers or vectors has `+ - * /`, with one of its own type or with its scalar");
     else if (op == TOKEN_AND || op == TOKEN_OR)
         diag_hint(c->diags, "both must be Bools");
     else if (field_is_comparison(op) && left->type == right->type)
@@ -89,8 +106,24 @@ static field_term *short_circuit(field_checker *c, field_token_kind op, field_te
     return field_new_block(c, left->type, where, guard, op == TOKEN_OR ? right : decided);
 }
 
+static const field_type *with_innermost(field_checker *c, const field_type *type, const field_type *item,
+                                        source_span where) {
+    if (type->kind != FIELD_ARRAY) return item;
+    return field_array_type(c->memory, with_innermost(c, type->item, item, where), type->length, where, c->diags);
+}
+
+static void settle_beside_array(field_checker *c, field_term *array, field_term *scalar) {
+    if (field_becomes(innermost(array->type), scalar->type))
+        field_settle(c, array, with_innermost(c, array->type, field_settle_alone(c, scalar)->type, array->where));
+    ir_type wanted = field_settle_alone(c, array)->type->scalar;
+    if (wanted != IR_VOID) field_settle(c, scalar, field_scalar_type(wanted));
+}
+
 static void settle_sides(field_checker *c, field_term *const sides[2]) {
-    if (sides[0]->type->kind == FIELD_ARRAY) {
+    bool is_array[] = {sides[0]->type->kind == FIELD_ARRAY, sides[1]->type->kind == FIELD_ARRAY};
+    if (is_array[0] != is_array[1]) {
+        settle_beside_array(c, sides[is_array[1]], sides[is_array[0]]);
+    } else if (is_array[0]) {
         int model = field_becomes(sides[0]->type, sides[1]->type);
         field_settle(c, sides[!model], field_settle_alone(c, sides[model])->type);
     }

@@ -31,8 +31,8 @@ static doubles refuse(const domain_builder *d, source_span where, const char *co
 
 static doubles refuse_form(const domain_builder *d, source_span where) {
     return refuse(d, where, "E_MODE",
-                  "a domain may use only numbers, params, size, count, value, window, scale, vec2, vec3, `+ - * /`, "
-                  "min, max, floor, ceil and components");
+                  "a domain may use only numbers, constants, params, size, count, value, window, scale, vec2, vec3, "
+                  "`+ - * / << >>`, div, mod, min, max, floor, ceil and components");
 }
 
 static doubles widen(const domain_builder *d, ir_value *const *scalars, uint32_t length) {
@@ -55,7 +55,9 @@ static const field_param *find_param(const domain_builder *d, const field_syntax
     const field_param *param = d->placing->placed->scope ? field_find_param(d->placing, node->name) : NULL;
     *of_scene = !param;
     if (param) return param;
-    const field_definition *found = field_find_own(d->s->file, SPACE_VALUE, node->name);
+    field_definition *found =
+        field_find_value(d->s->compiler, field_setting_site(d->s, d->placing).types, d->s->file, node->name);
+    if (found && found->space == SPACE_CONSTANT) return field_resolve_constant(d->s->compiler, found);
     if (found && found->item->kind == ITEM_PARAM) return &d->s->scene->params.items[found->number];
     if (found || table_find(&d->placing->placed->ports_by_name[0], node->name, strlen(node->name)))
         refuse(d, node->where, "E_TYPE", "this is a field; the extent of one of the node's own inputs is `size(port)`");
@@ -70,7 +72,7 @@ static doubles evaluate_param(const domain_builder *d, const field_syntax *node)
     const field_param *param = find_param(d, node, &of_scene);
     if (!param || param->type == &field_unknown) return refused;
     if (!field_is_numeric(param->type) || param->type->kind == FIELD_MATRIX)
-        return refuse(d, node->where, "E_TYPE", "a param in a domain must be a number or a vector");
+        return refuse(d, node->where, "E_TYPE", "a param or a constant in a domain must be a number or a vector");
     return widen(d, field_param_value(d->e, param, of_scene).scalars, param->type->scalar_count);
 }
 
@@ -87,6 +89,21 @@ static doubles combine(const domain_builder *d, source_span where, ir_op op, dou
 static doubles map(const domain_builder *d, ir_op op, doubles x) {
     for (uint32_t i = 0; i < x.length; i++) x.at[i] = ir_unary(d->e->b, op, x.at[i]);
     return x;
+}
+
+// A NaN unless the count is whole. One past the range of exponents scales as the end of that range does.
+static ir_value *power_of_two(ir_builder *b, ir_value *count) {
+    enum { BIAS = 1023, FRACTION_BITS = 52 };
+    ir_value *exponent = field_clamp(b, ir_convert(b, IR_I64, count), ir_i64(b, 1 - BIAS), ir_i64(b, BIAS));
+    ir_value *bits = ir_binary_int(b, IR_SHL, ir_binary_int(b, IR_ADD, exponent, BIAS), FRACTION_BITS);
+    ir_value *is_whole = ir_binary(b, IR_FEQ, count, ir_unary(b, IR_FLOOR, count));
+    return ir_select(b, is_whole, ir_cast(b, IR_BITCAST, IR_F64, bits), ir_const(b, IR_F64, ir_canonical_nan(IR_F64)));
+}
+
+static doubles shift(const domain_builder *d, doubles value, const field_syntax *link) {
+    doubles scale = evaluate(d, link->first);
+    for (uint32_t i = 0; i < scale.length; i++) scale.at[i] = power_of_two(d->e->b, scale.at[i]);
+    return map(d, IR_FLOOR, combine(d, link->where, link->op == TOKEN_SHIFT_LEFT ? IR_FMUL : IR_FDIV, value, scale));
 }
 
 static doubles swizzle(const domain_builder *d, doubles vector, const field_syntax *link) {
@@ -107,6 +124,8 @@ static doubles evaluate_link(const domain_builder *d, doubles value, const field
     case TOKEN_MINUS: return combine(d, link->where, IR_FSUB, value, evaluate(d, link->first));
     case TOKEN_STAR: return combine(d, link->where, IR_FMUL, value, evaluate(d, link->first));
     case TOKEN_SLASH: return combine(d, link->where, IR_FDIV, value, evaluate(d, link->first));
+    case TOKEN_SHIFT_LEFT:
+    case TOKEN_SHIFT_RIGHT: return shift(d, value, link);
     default: return refuse_form(d, link->where);
     }
 }
@@ -129,6 +148,13 @@ static doubles evaluate_vector(const domain_builder *d, const field_syntax *call
 static doubles evaluate_pair(const domain_builder *d, const field_syntax *call) {
     doubles first = evaluate(d, call->first);
     return combine(d, call->where, strcmp(call->name, "min") ? IR_FMAX : IR_FMIN, first, evaluate(d, call->last));
+}
+
+static doubles evaluate_division(const domain_builder *d, const field_syntax *call) {
+    doubles x = evaluate(d, call->first), y = evaluate(d, call->last);
+    doubles quotient = map(d, IR_FLOOR, combine(d, call->where, IR_FDIV, x, y));
+    if (!strcmp(call->name, "div")) return quotient;
+    return combine(d, call->where, IR_FSUB, x, combine(d, call->where, IR_FMUL, y, quotient));
 }
 
 static doubles evaluate_rounding(const domain_builder *d, const field_syntax *call) {
@@ -201,7 +227,8 @@ static doubles evaluate_call(const domain_builder *d, const field_syntax *call) 
         {"vec2", 1, 2, evaluate_vector},   {"vec3", 1, 3, evaluate_vector},    {"min", 2, 2, evaluate_pair},
         {"max", 2, 2, evaluate_pair},      {"floor", 1, 1, evaluate_rounding}, {"ceil", 1, 1, evaluate_rounding},
         {"window", 0, 0, evaluate_viewer}, {"scale", 0, 0, evaluate_viewer},   {"size", 1, 1, evaluate_extent},
-        {"count", 1, 1, evaluate_extent},  {"value", 1, 2, evaluate_element},
+        {"count", 1, 1, evaluate_extent},  {"value", 1, 2, evaluate_element},  {"div", 2, 2, evaluate_division},
+        {"mod", 2, 2, evaluate_division},
     };
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         if (strcmp(functions[i].name, call->name) != 0) continue;

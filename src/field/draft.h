@@ -11,7 +11,7 @@ struct field_draft {
     const field_item *mode, *merge, *capabilities;
     bool is_refused, is_built;
 
-    const field_type *value;  // of the body; NULL for a scatter's pair
+    const field_type *value;  // of the body; NULL for a scatter's pair and a rank's key
     const field_type *record; // the same, if it is a record of several outputs
     uint32_t over;            // the port that is walked, outside a map and a group
     const field_body *body, *merging, *initial;
@@ -23,11 +23,11 @@ static inline bool field_is_mapped(ir_mode mode) { return mode == IR_MODE_MAP ||
 
 // check_kernel.c. `item` is a kernel, or a node that is written in place.
 field_draft *field_check_kernel(field_compiler *compiler, field_scope *file, const field_item *item);
-// Resolves the types and checks the functions that the scope defines.
+// Resolves the types and constants and checks the functions that the scope defines.
 void field_check_definitions(field_compiler *compiler, const field_scope *scope);
 field_draft *field_new_draft(field_compiler *compiler, const field_item *item);
 void field_add_port(field_compiler *compiler, field_draft *draft, field_port port);
-void field_add_param(field_compiler *compiler, field_draft *draft, field_param param);
+int64_t field_add_param(field_compiler *compiler, field_draft *draft, field_param param); // gives its place
 // The param's type, or field_unknown after refusing it for ending too far from the start of its list.
 const field_type *field_limit_params(field_compiler *compiler, field_param param);
 

@@ -91,13 +91,14 @@ ir_value *field_use_scene_value(field_emitter *e, ir_type type, uint32_t place) 
 
 static field_value load_param(field_emitter *e, const field_param *param, bool of_scene) {
     const field_type *type = param->type;
-    if (!of_scene && field_is_long_array(type) && type->scalar != IR_VOID)
+    if (!of_scene && param->origin != FIELD_CONSTANT && field_is_long_array(type) && type->scalar != IR_VOID)
         return field_view_value(e, field_params_view(e, type, param->first));
     const ir_type *types = field_scalar_types(e, type);
     ir_value **scalars = field_new_scalars(e, type->scalar_count);
     for (uint32_t i = 0; i < type->scalar_count; i++)
-        scalars[i] = of_scene ? field_use_scene_value(e, types[i], param->first + i)
-                              : ir_query(e->b, IR_PARAM, types[i], param->first + i, 0);
+        scalars[i] = param->origin == FIELD_CONSTANT ? ir_const(e->b, types[i], param->initial[i])
+                     : of_scene                      ? field_use_scene_value(e, types[i], param->first + i)
+                                                     : ir_query(e->b, IR_PARAM, types[i], param->first + i, 0);
     return field_gather(e, type, scalars);
 }
 
@@ -116,7 +117,8 @@ field_value field_param_value(field_emitter *e, const field_param *param, bool o
 static field_value emit_param(field_emitter *e, const field_term *term) {
     bool of_scene = term->kind == TERM_SCENE_PARAM;
     if (of_scene ? e->uses != NULL : e->draft != NULL) return field_param_value(e, term->param, of_scene);
-    field_refuse_here(e, term->where, "E_MODE", "a default is a constant expression, so it cannot use the param `%s`",
+    field_refuse_here(e, term->where, "E_MODE",
+                      "a default or a `const` is a constant expression, so it cannot use the param `%s`",
                       term->param->name);
     return field_zeros(e, term->type);
 }
@@ -136,10 +138,20 @@ static field_value emit_swizzle(field_emitter *e, const field_term *term, field_
     return (field_value){.type = term->type, .scalars = scalars};
 }
 
-static field_value emit_index(field_emitter *e, const field_term *term, field_value list, ir_value *index) {
-    ir_check_index(e->b, term->sign->where, index, ir_i32(e->b, list.type->length));
-    bool always_fails = ir_is_const(index) && index->constant.u >= list.type->length;
-    return field_item_value(e, list, always_fails ? ir_i32(e->b, 0) : index);
+// Operand `which` is an index into the first.
+static ir_value *checked_index(field_emitter *e, source_span where, const field_value *operands, uint32_t which) {
+    ir_value *index = operands[which].scalars[0];
+    uint32_t length = operands->type->length;
+    ir_check_index(e->b, where, index, ir_i32(e->b, length));
+    bool always_fails = ir_is_const(index) && index->constant.u >= length;
+    return always_fails ? ir_i32(e->b, 0) : index;
+}
+
+static field_value emit_replacement(field_emitter *e, const field_term *term, const field_value *operands) {
+    field_value array = operands[0];
+    for (uint32_t i = 1; i < term->count; i += 2)
+        array = field_replace_item(e, array, checked_index(e, term->operands[i]->where, operands, i), operands[i + 1]);
+    return array;
 }
 
 static field_value emit_struct(field_emitter *e, const field_term *term, const field_value *given) {
@@ -166,6 +178,7 @@ static __attribute__((noinline)) field_value apply(field_emitter *e, const field
     case TERM_CONSTANT: return field_scalar_value(e, ir_const(e->b, term->type->scalar, term->constant));
     case TERM_LOCAL: return e->slots[term->slot];
     case TERM_PORT: return (field_value){.port = term->slot};
+    case TERM_NAMED: return field_param_value(e, term->param, false);
     case TERM_PARAM:
     case TERM_SCENE_PARAM: return emit_param(e, term);
     case TERM_OPERATOR: return field_emit_operator(e, term, operands);
@@ -174,7 +187,8 @@ static __attribute__((noinline)) field_value apply(field_emitter *e, const field
     case TERM_CONVERT: return emit_conversion(e, term->type, operands[0]);
     case TERM_MEMBER: return field_member_value(operands[0], term->member);
     case TERM_SWIZZLE: return emit_swizzle(e, term, operands[0]);
-    case TERM_INDEX: return emit_index(e, term, operands[0], operands[1].scalars[0]);
+    case TERM_INDEX: return field_item_value(e, operands[0], checked_index(e, term->sign->where, operands, 1));
+    case TERM_REPLACE: return emit_replacement(e, term, operands);
     case TERM_COMPOSE: return field_compose(e, term->type, operands, term->count);
     case TERM_STRUCT: return emit_struct(e, term, operands);
     case TERM_REPEAT: return field_repeat(e, term->type, operands[0]);

@@ -76,6 +76,7 @@ void field_yield(field_emitter *e, field_value value);                // all of 
 field_value field_member_value(field_value whole, const field_member *member);
 // The index must be inside wherever this runs.
 field_value field_item_value(field_emitter *e, field_value list, ir_value *index);
+field_value field_replace_item(field_emitter *e, field_value array, ir_value *index, field_value item);
 field_value field_compose(field_emitter *e, const field_type *type, const field_value *parts, size_t count);
 field_value field_repeat(field_emitter *e, const field_type *type, field_value item);
 ir_value *field_equal(field_emitter *e, field_value a, field_value b);
@@ -110,6 +111,7 @@ field_value field_emit_product(field_emitter *e, const field_type *type, field_v
 ir_value *field_scalars_equal(ir_builder *b, ir_value *x, ir_value *y);
 ir_value *field_clamp(ir_builder *b, ir_value *x, ir_value *low, ir_value *high);
 ir_value *field_mix(ir_builder *b, ir_value *from, ir_value *to, ir_value *t);
+ir_value *field_bits(ir_builder *b, ir_value *real);
 ir_value *field_floored_remainder(ir_builder *b, ir_value *remainder, ir_value *divisor);
 
 // A scalar stands for every component.

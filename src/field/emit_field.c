@@ -95,6 +95,62 @@ static ir_value **coordinates_of(field_emitter *e, field_value address, bool is_
     return list;
 }
 
+// Unlike a read's, this coordinate is outside for a NaN, and is the address itself as far as an Int goes.
+static ir_value *strict_coordinate(ir_builder *b, ir_value *x) {
+    if (x->type == IR_I64) x = field_clamp(b, x, ir_i64(b, INT32_MIN), ir_i64(b, INT32_MAX));
+    if (ir_is_float(x->type)) x = ir_unary(b, IR_FLOOR, ir_binary_int(b, IR_FMAX, x, INT32_MIN));
+    return ir_convert(b, IR_I32, x);
+}
+
+static ir_value *is_outside(field_emitter *e, uint32_t port, field_value address, ir_value **coordinates) {
+    ir_value *outside = NULL;
+    for (uint32_t axis = 0; axis < address.type->scalar_count; axis++) {
+        coordinates[axis] = strict_coordinate(e->b, address.scalars[axis]);
+        ir_value *beyond = ir_binary(e->b, IR_ULE, ir_query(e->b, IR_EXTENT, IR_I32, port, axis), coordinates[axis]);
+        outside = outside ? ir_binary(e->b, IR_OR, outside, beyond) : beyond;
+    }
+    return outside;
+}
+
+static ir_value **emit_at(field_emitter *e, uint32_t port, field_value address) {
+    return read_element(e, port, coordinates_of(e, address, false, 0));
+}
+
+static ir_value **emit_at_or(field_emitter *e, uint32_t port, field_value address, field_value otherwise) {
+    ir_value *coordinates[IR_MAX_AXES], *outside = is_outside(e, port, address, coordinates);
+    ir_value **scalars = emit_at(e, port, address), *const *others = field_flatten(e, otherwise);
+    for (uint32_t i = 0; i < otherwise.type->scalar_count; i++)
+        scalars[i] = ir_select(e->b, outside, others[i], scalars[i]);
+    return scalars;
+}
+
+static ir_value **emit_at_checked(field_emitter *e, source_span where, uint32_t port, field_value address) {
+    static const char *const forms[] = {"{0}", "({0}, {1})", "({L}, {H}, {1})"};
+    ir_builder *b = e->b;
+    uint32_t axes = address.type->scalar_count;
+    ir_value *shown[IR_MAX_AXES] = {0}, *outside = is_outside(e, port, address, shown);
+    if (axes == 3) {
+        ir_value *high = ir_binary_int(b, IR_SHL, ir_convert(b, IR_I64, shown[1]), 32);
+        shown[0] = ir_binary(b, IR_OR, high, ir_cast(b, IR_ZERO_EXTEND, IR_I64, shown[0]));
+        shown[1] = ir_convert(b, IR_I64, shown[2]);
+    }
+    const char *message = text_format(b->memory, "address %s is outside %s", forms[axes - 1], port_of(e, port)->name);
+    ir_check(b, outside, (ir_site){message, NULL, where}, shown[0], shown[1]);
+    return emit_at(e, port, address);
+}
+
+static ir_value **emit_at_wrap(field_emitter *e, uint32_t port, field_value address) {
+    ir_builder *b = e->b;
+    ir_value *coordinates[IR_MAX_AXES];
+    for (uint32_t axis = 0; axis < address.type->scalar_count; axis++) {
+        ir_value *x = address.scalars[axis];
+        if (ir_is_float(x->type)) x = coordinate_of(b, x, false);
+        ir_value *side = ir_convert(b, x->type, ir_query(b, IR_EXTENT, IR_I32, port, axis));
+        coordinates[axis] = ir_convert(b, IR_I32, field_floored_remainder(b, ir_binary(b, IR_REM, x, side), side));
+    }
+    return read_element(e, port, coordinates);
+}
+
 // COORD, DOMAIN or EXTENT on each axis, as scalars of `type`.
 static field_value query_axes(field_emitter *e, ir_op op, uint32_t port, const field_type *type) {
     ir_value **scalars = field_new_scalars(e, type->scalar_count);
@@ -229,8 +285,11 @@ field_value field_emit_access(field_emitter *e, const field_term *term, const fi
     if (!check_allowed(e, term, arguments)) return field_zeros(e, type);
     switch (term->builtin) {
     case BUILTIN_AT:
-    case BUILTIN_FETCH:
-        return field_gather(e, type, read_element(e, arguments->port, coordinates_of(e, arguments[1], false, 0)));
+    case BUILTIN_FETCH: return field_gather(e, type, emit_at(e, arguments->port, arguments[1]));
+    case BUILTIN_AT_OR: return field_gather(e, type, emit_at_or(e, arguments->port, arguments[1], arguments[2]));
+    case BUILTIN_AT_WRAP: return field_gather(e, type, emit_at_wrap(e, arguments->port, arguments[1]));
+    case BUILTIN_AT_CHECKED:
+        return field_gather(e, type, emit_at_checked(e, term->where, arguments->port, arguments[1]));
     case BUILTIN_SAMPLE: return field_gather(e, type, emit_sample(e, arguments->port));
     case BUILTIN_AT_LINEAR: return field_gather(e, type, emit_at_linear(e, arguments->port, arguments[1]));
     case BUILTIN_COUNT:
@@ -251,6 +310,8 @@ field_value field_emit_access(field_emitter *e, const field_term *term, const fi
         field_emit_pair(e, arguments[0], term->operands[0]->where);
         return (field_value){.type = type};
     case BUILTIN_TIME: return ambient_value(e, FIELD_TIME, type);
+    case BUILTIN_FRAME: return ambient_value(e, FIELD_FRAME, type);
+    case BUILTIN_PASS: return ambient_value(e, FIELD_PASS, type);
     case BUILTIN_RATE: return ambient_value(e, FIELD_RATE, type);
     case BUILTIN_WINDOW: return ambient_value(e, FIELD_WINDOW_X, type);
     case BUILTIN_SCALE: return ambient_value(e, FIELD_SCALE, type);

@@ -1,13 +1,31 @@
 // emit_kernel.c: the functions of an ir_kernel, from a draft that has been checked.
 #include "field/emit.h"
 
+// A float becomes the integer that has its place: the canonical NaN's bits are above those of infinity.
+static void yield_key(field_emitter *e, field_value key, source_span where) {
+    ir_builder *b = e->b;
+    if (key.type->kind != FIELD_SCALAR || !field_is_numeric(key.type)) {
+        field_refuse_here(e, where, "E_TYPE", "a rank's key is an Int, a Long, a Float or a Double, but this is %s",
+                          field_a_type(e->memory, key.type));
+        return;
+    }
+    ir_value *scalar = key.scalars[0];
+    if (ir_is_float(scalar->type)) {
+        ir_value *bits = field_bits(b, scalar), *signs = ir_binary_int(b, IR_SHR, bits, ir_type_bits(bits->type) - 1);
+        scalar = ir_binary(b, IR_XOR, bits, ir_binary_int(b, IR_USHR, signs, 1));
+    }
+    ir_yield(b, scalar);
+}
+
 static void build_body(field_emitter *e, const void *context) {
     const field_draft *draft = context;
     if (draft->code->mode == IR_MODE_SCATTER) {
         field_emit_pair(e, field_emit_body(e, draft->body, NULL, 0), field_source_of(draft->body->term)->where);
+    } else if (draft->code->mode == IR_MODE_RANK) {
+        yield_key(e, field_emit_body(e, draft->body, NULL, 0), field_source_of(draft->body->term)->where);
     } else if (draft->code->mode == IR_MODE_SCAN) {
         field_value previous = field_argument(e, draft->value);
-        e->index = ir_query(e->b, IR_ELEMENT, IR_I32, 0, 0);
+        e->index = ir_query(e->b, IR_COORD, IR_I32, draft->code->along, 0);
         field_yield(e, field_emit_body(e, draft->body, &previous, 1));
     } else {
         field_yield(e, field_emit_body(e, draft->body, NULL, 0));
@@ -84,7 +102,9 @@ void field_build_kernel(field_compiler *compiler, field_draft *draft) {
     draft->is_built = true;
     ir_kernel *code = draft->code;
     draft->is_sampled = NEW_ARRAY(compiler->scratch, bool, code->ports.count);
-    if (draft->initial) code->initial = emit_part(compiler, draft, build_initial, "a scan's initial value");
+    if (draft->initial)
+        code->initial =
+            emit_part(compiler, draft, build_initial, ir_scans_lines(code) ? NULL : "a scan's initial value");
     code->body = emit_part(compiler, draft, build_body, NULL);
     if (draft->merging) code->merge = emit_part(compiler, draft, build_merge, "`merge`");
     if (code->body && code->mode == IR_MODE_GROUP)

@@ -46,6 +46,24 @@ static ir_value *apply_operator(ir_builder *b, const field_syntax *sign, ir_valu
     }
 }
 
+static field_value by_component(field_emitter *e, const field_syntax *sign, const field_type *type, field_value left,
+                                field_value right) {
+    if (!field_is_long_array(type)) {
+        ir_value **scalars = field_new_scalars(e, type->scalar_count);
+        for (uint32_t i = 0; i < type->scalar_count; i++)
+            scalars[i] = apply_operator(e->b, sign, field_component(left, i), field_component(right, i));
+        return (field_value){.type = type, .scalars = scalars};
+    }
+    const field_view *view = field_new_view(e, type);
+    ir_region loop = ir_begin_loop(e->b, ir_i32(e->b, type->length));
+    ir_value *index = ir_region_index(loop);
+    if (left.type->length) left = field_item_value(e, left, index);
+    if (right.type->length) right = field_item_value(e, right, index);
+    field_store_item(e, view, index, by_component(e, sign, type->item, left, right));
+    ir_end(e->b, loop);
+    return field_view_value(e, view);
+}
+
 field_value field_emit_operator(field_emitter *e, const field_term *term, const field_value *operands) {
     field_token_kind op = term->sign->op;
     field_value left = operands[0], right = operands[term->count - 1];
@@ -55,10 +73,7 @@ field_value field_emit_operator(field_emitter *e, const field_term *term, const 
     bool has_matrix = left.type->kind == FIELD_MATRIX || right.type->kind == FIELD_MATRIX;
     if (op == TOKEN_STAR && has_matrix && left.type->length && right.type->length)
         return field_emit_product(e, term->type, left, right);
-    ir_value **scalars = field_new_scalars(e, term->type->scalar_count);
-    for (uint32_t i = 0; i < term->type->scalar_count; i++)
-        scalars[i] = apply_operator(e->b, term->sign, field_component(left, i), field_component(right, i));
-    return (field_value){.type = term->type, .scalars = scalars};
+    return by_component(e, term->sign, term->type, left, right);
 }
 
 ir_value *field_clamp(ir_builder *b, ir_value *x, ir_value *low, ir_value *high) {
@@ -74,6 +89,10 @@ ir_value *field_floored_remainder(ir_builder *b, ir_value *remainder, ir_value *
     ir_value *is_opposite = ir_binary_int(b, IR_LT, ir_binary(b, IR_XOR, remainder, divisor), 0);
     ir_value *moves = ir_binary(b, IR_AND, is_left, is_opposite);
     return ir_select(b, moves, ir_binary(b, IR_ADD, remainder, divisor), remainder);
+}
+
+ir_value *field_bits(ir_builder *b, ir_value *real) {
+    return ir_cast(b, IR_BITCAST, real->type == IR_F32 ? IR_I32 : IR_I64, ir_unary(b, IR_CANONICAL, real));
 }
 
 static ir_value *modulo(ir_builder *b, source_span where, ir_value *x, ir_value *y) {
@@ -146,6 +165,8 @@ static ir_value *apply_builtin(ir_builder *b, const field_term *term, ir_value *
     case BUILTIN_POPCOUNT: return ir_unary(b, IR_POPCOUNT, x);
     case BUILTIN_CLZ: return ir_unary(b, IR_CLZ, x);
     case BUILTIN_CTZ: return ir_unary(b, IR_CTZ, x);
+    case BUILTIN_BITS: return field_bits(b, x);
+    case BUILTIN_FROM_BITS: return ir_cast(b, IR_BITCAST, term->type->scalar, x);
     case BUILTIN_ROTL: return rotate(b, IR_SHL, IR_USHR, x, y);
     case BUILTIN_ROTR: return rotate(b, IR_USHR, IR_SHL, x, y);
     default: UNREACHABLE();

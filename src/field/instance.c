@@ -144,6 +144,7 @@ static void bind_parameters(field_checker *c, field_signature signature) {
 static void check_body(field_compiler *compiler, field_body *body, field_site site, field_signature signature) {
     field_checker c = {
         .compiler = compiler, .memory = compiler->scratch, .diags = compiler->diags, .site = site, .body = body};
+    c.site.types.locals = &c.locals;
     size_t errors = c.diags->count;
     if (signature.names) bind_parameters(&c, signature);
     field_term *term = field_check_at(&c, signature.code, (field_position){.may_return = signature.is_body});

@@ -106,31 +106,3 @@ bool field_literal_as(field_literal literal, ir_type type, source_span where, ir
     diag_error(diags, where, "E_TYPE", "%lld does not fit an Int", (long long)literal.integer);
     return diag_hint(diags, "the suffix `l` makes a Long");
 }
-
-static bool refuse_computed(const field_syntax *node, const char *what, diag_list *diags) {
-    return diag_error(diags, node->where, "E_TYPE", "%s must be an integer literal", what);
-}
-
-static bool fold(arena *memory, const field_syntax *node, const char *what, field_literal *out, diag_list *diags) {
-    if (field_is_number(node))
-        return field_read_number(memory, node, out, diags)
-               && (out->fixed == IR_VOID || refuse_computed(node, what, diags));
-    if (node->kind == SYNTAX_UNARY && node->op == TOKEN_MINUS)
-        return fold(memory, node->first, what, out, diags) && field_negate_literal(out, node->where, diags);
-    if (node->kind != SYNTAX_CHAIN) return refuse_computed(node, what, diags);
-    if (!fold(memory, node->first, what, out, diags)) return false;
-    for (const field_syntax *link = node->first->next; link; link = link->next) {
-        field_literal right = {0};
-        if (!field_is_arithmetic(link->op)) return refuse_computed(node, what, diags);
-        if (!fold(memory, link->first, what, &right, diags) || !field_combine_literals(out, link, right, diags))
-            return false;
-    }
-    return true;
-}
-
-bool field_read_integer(arena *memory, const field_syntax *node, const char *what, int64_t *out, diag_list *diags) {
-    field_literal literal = {0};
-    if (!fold(memory, node, what, &literal, diags)) return false;
-    *out = literal.integer;
-    return !literal.is_float || refuse_computed(node, what, diags);
-}

@@ -22,8 +22,6 @@ bool field_negate_literal(field_literal *literal, source_span where, diag_list *
 bool field_combine_literals(field_literal *left, const field_syntax *link, field_literal right, diag_list *diags);
 // A float literal is never asked to be an integer.
 bool field_literal_as(field_literal literal, ir_type type, source_span where, ir_scalar *out, diag_list *diags);
-// For the places that take only an integer literal. `what` names the place: "an array's length".
-bool field_read_integer(arena *memory, const field_syntax *node, const char *what, int64_t *out, diag_list *diags);
 
 static inline bool field_is_number(const field_syntax *node) {
     return node->kind == SYNTAX_NUMBER

@@ -131,6 +131,16 @@ static void follow_graph(field_compiler *compiler, field_scope *file, const fiel
     *table_slot(compiler->memory, &file->graphs, name->name, length) = graph;
 }
 
+static void define_items(field_compiler *compiler, field_scope *scope);
+
+static void define_inline_graph(field_compiler *compiler, field_scope *outer, const field_item *item) {
+    field_scope *graph = NEW(compiler->memory, field_scope);
+    *graph = (field_scope){.outer = outer, .is_in_place = true, .path = outer->path, .items = item->items};
+    graph->scene = NEW(compiler->memory, field_scene);
+    *table_slot(compiler->memory, &outer->graphs, &item, sizeof item) = graph;
+    define_items(compiler, graph);
+}
+
 static bool define_scene_item(field_compiler *compiler, field_scope *file, const field_item *item) {
     field_space space;
     switch (item->kind) {
@@ -138,26 +148,31 @@ static bool define_scene_item(field_compiler *compiler, field_scope *file, const
     case ITEM_PARAM: space = SPACE_VALUE; break;
     case ITEM_NODE:
     case ITEM_INLINE_NODE:
+    case ITEM_INLINE_GRAPH:
     case ITEM_GRAPH_NODE: space = SPACE_NODE; break;
     case ITEM_OUTPUT: space = SPACE_OUTPUT; break;
     case ITEM_REQUIRE: space = SPACE_REQUIREMENT; break;
     default: return false;
     }
-    if (!file->scene)
-        field_refuse_item(compiler, item, "at the top of a .ent file, which holds no scene");
-    else if (field_define_item(compiler, file, space, item) && item->kind == ITEM_GRAPH_NODE && !item->broken)
-        follow_graph(compiler, file, item->path);
+    if (!file->scene) field_refuse_item(compiler, item, "at the top of a .ent file, which holds no scene");
+    if (!file->scene || !field_define_item(compiler, file, space, item) || item->broken) return true;
+    if (item->kind == ITEM_GRAPH_NODE) follow_graph(compiler, file, item->path);
+    if (item->kind == ITEM_INLINE_GRAPH) define_inline_graph(compiler, file, item);
     return true;
 }
 
-static void define_items(field_compiler *compiler, field_scope *file) {
-    FIELD_EACH_ITEM (item, file->items) {
+// A `use` in a graph counts for the whole file.
+static void define_items(field_compiler *compiler, field_scope *scope) {
+    field_scope *file = scope;
+    while (file->outer) file = (field_scope *)file->outer;
+    FIELD_EACH_ITEM (item, scope->items) {
+        if (scope->is_in_place && field_is_of_node(item)) continue;
         if (item->kind == ITEM_USE)
             follow_use(compiler, file, item->path);
         else if (item->kind == ITEM_KERNEL)
-            field_define_item(compiler, file, SPACE_KERNEL, item);
-        else if (!field_define_shared_item(compiler, file, item) && !define_scene_item(compiler, file, item))
-            field_refuse_item(compiler, item, "at the top of a file");
+            field_define_item(compiler, scope, SPACE_KERNEL, item);
+        else if (!field_define_shared_item(compiler, scope, item) && !define_scene_item(compiler, scope, item))
+            field_refuse_item(compiler, item, scope->is_in_place ? "in a graph" : "at the top of a file");
     }
 }
 

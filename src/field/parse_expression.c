@@ -47,9 +47,23 @@ static field_syntax *parse_named(field_parser *p) {
     return node;
 }
 
-// array = "[" "each" expression block "]" | "[" expression ";" expression "]" | "[" expression,* "]"
+// replacement = ".." expression ("," expression ":" expression)+ "]"
+static field_syntax *parse_replacement(field_parser *p, field_syntax *node) {
+    node->kind = SYNTAX_REPLACE;
+    add_expression(p, node);
+    if (!field_at(p, TOKEN_COMMA)) field_refuse_token(p, "`,` and then `index: item`");
+    while (field_list_continues(p, TOKEN_CLOSE_BRACKET, node->count)) {
+        add_expression(p, node);
+        field_expect(p, TOKEN_COLON);
+        add_expression(p, node);
+    }
+    return field_end_syntax(p, node);
+}
+
+// array = "[" replacement | "[" "each" expression block "]" | "[" expression ";" expression "]" | "[" expression,* "]"
 static field_syntax *parse_array(field_parser *p) {
     field_syntax *node = take(p, SYNTAX_ARRAY);
+    if (field_accept(p, TOKEN_DOTS)) return parse_replacement(p, node);
     field_token_kind second = field_token_after(p->token).kind;
     if ((second == TOKEN_NUMBER || second == TOKEN_NAME) && field_accept_word(p, "each")) {
         node->kind = SYNTAX_EACH;

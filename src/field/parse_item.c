@@ -155,11 +155,18 @@ static void parse_function(field_parser *p, field_item *item) {
 
 // contents = "{" item* "}"
 static void parse_contents(field_parser *p, field_item *item) {
-    if (p->braces && field_refuse_syntax(p, item->where, "a kernel or a node cannot stand inside another"))
+    if (p->holder == PARSING_KERNEL_OR_NODE
+        && field_refuse_syntax(p, item->where, "a kernel or a node cannot stand inside another"))
         diag_hint(p->diags, "is a `}` missing before it?");
     field_expect(p, TOKEN_OPEN_BRACE);
     bool lost = false; // the whole is broken then
+    field_holder outer = p->holder;
+    uint32_t nesting = p->nesting;
+    p->holder = item->kind == ITEM_INLINE_GRAPH ? PARSING_GRAPH : PARSING_KERNEL_OR_NODE;
+    if (p->holder == PARSING_GRAPH) field_nest(p);
     item->items = parse_items(p, &lost);
+    p->holder = outer;
+    p->nesting = nesting;
     field_expect(p, TOKEN_CLOSE_BRACE);
 }
 
@@ -169,7 +176,7 @@ static void parse_kernel(field_parser *p, field_item *item) {
     parse_contents(p, item);
 }
 
-// node = "node" name ":" ("kernel" [id] | "graph" string | id | type) contents
+// node = "node" name ":" ("kernel" [id] | "graph" [string] | id | type) contents
 static void parse_node(field_parser *p, field_item *item) {
     name_item(item, field_parse_name(p, SYNTAX_NAME));
     field_expect(p, TOKEN_COLON);
@@ -182,6 +189,8 @@ static void parse_node(field_parser *p, field_item *item) {
     } else if (second == TOKEN_STRING && field_accept_word(p, "graph")) {
         item->kind = ITEM_GRAPH_NODE;
         item->path = parse_string(p);
+    } else if (second == TOKEN_OPEN_BRACE && field_accept_word(p, "graph")) {
+        item->kind = ITEM_INLINE_GRAPH;
     } else {
         item->type = parse_type(p);
     }
@@ -222,19 +231,28 @@ static void parse_declaration(field_parser *p, field_item *item) {
 // port = ("input" | "memory") typed ("=" string | wiring) ";"
 static void parse_port(field_parser *p, field_item *item) {
     parse_declaration(p, item);
-    if (!p->braces && field_accept(p, TOKEN_ASSIGN))
+    if (p->holder != PARSING_KERNEL_OR_NODE && field_accept(p, TOKEN_ASSIGN))
         item->path = parse_string(p);
-    else if (p->braces)
+    else if (p->holder != PARSING_FILE)
         parse_wiring(p, item);
 }
 
 // output = "output" typed ";" in a kernel, and an arrow in a scene
-static void parse_output(field_parser *p, field_item *item) { (p->braces ? parse_declaration : parse_arrow)(p, item); }
+static void parse_output(field_parser *p, field_item *item) {
+    (p->holder == PARSING_KERNEL_OR_NODE ? parse_declaration : parse_arrow)(p, item);
+}
 
 // param = "param" typed ["=" expression] ";"
 static void parse_param(field_parser *p, field_item *item) {
     parse_declaration(p, item);
     if (field_accept(p, TOKEN_ASSIGN)) item->value = field_parse_expression(p);
+}
+
+// constant = "const" typed "=" expression ";"
+static void parse_constant(field_parser *p, field_item *item) {
+    parse_declaration(p, item);
+    field_expect(p, TOKEN_ASSIGN);
+    item->value = field_parse_expression(p);
 }
 
 // require = "require" name ":" expression ";"
@@ -256,7 +274,7 @@ static void parse_over(field_parser *p, field_item *item) {
     if (field_accept_word(p, "over")) item->over = field_parse_name(p, SYNTAX_NAME);
 }
 
-// compute = "compute" over block
+// compute = ("compute" | "rank") over block
 static void parse_compute(field_parser *p, field_item *item) {
     parse_over(p, item);
     item->body = field_parse_block(p);
@@ -272,9 +290,10 @@ static void parse_merge(field_parser *p, field_item *item) {
     item->body = field_parse_block(p);
 }
 
-// scan = "scan" over "with" name "=" expression block
+// scan = "scan" over ["along" name] "with" name "=" expression block
 static void parse_scan(field_parser *p, field_item *item) {
     parse_over(p, item);
+    if (field_accept_word(p, "along")) item->along = field_parse_name(p, SYNTAX_NAME);
     field_syntax *names = begin_list(p, TOKEN_WITH);
     field_add_child(names, field_parse_name(p, SYNTAX_BINDING));
     field_expect(p, TOKEN_ASSIGN);
@@ -310,6 +329,7 @@ static const struct {
     {"use", parse_use, ITEM_USE, true},
     {"struct", parse_struct, ITEM_STRUCT, false},
     {"type", parse_alias, ITEM_ALIAS, true},
+    {"const", parse_constant, ITEM_CONSTANT, true},
     {"fn", parse_function, ITEM_FUNCTION, false},
     {"kernel", parse_kernel, ITEM_KERNEL, false},
     {"node", parse_node, ITEM_NODE, false},
@@ -325,12 +345,16 @@ static const struct {
     {"scan", parse_scan, ITEM_SCAN, false},
     {"scatter", parse_combining, ITEM_SCATTER, false},
     {"prefix", parse_combining, ITEM_PREFIX, false},
+    {"rank", parse_compute, ITEM_RANK, false},
     {"group", parse_group, ITEM_GROUP, false},
 };
 
-// setting = name "=" expression ";"; wire = name wiring ";"
+// setting = (name | "until") "=" expression ";"; wire = name wiring ";"
 static void parse_assignment(field_parser *p, field_item *item) {
-    name_item(item, field_parse_name(p, SYNTAX_NAME));
+    if (field_accept(p, TOKEN_UNTIL))
+        item->name = field_tokens[TOKEN_UNTIL].text;
+    else
+        name_item(item, field_parse_name(p, SYNTAX_NAME));
     item->kind = field_accept(p, TOKEN_ASSIGN) ? ITEM_SETTING : ITEM_WIRE;
     if (item->kind == ITEM_SETTING)
         item->value = field_parse_expression(p);
@@ -342,14 +366,14 @@ static void parse_assignment(field_parser *p, field_item *item) {
 static void refuse_item(field_parser *p) {
     text_suggestion near = {.wanted = text_copy(p->memory, field_span_start(p->token.where), p->token.where.length)};
     for (size_t i = 0; i < COUNT_OF(rules) && p->token.kind == TOKEN_NAME; i++) text_suggest(&near, rules[i].word);
-    const char *expected =
-        p->braces ? "a port, a param, a body, a wire or a setting" : "an item such as `fn`, `kernel` or `node`";
+    const char *expected = p->holder == PARSING_KERNEL_OR_NODE ? "a port, a param, a body, a wire or a setting"
+                                                               : "an item such as `fn`, `kernel` or `node`";
     if (field_refuse_token(p, expected) && near.best) diag_hint(p->diags, "did you mean `%s`?", near.best);
 }
 
 static void parse_item(field_parser *p, field_item *item) {
     field_token second = field_token_after(p->token);
-    if (p->token.kind == TOKEN_NAME
+    if ((p->token.kind == TOKEN_NAME || p->token.kind == TOKEN_UNTIL)
         && (second.kind == TOKEN_ASSIGN || second.kind == TOKEN_STATE_ARROW || is_wire_arrow(second))) {
         parse_assignment(p, item);
         return;

@@ -105,8 +105,8 @@ bool field_nest(field_parser *p) {
 
 // A file's item at the very start of a line is trusted more than the count of braces.
 static bool starts_file_item(field_token token) {
-    static const char *const words[] = {"use",  "fn",    "struct", "type",  "kernel",
-                                        "node", "input", "output", "param", "require"};
+    static const char *const words[] = {"use",   "fn",     "struct", "type",    "kernel", "node",
+                                        "input", "output", "param",  "require", "const"};
     if (token.kind != TOKEN_NAME || !token.where.offset || field_span_start(token.where)[-1] != '\n') return false;
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (field_token_is(token, words[i])) return true;

@@ -4,6 +4,8 @@
 
 #include "field/syntax.h"
 
+typedef enum { PARSING_FILE, PARSING_GRAPH, PARSING_KERNEL_OR_NODE } field_holder;
+
 typedef struct {
     arena *memory;
     diag_list *diags;
@@ -11,6 +13,7 @@ typedef struct {
     source_span previous;
     uint32_t braces; // those that are open before `token`
     uint32_t nesting;
+    field_holder holder; // of the items that are being read
     bool failed;
 } field_parser;
 

@@ -56,7 +56,7 @@ static field_placeable *describe_grid_kernel(field_compiler *compiler, const gri
                      (field_port){parameter->name, port->kind, {1, type, port->layout}, parameter->where});
         } else {
             VEC_PUSH(compiler->memory, &kernel->params,
-                     (field_param){parameter->name, type, parameter->index, NULL, parameter->where});
+                     (field_param){parameter->name, type, parameter->index, NULL, parameter->where, FIELD_DECLARED});
         }
     }
     VEC_PUSH(compiler->memory, &compiler->program->kernels, kernel);
@@ -108,6 +108,12 @@ static const field_placeable *find_graph(field_scene_builder *s, const field_syn
     return known ? known : remember(s->compiler, file, describe_graph(s->compiler, file));
 }
 
+static const field_placeable *find_inline_graph(field_scene_builder *s, const field_item *item) {
+    field_scope *graph = table_find(&s->file->graphs, &item, sizeof item);
+    field_check_file(s->compiler, graph, false);
+    return build_graph(s, graph, item->where) ? describe_graph(s->compiler, graph) : NULL;
+}
+
 static const field_placeable *find_named(field_scene_builder *s, const field_item *node) {
     field_compiler *compiler = s->compiler;
     const field_syntax *type = node->type;
@@ -134,10 +140,11 @@ static const field_placeable *find_named(field_scene_builder *s, const field_ite
 
 static const field_placeable *find_placed(field_scene_builder *s, const field_item *item) {
     if (item->broken) return NULL;
+    if (item->kind == ITEM_INLINE_GRAPH) return find_inline_graph(s, item);
     if (item->kind == ITEM_INLINE_NODE)
         return describe_draft(s->compiler, field_check_kernel(s->compiler, s->file, item));
     FIELD_EACH_ITEM (inner, item->items)
-        if (inner->kind != ITEM_SETTING && inner->kind != ITEM_WIRE && inner->kind != ITEM_CARRY)
+        if (!field_is_of_node(inner))
             field_refuse_item(s->compiler, inner, "in this node, which takes only wires, settings and options");
     return item->kind == ITEM_GRAPH_NODE ? find_graph(s, item->path) : find_named(s, item);
 }

@@ -45,8 +45,16 @@ static inline field_site field_scene_site(const field_scope *file) {
     return (field_site){.types = {.scope = file}, .values = file};
 }
 
+static inline bool field_is_in_place(const field_item *node) {
+    return node->kind == ITEM_INLINE_NODE || node->kind == ITEM_INLINE_GRAPH;
+}
+
+// program.c: checks all that a file, or a graph that is written in place, defines besides its scene.
+void field_check_file(field_compiler *compiler, const field_scope *file, bool builds_kernels);
+
 // scene.c
 void field_build_scene(field_compiler *compiler, field_scope *file);
+int64_t field_add_scene_param(field_compiler *compiler, field_scene *scene, field_param param); // gives its place
 
 // place.c
 void field_place_node(field_scene_builder *s, field_placing *placing);
@@ -67,6 +75,7 @@ void field_match_wires(field_scene_builder *s); // once the nodes have their ord
 void field_order_nodes(field_scene_builder *s); // sets the order unless it finds a cycle
 
 // setting.c
+field_site field_setting_site(const field_scene_builder *s, const field_placing *placing);
 void field_set_node(field_scene_builder *s, field_placing *placing);
 
 // domain.c

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static void check_file(field_compiler *compiler, const field_scope *file, bool builds_kernels) {
+void field_check_file(field_compiler *compiler, const field_scope *file, bool builds_kernels) {
     field_check_definitions(compiler, file);
     for (size_t i = 0; i < file->own_count; i++) {
         field_definition *definition = file->known.items[i];
@@ -28,7 +28,7 @@ static bool compile(void *context) {
     compiler->program = NEW(compiler->memory, field_program);
     field_scope *first = field_load(compiler, work->request);
     if (!first) return false;
-    VEC_EACH (file, compiler->files) check_file(compiler, *file, *file == first);
+    VEC_EACH (file, compiler->files) field_check_file(compiler, *file, *file == first);
     if (first->scene) field_build_scene(compiler, first);
     compiler->program->scene = first->scene;
     return compiler->diags->count == errors;

@@ -24,6 +24,9 @@ typedef enum {
     FIELD_BUTTONS,      // an I32: bit n is button n
     FIELD_KEYS,         // FIELD_KEY_WORDS I32s: key code k is bit k % 32 of word k / 32
     FIELD_AMBIENT_COUNT = FIELD_KEYS + FIELD_KEY_WORDS,
+    // I32s that a frame knows by itself, so they are none of a scene's values.
+    FIELD_FRAME = FIELD_AMBIENT_COUNT,
+    FIELD_PASS,
 } field_ambient;
 
 typedef VEC(uint32_t) field_indices;
@@ -37,6 +40,12 @@ typedef struct {
     source_span where;
 } field_formula;
 
+typedef enum {
+    FIELD_DECLARED,
+    FIELD_CAPTURED, // the param of that name in the scene around a kernel or a graph that is written in place
+    FIELD_CONSTANT, // a `const`, which is in no list of params and always has its `initial`
+} field_origin;
+
 // Of a kernel or a scene.
 typedef struct {
     const char *name;
@@ -44,6 +53,7 @@ typedef struct {
     uint32_t first;           // its first scalar's place among the ir_kernel's params, or among the scene's values
     const ir_scalar *initial; // the default; NULL if there is none, and then the node or the caller must give a value
     source_span where;
+    field_origin origin;
 } field_param;
 
 typedef struct {
@@ -82,7 +92,7 @@ typedef struct {
     field_source source; // a dependency
     field_source previous;
     bool carried;          // carry port <- output
-    uint32_t carried_from; // that output, a port of the same node
+    uint32_t carried_from; // a port of the same node: an output or a memory as it comes out, or an input
     source_span where;
 } field_wire;
 
@@ -113,6 +123,8 @@ typedef struct {
     field_formula times;     // yields an I32, which may be negative
     field_formula awake_row; // yields an I32, an element's linear index; no function when the node has no `awake`
     field_source awake;
+    field_formula until_row; // likewise, for `until`
+    uint32_t until;          // the node's own output that it watches
     bool async;
 } field_node;
 

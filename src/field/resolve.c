@@ -23,9 +23,9 @@ bool field_check_length(field_compiler *compiler, source_span where, int64_t len
                       FIELD_MAX_ARRAY_LENGTH, (long long)length);
 }
 
-uint32_t field_resolve_length(field_compiler *compiler, const field_syntax *length) {
+uint32_t field_resolve_length(field_compiler *compiler, field_type_site site, const field_syntax *length) {
     int64_t value;
-    bool is_valid = field_read_integer(compiler->scratch, length, "an array's length", &value, compiler->diags)
+    bool is_valid = field_read_integer(compiler, site, length, "an array's length", &value)
                     && field_check_length(compiler, length->where, value);
     return is_valid ? (uint32_t)value : 0;
 }
@@ -102,7 +102,7 @@ static field_meaning resolve_name(field_compiler *compiler, field_type_site site
 
 static field_meaning resolve_array(field_compiler *compiler, field_type_site site, const field_syntax *type) {
     const field_type *item = field_resolve_value_type(compiler, site, type->first);
-    uint32_t length = field_resolve_length(compiler, type->last);
+    uint32_t length = field_resolve_length(compiler, site, type->last);
     if (!length) return refused;
     return (field_meaning){.type = field_array_type(compiler->memory, item, length, type->where, compiler->diags)};
 }
@@ -175,7 +175,8 @@ static field_meaning resolve_enum(field_compiler *compiler, const field_definiti
     int64_t value = 0;
     SYNTAX_EACH_CHILD (declared, definition->item->list) {
         if (declared->first
-            && !field_read_integer(compiler->scratch, declared->first, "a variant's value", &value, compiler->diags))
+            && !field_read_integer(compiler, (field_type_site){.scope = definition->scope}, declared->first,
+                                   "a variant's value", &value))
             return refused;
         if (value != (int32_t)value) {
             diag_error(compiler->diags, declared->where, "E_TYPE", "the value of `%s`, %lld, does not fit an Int",

@@ -13,16 +13,20 @@ static void add_input(field_scene_builder *s, field_definition *definition) {
     VEC_PUSH(s->compiler->memory, &s->scene->inputs, input);
 }
 
+int64_t field_add_scene_param(field_compiler *compiler, field_scene *scene, field_param param) {
+    param.first = scene->value_count;
+    param.type = field_limit_params(compiler, param);
+    scene->value_count += param.type->scalar_count;
+    VEC_PUSH(compiler->memory, &scene->params, param);
+    return (int64_t)scene->params.count - 1;
+}
+
 static void add_param(field_scene_builder *s, field_definition *definition) {
     const field_item *item = definition->item;
-    field_param param = {
-        .name = item->name, .type = &field_unknown, .first = s->scene->value_count, .where = item->where};
+    field_param param = {.name = item->name, .type = &field_unknown, .where = item->where};
     if (!item->broken)
         param.type = field_resolve_value_type(s->compiler, (field_type_site){.scope = s->file}, item->type);
-    param.type = field_limit_params(s->compiler, param);
-    s->scene->value_count += param.type->scalar_count;
-    definition->number = (int64_t)s->scene->params.count;
-    VEC_PUSH(s->compiler->memory, &s->scene->params, param);
+    definition->number = field_add_scene_param(s->compiler, s->scene, param);
 }
 
 static void add_value(field_scene_builder *s, field_definition *definition) {
@@ -107,7 +111,7 @@ void field_build_scene(field_compiler *compiler, field_scope *file) {
     field_scene_builder s = {.compiler = compiler, .diags = compiler->diags, .file = file, .scene = file->scene};
     *s.scene = (field_scene){.path = file->path, .value_count = FIELD_AMBIENT_COUNT, .scope = file};
     for_each(&s, SPACE_VALUE, add_value);
-    for_each(&s, SPACE_VALUE, evaluate_default);
+    if (!file->is_in_place) for_each(&s, SPACE_VALUE, evaluate_default); // there they are the node's settings
     for_each(&s, SPACE_REQUIREMENT, add_requirement);
     build_graph(&s);
     compiler->scene_nesting--;

@@ -8,6 +8,8 @@ static bool add_name(field_compiler *compiler, field_scope *scope, field_definit
     const char *name = definition->name;
     void **slot = table_slot(compiler->memory, &scope->names[definition->space], name, strlen(name));
     const field_definition *earlier = *slot;
+    if (!earlier && (definition->space == SPACE_VALUE || definition->space == SPACE_CONSTANT))
+        earlier = field_find_own(scope, definition->space == SPACE_VALUE ? SPACE_CONSTANT : SPACE_VALUE, name);
     if (earlier) {
         diag_error(compiler->diags, definition->where, "E_NAME", "`%s` is defined twice", name);
         return diag_note(compiler->diags, earlier->where, "it is also defined here");
@@ -42,8 +44,9 @@ field_definition *field_define_item(field_compiler *compiler, field_scope *scope
 
 bool field_define_shared_item(field_compiler *compiler, field_scope *scope, const field_item *item) {
     bool is_type = item->kind == ITEM_STRUCT || item->kind == ITEM_ALIAS || item->kind == ITEM_ENUM;
-    if (!is_type && item->kind != ITEM_FUNCTION) return false;
-    field_define_item(compiler, scope, is_type ? SPACE_TYPE : SPACE_FUNCTION, item);
+    if (!is_type && item->kind != ITEM_FUNCTION && item->kind != ITEM_CONSTANT) return false;
+    field_space space = is_type ? SPACE_TYPE : item->kind == ITEM_FUNCTION ? SPACE_FUNCTION : SPACE_CONSTANT;
+    field_define_item(compiler, scope, space, item);
     return true;
 }
 
@@ -61,6 +64,7 @@ void field_refuse_item(field_compiler *compiler, const field_item *item, const c
         [ITEM_SETTING] = "a setting", [ITEM_WIRE] = "a wire",         [ITEM_CARRY] = "`carry`",
         [ITEM_COMPUTE] = "`compute`", [ITEM_SCAN] = "`scan`",         [ITEM_SCATTER] = "`scatter`",
         [ITEM_PREFIX] = "`prefix`",   [ITEM_GROUP] = "`group`",       [ITEM_MERGE] = "`merge`",
+        [ITEM_RANK] = "`rank`",       [ITEM_CONSTANT] = "`const`",    [ITEM_INLINE_GRAPH] = "a node",
     };
     if (!item->broken)
         diag_error(compiler->diags, item->where, "E_MODE", "%s cannot stand %s", kinds[item->kind], place);
@@ -89,7 +93,8 @@ bool field_hint_near(field_compiler *compiler, const text_suggestion *near) {
 
 bool field_refuse_unknown(field_compiler *compiler, const field_scope *scope, field_space space, const char *what,
                           source_span where, text_suggestion near) {
-    const field_scope *file = scope && scope->outer && space <= SPACE_KERNEL ? scope->outer : scope;
+    const field_scope *file = scope;
+    while (file && file->outer && space <= SPACE_KERNEL) file = file->outer;
     if (file && file->is_incomplete) return false;
     field_suggest_names(compiler, scope, space, &near);
     diag_error(compiler->diags, where, "E_NAME", "unknown %s `%s`", what, near.wanted);

@@ -22,14 +22,16 @@ typedef struct {
     table placeables;       // from each kernel's definition or sub-scene's file; see place.c
     size_t generic_terms;   // in all instances of generic functions
     uint32_t type_nesting;  // of the named types that are being resolved
+    uint32_t term_nesting;  // of the expressions that are being checked, through the constants that they name
     uint32_t scene_nesting; // of the scenes that are being built
 } field_compiler;
 
 typedef enum {
     SPACE_TYPE,
     SPACE_FUNCTION,
-    SPACE_KERNEL, // `use` brings in this space and those before it
-    SPACE_VALUE,  // a kernel's ports and params, a scene's inputs and params
+    SPACE_CONSTANT, // no scope has one name both here and among its values
+    SPACE_KERNEL,   // `use` brings in this space and those before it
+    SPACE_VALUE,    // a kernel's ports and params, a scene's inputs and params
     SPACE_NODE,
     SPACE_OUTPUT,
     SPACE_REQUIREMENT,
@@ -54,6 +56,7 @@ typedef struct {
     field_scope *scope;
     union {
         field_meaning meaning; // of a type
+        const field_param *constant;
         struct {
             field_draft *draft;
             const grid_kernel *grid;
@@ -62,20 +65,22 @@ typedef struct {
     };
 } field_definition;
 
-// A file, a kernel or an enum.
+// A file, a graph that is written in place, a kernel or an enum.
 struct field_scope {
-    const field_scope *outer; // a kernel's file
+    const field_scope *outer; // the file or graph in which it is written
     table names[SPACE_COUNT];
     VEC(field_definition *) known; // its own definitions, then those that `use` brings in
     size_t own_count;
     bool is_incomplete;         // an error has cost it names, so an unknown one is no news
     const field_kernel *kernel; // whose ports and params it holds
+    field_draft *draft;         // of that kernel, while the compilation lasts
+    bool is_in_place;           // it is a node, and sees the params of the scene around it
 
-    // Of a file.
+    // Of a file or a graph.
     const char *path;
     const field_item *items;
     VEC(field_scope *) uses;
-    table graphs;       // from each path that a graph node gives to its file
+    table graphs;       // from each graph node's path to its file, or from its item to its scope
     field_scene *scene; // NULL in a .ent or .ssp file
     field_progress scene_progress;
     uint32_t scene_depth; // of the sub-scenes in it
@@ -88,7 +93,7 @@ field_definition *field_define(field_compiler *compiler, field_scope *scope, fie
                                source_span where);
 field_definition *field_define_item(field_compiler *compiler, field_scope *scope, field_space space,
                                     const field_item *item);
-// Defines the item if it is a type or a function, and returns whether it is.
+// Defines the item if it is a type, a constant or a function, and returns whether it is.
 bool field_define_shared_item(field_compiler *compiler, field_scope *scope, const field_item *item);
 void field_import(field_compiler *compiler, field_scope *scope, field_definition *definition);
 void field_refuse_item(field_compiler *compiler, const field_item *item, const char *place); // "in a kernel"
@@ -117,6 +122,7 @@ typedef struct {
     const field_scope *scope;
     const field_scope *fallback; // for a node's settings, the scope of what it places; or NULL
     const table *generics;       // from names to types; or NULL
+    const table *locals;         // the names that hide constants; or NULL
 } field_type_site;
 
 // What has been refused means field_unknown.
@@ -130,7 +136,18 @@ field_definition *field_find_type(field_type_site site, const char *name);
 uint32_t field_axes_named(const char *name); // 0 unless it is Rows, Grid or Volume
 bool field_names_builtin_type(const char *name);
 // 0 after an error.
-uint32_t field_resolve_length(field_compiler *compiler, const field_syntax *length);
+uint32_t field_resolve_length(field_compiler *compiler, field_type_site site, const field_syntax *length);
 bool field_check_length(field_compiler *compiler, source_span where, int64_t length);
+
+// constant.c
+
+// Evaluates it when it is first needed. Its type is field_unknown after an error.
+const field_param *field_resolve_constant(field_compiler *compiler, field_definition *definition);
+// The innermost constant, port, input or param of that name. `values` is the first scope whose values are visible.
+field_definition *field_find_value(field_compiler *compiler, field_type_site site, const field_scope *values,
+                                   const char *name);
+// For the places that take only integer literals and constants. `what` names the place: "an array's length".
+bool field_read_integer(field_compiler *compiler, field_type_site site, const field_syntax *node, const char *what,
+                        int64_t *out);
 
 static inline bool field_is_refused(const field_shape *shape) { return shape->element == &field_unknown; }

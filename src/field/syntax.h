@@ -19,6 +19,7 @@ typedef enum {
     SYNTAX_ARRAY,      // the items
     SYNTAX_REPEAT,     // the value, the length
     SYNTAX_EACH,       // the length, the block
+    SYNTAX_REPLACE,    // the array, then an index and an item for each that is replaced
     SYNTAX_STRUCT,     // bindings; one with no name is `..value`. A record has no `name`
     SYNTAX_BLOCK,      // the statements
     SYNTAX_LET,        // the value of `name`
@@ -52,11 +53,13 @@ typedef enum {
     ITEM_STRUCT,       // list
     ITEM_ALIAS,        // type
     ITEM_ENUM,         // list
+    ITEM_CONSTANT,     // type, value
     ITEM_FUNCTION,     // generics, list, type (NULL if it gives no value), body
     ITEM_KERNEL,       // items
     ITEM_NODE,         // type, which names a kernel or a field; items
     ITEM_INLINE_NODE,  // items
     ITEM_GRAPH_NODE,   // path, items
+    ITEM_INLINE_GRAPH, // items
     ITEM_INPUT,        // type; maybe path, or source and previous
     ITEM_MEMORY,       // as an input
     ITEM_OUTPUT,       // type or source
@@ -67,9 +70,10 @@ typedef enum {
     ITEM_WIRE,         // source, maybe previous
     ITEM_CARRY,        // source
     ITEM_COMPUTE,      // body, as do all that follow; maybe over
-    ITEM_SCAN,         // maybe over; list, the one name of the previous result; value
+    ITEM_SCAN,         // maybe over and along; list, the one name of the previous result; value
     ITEM_SCATTER,      // maybe over; into, combine
     ITEM_PREFIX,       // maybe over; combine
+    ITEM_RANK,         // maybe over
     ITEM_GROUP,        // value
     ITEM_MERGE,        // list
 } field_item_kind;
@@ -81,10 +85,14 @@ typedef struct field_item {
     source_span where;            // of its name, or else of its first word
     const field_syntax *list;     // whose children are bindings
     const field_syntax *generics; // likewise
-    const field_syntax *type, *value, *body, *path, *over, *into, *combine;
+    const field_syntax *type, *value, *body, *path, *over, *along, *into, *combine;
     const field_syntax *source, *previous; // each binds a node to a port's name, or an input to nothing
     const struct field_item *items, *next;
 } field_item;
+
+static inline bool field_is_of_node(const field_item *item) {
+    return item->kind == ITEM_SETTING || item->kind == ITEM_WIRE || item->kind == ITEM_CARRY;
+}
 
 #define FIELD_EACH_ITEM(item, first) for (const field_item *item = (first); item; item = item->next)
 

@@ -15,6 +15,7 @@ typedef enum {
     TERM_PORT,        // number `slot`
     TERM_PARAM,       // a kernel's `param`
     TERM_SCENE_PARAM, // a scene's `param`
+    TERM_NAMED,       // the `const` that `param` describes
     TERM_OPERATOR,    // the one or two operands of `sign`
     TERM_BUILTIN,     // the arguments of `builtin`
     TERM_LIBRARY,     // the arguments of `library`
@@ -23,6 +24,7 @@ typedef enum {
     TERM_MEMBER,      // a struct, of which this is `member`
     TERM_SWIZZLE,     // a vector, from which this `picks` components
     TERM_INDEX,       // a list, an index; `sign` is the bracket
+    TERM_REPLACE,     // an array, then an index and an item for each that is replaced
     TERM_COMPOSE,     // the parts in order
     TERM_STRUCT,      // values in the order written; each `picks` a member, or is the base: FIELD_BASE
     TERM_REPEAT,      // the item

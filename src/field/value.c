@@ -112,6 +112,23 @@ field_value field_item_value(field_emitter *e, field_value list, ir_value *index
     return view ? field_load_item(e, view, index) : select_item(e, list, index);
 }
 
+field_value field_replace_item(field_emitter *e, field_value array, ir_value *index, field_value item) {
+    const field_type *type = array.type;
+    if (field_is_long_array(type)) {
+        const field_view *copy = field_clone_view(e, array.views[0]);
+        field_store_item(e, copy, index, item);
+        return field_view_value(e, copy);
+    }
+    uint32_t size = type->item->scalar_count;
+    ir_value **scalars = field_new_scalars(e, type->scalar_count);
+    for (uint32_t i = 0; i < type->length; i++) {
+        ir_value *is_this = ir_binary_int(e->b, IR_EQ, index, i);
+        for (uint32_t k = 0; k < size; k++)
+            scalars[i * size + k] = ir_select(e->b, is_this, item.scalars[k], array.scalars[i * size + k]);
+    }
+    return (field_value){.type = type, .scalars = scalars};
+}
+
 static bool is_constant(field_value value) {
     field_tally tally = field_tally_of(value.type);
     for (uint32_t i = 0; i < tally.loose; i++)

@@ -1,6 +1,8 @@
 // wire.c: what each port of a node is bound to, and whether the two ends of every wire match.
 #include "field/placing.h"
 
+#include <string.h>
+
 static bool refuse_input(field_scene_builder *s, const field_syntax *name) {
     if (field_find_own(s->file, SPACE_VALUE, name->name))
         return diag_error(s->diags, name->where, "E_WIRE", "`%s` is a param, and only fields are wired", name->name);
@@ -56,11 +58,15 @@ static void add_carry(field_scene_builder *s, field_placing *placing, const fiel
     const field_syntax *from = item->source;
     uint32_t port, output;
     if (from->first) {
-        diag_error(s->diags, from->where, "E_WIRE", "`carry` takes an output of its own node, without a node's name");
+        diag_error(s->diags, from->where, "E_WIRE",
+                   "`carry` takes an output or an input of its own node, without a node's name");
         return;
     }
+    const table *ports = placing->placed->ports_by_name;
+    size_t length = strlen(from->name);
+    bool is_input = table_find(&ports[0], from->name, length) && !table_find(&ports[1], from->name, length);
     if (!field_find_port(s, placing, item->name, item->where, false, &port)
-        || !field_find_port(s, placing, from->name, from->where, true, &output))
+        || !field_find_port(s, placing, from->name, from->where, !is_input, &output))
         return;
     field_wire *wire = &placing->wires[port];
     if (wire->carried) diag_error(s->diags, item->where, "E_WIRE", "`%s` is carried twice", item->name);
@@ -76,11 +82,24 @@ static void check_all_wired(field_scene_builder *s, const field_placing *placing
         if (port->kind == IR_PORT_OUTPUT || node->wires[i].where.file
             || (node->graph && node->graph->inputs.items[i].path))
             continue;
-        bool is_inline = placing->item->kind == ITEM_INLINE_NODE;
+        bool is_inline = field_is_in_place(placing->item);
         diag_error(s->diags, is_inline ? port->where : node->where, "E_WIRE", "the port `%s` of node `%s` is not wired",
                    port->name, node->name);
         diag_hint(s->diags, "write `%s <- source;`", is_inline ? "..." : port->name);
         if (!is_inline) return; // the next would be at the same place
+    }
+}
+
+// An input that is left to its file is the same in every pass, and its node never holds it.
+static void check_carries(field_scene_builder *s, const field_placing *placing) {
+    const field_node *node = placing->node;
+    VEC_EACH (carry, placing->carries) {
+        const uint32_t ends[] = {carry->port, node->wires[carry->port].carried_from};
+        for (size_t i = 0; node->graph && i < COUNT_OF(ends); i++)
+            if (ends[i] < node->graph->inputs.count && node->graph->inputs.items[ends[i]].path
+                && !node->wires[ends[i]].where.file)
+                diag_error(s->diags, carry->where, "E_WIRE", "`%s` is in a `carry`, so it must be wired",
+                           node->ports[ends[i]].name);
     }
 }
 
@@ -89,10 +108,11 @@ void field_wire_node(field_scene_builder *s, field_placing *placing) {
     FIELD_EACH_ITEM (item, placing->item->items) {
         if (item->kind == ITEM_CARRY)
             add_carry(s, placing, item);
-        else if (item->source)
+        else if (item->source && item->kind != ITEM_OUTPUT)
             knows_ports &= add_wire(s, placing, item);
     }
     if (knows_ports) check_all_wired(s, placing);
+    check_carries(s, placing);
 }
 
 static const char *shape_text(const field_scene_builder *s, const field_shape *shape) {

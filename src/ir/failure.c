@@ -2,11 +2,17 @@
 #include "ir/failure.h"
 
 #include <inttypes.h>
+#include <string.h>
+
+static int64_t operand_named(const ir_failure *failure, char name) {
+    int64_t operand = failure->operands[name == '1'].i;
+    return name == 'L' ? (int32_t)operand : name == 'H' ? operand >> 32 : operand;
+}
 
 static void append_filled(text_buffer *out, const char *text, const ir_failure *failure) {
     while (*text) {
-        if (failure->has_operands && text[0] == '{' && (text[1] == '0' || text[1] == '1') && text[2] == '}') {
-            text_printf(out, "%" PRId64, failure->operands[text[1] - '0'].i);
+        if (failure->has_operands && text[0] == '{' && text[1] && strchr("01LH", text[1]) && text[2] == '}') {
+            text_printf(out, "%" PRId64, operand_named(failure, text[1]));
             text += 3;
         } else {
             text_append_bytes(out, text++, 1);

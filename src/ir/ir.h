@@ -44,7 +44,8 @@ typedef struct {
     uint32_t id;      // its place in the function's list
 } ir_array;
 
-// What a failed check says. If the check has integer operands, "{0}" and "{1}" in both texts stand for them.
+// What a failed check says. If the check has integer operands, "{0}" and "{1}" in both texts stand for them, and
+// "{L}" and "{H}" for the low and the high I32 of the first.
 typedef struct {
     const char *message; // "integer overflow"
     const char *detail;  // "{0} + {1}", or NULL

@@ -9,9 +9,10 @@ typedef enum {
     IR_MODE_MAP,     // body() yields the computed scalars of every output, in port order
     IR_MODE_GROUP,   // as a map, in groups of group[0] that follow the linear index
     IR_MODE_REDUCE,  // body() yields a value; merge(a..., b...) yields a value
-    IR_MODE_SCAN,    // initial() and body(previous...) yield a value
+    IR_MODE_SCAN,    // initial() and body(previous...) yield a value. With several axes, one scan for each line
     IR_MODE_PREFIX,  // body() yields a value
     IR_MODE_SCATTER, // body() emits every pair, its own last, and yields nothing
+    IR_MODE_RANK,    // body() yields a key, an I32 or an I64; the output is each element's place in their stable order
     IR_MODE_GRID,    // body() loads and stores slices, and yields nothing
 } ir_mode;
 
@@ -45,6 +46,7 @@ typedef struct {
     const ir_function *decode;
     ir_combine combine; // of a prefix or a scatter
     uint32_t target;    // the port that a scatter starts from
+    uint32_t along;     // the axis of a scan
     bool emits;         // whether a scatter may give more than one pair for an element
 
     uint32_t group[IR_MAX_AXES]; // of a group or a grid kernel; 1 on the axes that it lacks
@@ -53,6 +55,9 @@ typedef struct {
     const ir_function *launch;
 } ir_kernel;
 
+// Its lines are numbered as elements would be without their axis, and initial() runs at the first element of each.
+static inline bool ir_scans_lines(const ir_kernel *kernel) { return kernel->mode == IR_MODE_SCAN && kernel->axes > 1; }
+
 // Sides are 1 on the axes that a shape lacks.
 typedef struct {
     int64_t side[IR_MAX_AXES];
@@ -60,6 +65,13 @@ typedef struct {
 static inline int64_t ir_extent_count(ir_extent extent) { return extent.side[0] * extent.side[1] * extent.side[2]; }
 static inline bool ir_extent_equal(ir_extent a, ir_extent b) {
     return a.side[0] == b.side[0] && a.side[1] == b.side[1] && a.side[2] == b.side[2];
+}
+
+// The element that a scan reaches after `steps` others, when it takes its lines one by one.
+static inline int64_t ir_scanned_element(ir_extent extent, uint32_t along, int64_t steps) {
+    int64_t stride = 1, line = steps / extent.side[along];
+    for (uint32_t axis = 0; axis < along; axis++) stride *= extent.side[axis];
+    return (line / stride * extent.side[along] + steps % extent.side[along]) * stride + line % stride;
 }
 
 // The first failure of a job.

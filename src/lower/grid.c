@@ -230,6 +230,7 @@ static int64_t thread_of_rank(const ir_kernel *kernel, ir_extent domain, int64_t
 ir_failure lower_failure_at(const lower_step *step, ir_extent domain, int64_t key) {
     const ir_kernel *kernel = step->kernel;
     int64_t element = lower_key_element(key);
+    if (ir_scans_lines(kernel)) element = ir_scanned_element(domain, kernel->along, element);
     return (ir_failure){.element = kernel->in_lockstep ? thread_of_rank(kernel, domain, element) : element,
                         .in_target = kernel->mode == IR_MODE_SCATTER && lower_key_level(key) > 0};
 }

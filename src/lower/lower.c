@@ -8,9 +8,10 @@ static void lower_stage(lowering *self, const plan_stage *stage) {
     case IR_MODE_MAP: lower_map(self, stage); break;
     case IR_MODE_GROUP: lower_group(self, stage); break;
     case IR_MODE_REDUCE: lower_reduce(self, stage); break;
-    case IR_MODE_SCAN: lower_scan(self, stage); break;
+    case IR_MODE_SCAN: (ir_scans_lines(stage->kernel) ? lower_lines : lower_scan)(self, stage); break;
     case IR_MODE_PREFIX: lower_prefix(self, stage); break;
     case IR_MODE_SCATTER: lower_scatter(self, stage); break;
+    case IR_MODE_RANK: lower_rank(self, stage); break;
     case IR_MODE_GRID: lower_grid(self, stage); break;
     }
 }

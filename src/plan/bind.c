@@ -1,5 +1,6 @@
 // bind.c: copies a node's functions into the numbering of its graph, and optimises them for what the graph shows:
 // constant params, empty fields, equal extents and fills.
+#include "analysis/affine.h"
 #include "passes/passes.h"
 #include "passes/rewrite.h"
 #include "plan/planner.h"
@@ -100,10 +101,20 @@ static ir_value *integer_address(ir_builder *b, ir_value *address) {
     ir_value *offset = is_sum ? as_integer(b, real->operands[1]) : ir_i32(b, 0);
     if (!position || position->op != IR_COORD || !offset) return address;
     offset = ir_binary_int(b, IR_MIN, ir_binary_int(b, IR_MAX, offset, -LARGEST_SIDE), LARGEST_SIDE);
-    return ir_binary(b, real->op == IR_FSUB ? IR_SUB : IR_ADD, position, offset);
+    return ir_binary(b, IR_ADD, position, real->op == IR_FSUB ? ir_binary(b, IR_SUB, ir_i32(b, 0), offset) : offset);
+}
+
+// What is wrapped must be exact, and a position plus at most 1 is.
+static bool wrap_integer_address(rewriter *r, const ir_value *op) {
+    ir_value **operands = rewrite_operands(r, op);
+    ir_shift shift;
+    operands[0] = integer_address(r->b, operands[0]);
+    return op->type == IR_I32 && ir_match_shift(operands[0], &shift) && shift.offset <= 1
+           && rewrite_with(r, op, operands);
 }
 
 static bool use_integer_addresses(rewriter *r, const ir_value *op) {
+    if (op->op == IR_REM) return wrap_integer_address(r, op);
     if (op->op != IR_READ || op->operand_count == 1) return false;
     ir_value **coords = rewrite_operands(r, op);
     for (size_t axis = 0; axis < op->operand_count; axis++) coords[axis] = integer_address(r->b, coords[axis]);
@@ -114,7 +125,7 @@ static bool has_float_address(const ir_value *op, void *context) {
     (void)context;
     for (size_t axis = 0; op->op == IR_READ && axis < op->operand_count; axis++)
         if (op->operands[axis]->op == IR_CONVERT) return true;
-    return false;
+    return op->op == IR_REM && op->operands[0]->op == IR_CONVERT;
 }
 
 static const ir_function *finish(const binding *self, const ir_function *bound) {

@@ -60,7 +60,8 @@ static const char *find_host(const fusion *self, const plan_stage *map, uint32_t
     }
     if (*host == PLAN_NONE) return "";
     ir_mode mode = self->planning->stages[*host]->kernel->mode;
-    if (mode == IR_MODE_SCAN) return "a scan would run it on one lane";
+    if (mode == IR_MODE_SCAN && !ir_scans_lines(self->planning->stages[*host]->kernel))
+        return "a scan would run it on one lane";
     if (keeps && mode != IR_MODE_MAP) return "its output is kept, and its reader is no map";
     return self->sizes[*host] + self->sizes[map->node] > MOST_FUSED_OPS ? "the code would be too large" : NULL;
 }
@@ -106,9 +107,15 @@ static bool read_given(rewriter *r, const ir_value *op) {
     return rewrite_set(r, op, scalar);
 }
 
+static ir_value **args_like(ir_builder *b, const ir_function *function) {
+    ir_list args = {0};
+    VEC_EACH (arg, function->body.args) VEC_PUSH(b->memory, &args, ir_arg(b, (*arg)->type));
+    return args.items;
+}
+
 static void inline_member(fusion *self, ir_builder *b, const plan_stage *member, plan_stage *fused) {
     rewriter r = rewrite_begin(b, member->body, read_given, self);
-    ir_list yields = rewrite_call(&r, NULL);
+    ir_list yields = rewrite_call(&r, args_like(b, member->body));
     VEC_PUSH(b->memory, &fused->nodes, member->node);
     if (member->kernel->mode != IR_MODE_MAP) {
         VEC_EACH (yielded, yields) ir_yield(b, *yielded);
@@ -160,6 +167,28 @@ static void absorb_prefix(const fusion *self, plan_stage *prefix) {
     planning->stages[prefix->node] = NULL;
 }
 
+// A line's state is often more than its one reader wants. That map becomes part of how the scan stores its results.
+static void absorb_reader(fusion *self, plan_stage *scan) {
+    planner *planning = self->planning;
+    uint32_t field = scan->outputs.items[0];
+    usage use = self->usages[field];
+    if (is_kept(self, field) || use.reader >= SEVERAL_READERS || use.read_elsewhere) return;
+    plan_stage *map = planning->stages[use.reader];
+    if (!map || map->kernel->mode != IR_MODE_MAP || self->sizes[scan->node] + self->sizes[map->node] > MOST_FUSED_OPS)
+        return;
+    ir_builder b = ir_builder_new(planning->memory);
+    rewriter storing = rewrite_begin(&b, scan->encode, NULL, NULL),
+             reading = rewrite_begin(&b, map->body, read_given, self);
+    self->given[field] = rewrite_call(&storing, args_like(&b, scan->encode)).items;
+    ir_list stored = rewrite_call(&reading, NULL);
+    VEC_EACH (scalar, stored) ir_yield(&b, *scalar);
+    scan->encode = ir_optimize(planning->memory, b.function);
+    scan->outputs = map->outputs;
+    VEC_EACH (node, map->nodes) VEC_PUSH(planning->memory, &scan->nodes, *node);
+    planning->stages[scan->node] = NULL;
+    *map = *scan;
+}
+
 void plan_fuse(planner *self) {
     size_t nodes = self->graph->nodes.count, fields = self->graph->fields.count;
     fusion fusing = {.planning = self,
@@ -175,4 +204,7 @@ void plan_fuse(planner *self) {
     for (uint32_t node = 0; node < nodes && !self->made->is_plain; node++)
         if (self->stages[node] && self->stages[node]->kernel->mode == IR_MODE_PREFIX)
             absorb_prefix(&fusing, self->stages[node]);
+    for (size_t node = nodes; node-- && !self->made->is_plain;)
+        if (self->stages[node] && ir_scans_lines(self->stages[node]->kernel))
+            absorb_reader(&fusing, self->stages[node]);
 }

@@ -24,7 +24,7 @@ static bool visit_if_read(const ir_value *op, void *context) {
 
 void plan_each_read(const plan_stage *stage, plan_read_visitor *visit, void *context) {
     if (stage->ranking) plan_each_read(stage->ranking, visit, context);
-    const ir_function *functions[] = {stage->body, stage->merge, stage->initial, stage->start};
+    const ir_function *functions[] = {stage->body, stage->merge, stage->initial, stage->start, stage->encode};
     for (size_t i = 0; i < COUNT_OF(functions); i++)
         if (functions[i]) ir_any(&functions[i]->body, visit_if_read, &(read_walk){stage, functions[i], visit, context});
 }
@@ -83,7 +83,7 @@ static const char *name_step(const planner *self, const plan_step *step) {
 }
 
 static const char *explain_step(const planner *self, const plan_step *step) {
-    static const char *const modes[] = {"map", "group", "reduce", "scan", "prefix", "scatter", "grid kernel"};
+    static const char *const modes[] = {"map", "group", "reduce", "scan", "prefix", "scatter", "rank", "grid kernel"};
     const plan_stage *last = step->stages.items[step->stages.count - 1];
     text_buffer notes = {.memory = self->memory};
     text_append(&notes, modes[last->kernel->mode]);

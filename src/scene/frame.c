@@ -72,14 +72,6 @@ static bool has_run(const scene_node *node) {
     return has_any;
 }
 
-static bool is_zero(ir_storage storage, const void *data) {
-    ir_scalar scalar = ir_load_scalar(storage, data);
-    if (storage == IR_AS_F16) return !(scalar.u & 0x7fff);
-    if (storage == IR_AS_F32) return scalar.f == 0;
-    return storage == IR_AS_F64 ? scalar.d == 0 : scalar.i == 0;
-}
-
-// The row is read as at() reads: clamped into range, and as zeros from an empty field.
 static bool check_asleep(scene_frame *frame, const scene_node *node, bool *asleep) {
     const scene_graph *graph = node->graph;
     field_source source = node->source->awake;
@@ -90,9 +82,7 @@ static bool check_asleep(scene_frame *frame, const scene_node *node, bool *aslee
     if (!scene_evaluate(frame, node->name, &node->awake_row, &graph->values, NULL, &row)) return false;
     const char *data = scene_read(frame, gate, is_input && graph->name);
     if (!data) return false;
-    ir_layout layout = scene_shape_of(graph, source)->layout;
-    int64_t count = ir_extent_count(gate.extent);
-    *asleep = !count || is_zero(layout.parts[0].storage, data + MIN(MAX(row.i, 0), count - 1) * layout.bytes);
+    *asleep = scene_row_is_zero(data, scene_shape_of(graph, source)->layout, gate.extent, row.i);
     return true;
 }
 
@@ -188,6 +178,7 @@ void scene_roll_back_node(scene_node *node) {
         scene_drop(&node->in[i]);
         scene_drop(&node->out[i]);
     }
+    if (node->until) scene_until_drop(node);
     if (node->inner) scene_roll_back(node->inner);
 }
 

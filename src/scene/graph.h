@@ -55,6 +55,15 @@ typedef struct {
     scene_node *cause; // the node in its sub-scene whose run's failure that is, if any
 } scene_async;
 
+enum { SCENE_MOST_AHEAD = 32 };
+
+// A node's `until`, and what it holds while passes run ahead of the test.
+typedef struct {
+    scene_formula row;
+    job_field *start; // by port: the `in` of the first of those passes
+    job_field watched[SCENE_MOST_AHEAD];
+} scene_until;
+
 // What a node has done in this frame, and so what a commit has left to do.
 typedef enum { NODE_RESTED, NODE_RAN, NODE_STARTS_RUN, NODE_TAKES_RUN } scene_outcome;
 
@@ -69,9 +78,10 @@ struct scene_node {
     scene_outcome outcome;
 
     // The working members, which one run of the node uses. The arrays of fields are indexed by port.
-    job_field *in, *out;
-    ir_scalar *params; // of a kernel
-    uint64_t version;  // of the values that the params were computed from
+    job_field *in, *out, *carried;
+    scene_until *until; // NULL if it has none
+    ir_scalar *params;  // of a kernel
+    uint64_t version;   // of the values that the params were computed from
     scene_formula *settings, domain, times;
     ir_machine *launch;
     ir_field *bound;
@@ -103,6 +113,7 @@ typedef struct {
     diag_list *diags;
     arena *scratch;         // for the text of a failure
     scene_node *failed_run; // the `async` node whose run's failure is in `diags`, if any
+    int64_t pass;           // of the innermost repeated node
 } scene_frame;
 
 // A field that is not there has no memory. Each of these lets go of the old value only after it has set the new one, so
@@ -158,6 +169,12 @@ void scene_roll_back_node(scene_node *node); // its working members and its sub-
 
 // node.c: runs a node, all its times, from its `in` to its `out`. Drops the `in`.
 bool scene_run_node(scene_frame *frame, scene_node *node, const scene_values *values);
+bool scene_run_pass(scene_frame *frame, scene_node *node, const scene_values *values, int64_t pass);
+void scene_carry(scene_node *node); // makes the `in` of the next pass, and drops the `out`
+
+// until.c: runs the passes of a node that has an `until`.
+bool scene_run_until(scene_frame *frame, scene_node *node, const scene_values *values, int64_t times);
+void scene_until_drop(scene_node *node);
 
 // job.c: submits one job for a kernel node, from its `in` to new buffers in its `out`.
 bool scene_submit(scene_frame *frame, scene_node *node, const scene_values *values);
@@ -172,6 +189,8 @@ bool scene_check_cancelled(scene_frame *frame); // false, reported, if it is
 arena *scene_scratch(scene_frame *frame);
 // The bytes of a field, or NULL. Runs the jobs so far if one of them may be the field's writer.
 const void *scene_read(scene_frame *frame, job_field value, bool may_be_queued);
+// Whether the first scalar of a row is 0. The row is read as at() reads: clamped, and as zeros from an empty field.
+bool scene_row_is_zero(const void *data, ir_layout layout, ir_extent extent, int64_t row);
 // Replaces borrowed memory with a copy.
 bool scene_own(runtime *owner, job_field *value, diag_list *diags);
 

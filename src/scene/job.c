@@ -71,7 +71,8 @@ static bool written_domain(scene_frame *frame, scene_node *node, const scene_val
     }
     const char *limit = scene_extent_fault(*domain, kernel->code->axes);
     if (limit) return fail_domain(frame, node, sides, limit);
-    if (kernel->code->mode != IR_MODE_SCAN && kernel->code->mode != IR_MODE_PREFIX) return true;
+    ir_mode mode = kernel->code->mode;
+    if (mode != IR_MODE_SCAN && mode != IR_MODE_PREFIX && mode != IR_MODE_RANK) return true;
     uint32_t over = kernel->domain_ports.items[0];
     return ir_extent_equal(*domain, node->in[over].extent)
            || fail_domain(frame, node, sides, describe_input(frame, node, over));
@@ -119,6 +120,7 @@ static ir_extent output_extent(const scene_node *node, uint32_t port, ir_extent 
     const ir_kernel *code = node->source->kernel->code;
     if (node->source->ports[port].kind == IR_PORT_MEMORY) return node->in[port].extent;
     if (code->mode == IR_MODE_SCATTER) return node->in[code->target].extent;
+    if (code->mode == IR_MODE_RANK) return (ir_extent){{ir_extent_count(domain), 1, 1}};
     return code->mode == IR_MODE_REDUCE ? single : domain;
 }
 

@@ -96,6 +96,13 @@ static void place_kernel(scene *self, scene_node *node) {
     node->slices = NEW_ARRAY(self->memory, job_field, 2 * node->source->port_count);
 }
 
+static scene_until *place_until(scene *self, const field_node *source) {
+    scene_until *until = NEW(self->memory, scene_until);
+    until->row = prepare_formula(self, &source->until_row);
+    until->start = NEW_ARRAY(self->memory, job_field, source->port_count);
+    return until;
+}
+
 static scene_graph *place_graph(scene *self, const field_scene *source, const scene_node *placer);
 
 static void place_node(scene *self, scene_graph *graph, const field_node *source, scene_node *node) {
@@ -107,6 +114,7 @@ static void place_node(scene *self, scene_graph *graph, const field_node *source
         .awake_row = prepare_formula(self, &source->awake_row),
         .in = NEW_ARRAY(self->memory, job_field, source->port_count),
         .out = NEW_ARRAY(self->memory, job_field, source->port_count),
+        .carried = NEW_ARRAY(self->memory, job_field, source->port_count),
         .times = prepare_formula(self, &source->times),
     };
     for (uint32_t i = 0; i < source->port_count; i++)
@@ -116,6 +124,7 @@ static void place_node(scene *self, scene_graph *graph, const field_node *source
     for (size_t i = 0; i < setting_count; i++) node->settings[i] = prepare_formula(self, &source->settings[i]);
     if (source->kernel) place_kernel(self, node);
     if (source->graph) node->inner = place_graph(self, source->graph, node);
+    if (source->until_row.function) node->until = place_until(self, source);
     if (source->async) node->async = place_async(self, node);
 }
 

@@ -34,6 +34,16 @@ const void *scene_read(scene_frame *frame, job_field value, bool may_be_queued) 
     return buffer_host(value.memory, BUFFER_READ, frame->diags);
 }
 
+bool scene_row_is_zero(const void *data, ir_layout layout, ir_extent extent, int64_t row) {
+    int64_t count = ir_extent_count(extent);
+    if (!count) return true;
+    ir_storage storage = layout.parts[0].storage;
+    ir_scalar scalar = ir_load_scalar(storage, (const char *)data + MIN(MAX(row, 0), count - 1) * layout.bytes);
+    if (storage == IR_AS_F16) return !(scalar.u & 0x7fff);
+    if (storage == IR_AS_F32) return scalar.f == 0;
+    return storage == IR_AS_F64 ? scalar.d == 0 : scalar.i == 0;
+}
+
 bool scene_own(runtime *owner, job_field *value, diag_list *diags) {
     if (!value->memory || !buffer_is_borrowed(value->memory)) return true;
     size_t bytes = buffer_bytes(value->memory);

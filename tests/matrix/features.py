@@ -22,6 +22,8 @@ class Feature:
 
 
 DECLARATIONS = """
+const TAP_COUNT: Int = 3;
+const TAPS: [Float; TAP_COUNT] = [0.25, 0.5, exp(1.0)];
 struct Hit { t: Float; id: Int; }
 type Mode = enum { Idle, Run = 10, Jump };
 fn nearer(a: Hit, b: Hit) -> Hit { if a.t < b.t { return a; } b }
@@ -111,6 +113,10 @@ STRUCTURE = [
         "matrices", "Float", "(inverse(mat2(vec2(x, 1.0), vec2(2.0, 3.0))) * transpose(mat2(0.5)) * vec2(1.0, x)).y"
     ),
     Feature("arrays", "Float", "[x, 2.0, x * x, -x, 5.0][mod(i, 5)] + [1.0, 4.0, 6.0, 4.0][i & 3]"),
+    Feature("constants", "Float", "TAPS[mod(i, TAP_COUNT)] * x + [x; TAP_COUNT][1]"),
+    Feature("replaced items", "Long", "long([..[1, 2, 3], i & 1: i][1] + [..[7; 40], mod(i, 40): i][i & 31])"),
+    Feature("array arithmetic", "Float", "((TAPS * x - [1, 2, x]) / 3)[i & 1] + ([x; 40] * [0.3; 40] + 1)[i & 31]"),
+    Feature("float bits", "Long", "long(bits(x * 0.0)) ^ (bits(double(x)) >> 20l) ^ long(bits(from_bits(i << 21)))"),
     Feature("each", "Long", "long([each 40 { index() * i }][mod(i, 40)])"),
     Feature("structs", "Long", "long(nearer(Hit { ..Hit { t: x, id: 0 }, id: i }, Hit { t: 0.5, id: 7 }).id)"),
     Feature("equality of values", "Long", "long(Hit { t: x, id: i & 1 } == Hit { t: abs(x), id: 1 })"),
@@ -143,6 +149,9 @@ READS = [
     ),
     Feature("neighbours", "Float", "at(xs, element() - 1) - at(xs, element() + 2)", "xs[(gid + 2).min(xs.len - 1)]"),
     Feature("gathers", "Float", "at(xs, i * 2) + at(plane, vec2(x * 9.0, float(i)))", "xs[i.abs]"),
+    Feature("borders", "Float", "at_or(xs, i, 7) + at_or(plane, vec2(x * 9.0), x) + at_checked(xs, abs(i))"),
+    Feature("wrapped reads", "Float", "at_wrap(xs, i * 9) + at_wrap(plane, vec2(x * 90.0, float(i)))"),
+    Feature("frame and pass", "Long", "long(frame() * i + pass())"),
     Feature("interpolation", "Float", "at_linear(plane, vec2(x * 9.0, float(i) * 0.03))"),
     Feature(
         "extents", "Long", "long(count(plane) + isize(plane).y * element() + idomain())", "xs.len + grid_size * gid"
@@ -195,6 +204,12 @@ FAILURES = [
         "long(9 / (element() % 400 - if trap == 12 { 333 } else { -1 }))",
         "9 / (gid % 400 - (if trap == 12 then 333 else -1))",
         failure="division by zero",
+    ),
+    Feature(
+        "bad address",
+        "Long",
+        "long(at_checked(is, if trap == 11 && i > 900 { -i } else { abs(i) }))",
+        failure="is outside is",
     ),
     Feature(
         "bad index",

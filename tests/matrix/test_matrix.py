@@ -122,7 +122,7 @@ def test_cell(bench, batch, feature, form, backend):
 
 
 @pytest.mark.parametrize("backend", backends())
-@pytest.mark.parametrize("batch, feature, form", cells(lambda form, each: each.failure))
+@pytest.mark.parametrize("batch, feature, form", cells(lambda form, each: each.failure and allows(form, each)))
 def test_failure(bench, batch, feature, form, backend):
     found, wanted = (bench.run(batch, form, where, trap=len(feature.name)) for where in (backend, "interp"))
     assert_ran_on(backend, found)

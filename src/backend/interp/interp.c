@@ -1,9 +1,10 @@
-// interp.c: the seven modes, each written to be plainly in the order that decides which failure is first.
+// interp.c: the eight modes, each written to be plainly in the order that decides which failure is first.
 // Every step returns whether to go on; one that does not has set the outcome.
 #include "backend/interp/interp.h"
 
 #include "ir/lane.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -77,6 +78,43 @@ static bool run_scan(interpreter *in) {
     if (call(in, new_lane(in, in->kernel->initial), 0, NULL, current)) return run_in_order(in, current);
     in->failure.element = -1;
     return false;
+}
+
+static bool run_lines(interpreter *in) {
+    const ir_kernel *kernel = in->kernel;
+    ir_lane *initial = new_lane(in, kernel->initial), *body = new_lane(in, kernel->body);
+    ir_scalar *current = room_for_results(in, kernel->initial);
+    for (int64_t steps = 0; steps < in->count; steps++) {
+        int64_t element = ir_scanned_element(in->bindings->domain, kernel->along, steps);
+        if (steps % in->bindings->domain.side[kernel->along] == 0 && !call(in, initial, element, NULL, current))
+            return false;
+        if (!call(in, body, element, current, current) || !write_element(in, element, current)) return false;
+    }
+    return true;
+}
+
+typedef struct {
+    ir_scalar key;
+    int64_t element;
+} keyed;
+
+static int compare_keyed(const void *first, const void *second) {
+    const keyed *a = first, *b = second;
+    if (a->key.i != b->key.i) return a->key.i < b->key.i ? -1 : 1;
+    return (a->element > b->element) - (a->element < b->element);
+}
+
+static bool run_rank(interpreter *in) {
+    ir_lane *body = new_lane(in, in->kernel->body);
+    keyed *order = NEW_ARRAY(in->scratch, keyed, in->count + 1);
+    for (int64_t element = 0; element < in->count; element++) {
+        order[element].element = element;
+        if (!call(in, body, element, NULL, &order[element].key)) return false;
+    }
+    qsort(order, (size_t)in->count, sizeof *order, compare_keyed);
+    for (int64_t place = 0; place < in->count; place++)
+        if (!write_element(in, order[place].element, &(ir_scalar){.i = place})) return false;
+    return true;
 }
 
 // Reduce and prefix go through their input once, though a failure after the bodies must yield to that of any body.
@@ -322,7 +360,8 @@ static bool run_mode(interpreter *in) {
     case IR_MODE_MAP: return run_in_order(in, room_for_results(in, in->kernel->body));
     case IR_MODE_GROUP: return run_groups(in);
     case IR_MODE_REDUCE: return run_reduce(in);
-    case IR_MODE_SCAN: return run_scan(in);
+    case IR_MODE_SCAN: return ir_scans_lines(in->kernel) ? run_lines(in) : run_scan(in);
+    case IR_MODE_RANK: return run_rank(in);
     case IR_MODE_PREFIX: return run_prefix(in);
     case IR_MODE_SCATTER: return run_scatter(in);
     case IR_MODE_GRID:

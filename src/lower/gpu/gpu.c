@@ -31,10 +31,11 @@ static void lower_stage(lowering *self, const plan_stage *stage) {
     case IR_MODE_REDUCE: lower_gpu_reduce(self, stage); break;
     case IR_MODE_SCAN:
         self->lanes = 1;
-        lower_scan(self, stage);
+        (ir_scans_lines(stage->kernel) ? lower_lines : lower_scan)(self, stage);
         break;
     case IR_MODE_PREFIX: lower_gpu_prefix(self, stage); break;
     case IR_MODE_SCATTER: (stage->ranking ? lower_gpu_compaction : lower_scatter)(self, stage); break;
+    case IR_MODE_RANK: lower_rank(self, stage); break;
     case IR_MODE_GRID: lower_gpu_grid(self, stage); break;
     }
 }

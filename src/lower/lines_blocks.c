@@ -1,0 +1,251 @@
+// lines_blocks.c: a scan along x. A task has as many lines as a vector has lanes. It copies a stretch of each into a
+// block, transposes that, takes the steps, and transposes the results back: memory is touched only along rows.
+// A GPU need not transpose, since its threads can read workgroup memory in either direction.
+#include "analysis/affine.h"
+#include "lower/lines.h"
+
+#include <string.h>
+
+enum {
+    MOST_STAGED = 32,
+    BLOCK_BYTES = 32 << 10, // of all of a task's blocks, unless a single square of each needs more
+    LARGEST_SQUARES = 128 << 10,
+    WIDEST_UNSHUFFLE = 4, // four vectors are sorted into four in two rounds of shuffles
+    GPU_SIDE = 32,
+};
+
+// One scalar of each element of a stretch.
+typedef struct {
+    const ir_array *now, *spare;
+} block;
+
+// A read at a constant offset from the element.
+typedef struct {
+    uint32_t field, part;
+    int64_t offsets[IR_MAX_AXES];
+} staged_read;
+
+typedef struct {
+    line_scan *scan;
+    lowering *lowered;
+    uint32_t side; // of a square: the number of lines
+    staged_read reads[MOST_STAGED];
+    size_t read_count;
+    block *inputs, *outputs;
+    size_t output_count;
+    lower_range lines;
+    ir_value *first_step, *steps, *width; // of the stretch; `width` is `steps` in whole squares
+    ir_value *slot;                       // of the current step's inputs
+} blocks;
+
+static bool describe_read(const blocks *self, const ir_value *op, staged_read *read) {
+    if (op->op != IR_READ || op->operand_count != self->scan->stage->kernel->axes) return false;
+    *read = (staged_read){.field = op->index, .part = op->part};
+    for (uint32_t axis = 0; axis < op->operand_count; axis++) {
+        ir_shift shift;
+        if (!ir_match_shift(op->operands[axis], &shift) || shift.axis != axis || shift.period) return false;
+        read->offsets[axis] = shift.offset;
+    }
+    return true;
+}
+
+static size_t find_read(const blocks *self, const staged_read *read) {
+    size_t place = 0;
+    while (place < self->read_count && memcmp(&self->reads[place], read, sizeof *read) != 0) place++;
+    return place;
+}
+
+static bool note_read(const ir_value *op, void *context) {
+    blocks *self = context;
+    staged_read read;
+    if (describe_read(self, op, &read) && find_read(self, &read) == self->read_count)
+        self->reads[self->read_count++] = read;
+    return self->read_count == MOST_STAGED;
+}
+
+static bool read_from_block(rewriter *r, const ir_value *op) {
+    const blocks *self = ((const lower_place *)r->context)->context;
+    staged_read read;
+    size_t place = describe_read(self, op, &read) ? find_read(self, &read) : self->read_count;
+    return place < self->read_count && rewrite_set(r, op, ir_load(r->b, self->inputs[place].now, self->slot, 0));
+}
+
+static ir_type type_of_read(const blocks *self, size_t place) {
+    const staged_read *read = &self->reads[place];
+    return ir_storages[self->lowered->planned->shapes[read->field].layout.parts[read->part].storage].stored;
+}
+
+static ir_value *load_read(const blocks *self, const staged_read *read, lower_place place) {
+    lowering *lowered = self->lowered;
+    ir_builder *b = &lowered->code;
+    uint32_t extent = lowered->planned->shapes[read->field].extent;
+    bool is_own = extent == place.extent;
+    for (uint32_t axis = 0; axis < place.axes; axis++) {
+        is_own &= !read->offsets[axis];
+        if (!read->offsets[axis] && extent == place.extent) continue;
+        place.coords[axis] = lower_clamp(b, ir_binary_int(b, IR_ADD, place.coords[axis], read->offsets[axis]),
+                                         lower_side(lowered, extent, axis, IR_I32));
+    }
+    ir_value *address = is_own ? place.element : lower_address(lowered, extent, place.coords, place.axes, NULL);
+    ir_value *load = ir_load(b, lower_field(lowered, read->field), address, read->part);
+    load->index = IR_STREAMED;
+    return load;
+}
+
+typedef enum {
+    COPIED_IN,   // square, line, step
+    STEPPED_IN,  // step, square, line: what unshuffling the last by a square's side gives
+    STEPPED_OUT, // square, step, line
+    COPIED_OUT,  // line, square, step: likewise
+} block_order;
+
+static ir_value *slot_of(const blocks *self, block_order order, ir_value *line, ir_value *step) {
+    ir_builder *b = &self->lowered->code;
+    int64_t side = self->side;
+    if (self->lowered->target->is_gpu) // padded, so that a column lies in all the banks
+        return ir_binary(b, IR_ADD, ir_binary_int(b, IR_MUL, line, side + 1), step);
+    ir_value *square = ir_binary_int(b, IR_UDIV, step, side), *within = ir_binary_int(b, IR_UREM, step, side);
+    switch (order) {
+    case COPIED_IN:
+        line = ir_binary(b, IR_ADD, ir_binary_int(b, IR_MUL, square, side), line);
+        return ir_binary(b, IR_ADD, ir_binary_int(b, IR_MUL, line, side), within);
+    case STEPPED_IN:
+        step = ir_binary(b, IR_ADD, ir_binary(b, IR_MUL, within, self->width), ir_binary_int(b, IR_MUL, square, side));
+        return ir_binary(b, IR_ADD, step, line);
+    case STEPPED_OUT: return ir_binary(b, IR_ADD, ir_binary_int(b, IR_MUL, step, side), line);
+    case COPIED_OUT: return ir_binary(b, IR_ADD, ir_binary(b, IR_MUL, line, self->width), step);
+    }
+    UNREACHABLE();
+}
+
+// Deals the scalars into `hands` runs, like cards. Two such deals are one into the product of their hands.
+static void unshuffle(const blocks *self, block *scalars, int64_t hands) {
+    ir_builder *b = &self->lowered->code;
+    ir_value *run = ir_binary_int(b, IR_MUL, self->width, self->side / hands);
+    ir_region each = ir_begin_foreach(b, ir_i32(b, 0), run);
+    each.op->part = self->side;
+    ir_value *place = ir_region_index(each), *first = ir_binary_int(b, IR_MUL, place, hands), *dealt[WIDEST_UNSHUFFLE];
+    for (int64_t hand = 0; hand < hands; hand++)
+        dealt[hand] = ir_load(b, scalars->now, ir_binary_int(b, IR_ADD, first, hand), 0);
+    for (int64_t hand = 0; hand < hands; hand++)
+        ir_store(b, scalars->spare, ir_binary(b, IR_ADD, ir_binary_int(b, IR_MUL, run, hand), place), dealt[hand]);
+    ir_end(b, each);
+    *scalars = (block){scalars->spare, scalars->now};
+}
+
+static void transpose(const blocks *self, block *all, size_t count) {
+    for (size_t i = 0; i < count && !self->lowered->target->is_gpu; i++)
+        for (int64_t left = self->side; left > 1; left /= MIN(left, WIDEST_UNSHUFFLE))
+            unshuffle(self, &all[i], MIN(left, WIDEST_UNSHUFFLE));
+}
+
+static void copy_in(const blocks *self, lower_place place, ir_value *line, ir_value *step) {
+    ir_value *slot = slot_of(self, COPIED_IN, line, step), *loaded[MOST_STAGED];
+    for (size_t i = 0; i < self->read_count; i++) loaded[i] = load_read(self, &self->reads[i], place);
+    for (size_t i = 0; i < self->read_count; i++) ir_store(&self->lowered->code, self->inputs[i].now, slot, loaded[i]);
+}
+
+static void copy_out(const blocks *self, lower_place place, ir_value *line, ir_value *step) {
+    ir_value *slot = slot_of(self, COPIED_OUT, line, step);
+    ir_value **stored = NEW_ARRAY(self->lowered->memory, ir_value *, self->output_count);
+    for (size_t i = 0; i < self->output_count; i++)
+        stored[i] = ir_load(&self->lowered->code, self->outputs[i].now, slot, 0);
+    lower_store_outputs(self->lowered, self->scan->stage, place.element, stored);
+}
+
+static void copy_rows(const blocks *self, void (*copy)(const blocks *, lower_place, ir_value *, ir_value *)) {
+    ir_builder *b = &self->lowered->code;
+    ir_region rows = ir_begin_loop(
+        b, ir_binary_int(b, IR_MIN, ir_binary(b, IR_SUB, self->lines.end, self->lines.first), self->side));
+    scan_line line = lines_find(self->scan, ir_binary(b, IR_ADD, self->lines.first, ir_region_index(rows)));
+    ir_region each = ir_begin_foreach(b, ir_i32(b, 0), self->steps);
+    ir_value *step = ir_region_index(each);
+    copy(self, lines_place(self->scan, line, ir_binary(b, IR_ADD, self->first_step, step)), ir_region_index(rows),
+         step);
+    ir_end(b, each);
+    ir_end(b, rows);
+}
+
+static ir_region begin_lanes(const blocks *self, scan_line *line) {
+    ir_builder *b = &self->lowered->code;
+    ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_binary(b, IR_SUB, self->lines.end, self->lines.first));
+    each.op->rare = true; // one vector
+    *line = lines_find(self->scan, ir_binary(b, IR_ADD, self->lines.first, ir_region_index(each)));
+    return each;
+}
+
+static void take_steps(blocks *self, lower_records states) {
+    ir_builder *b = &self->lowered->code;
+    scan_line line;
+    ir_region each = begin_lanes(self, &line);
+    ir_value *lane = ir_region_index(each);
+    ir_list state = lower_load_all(self->lowered, states, lane);
+    ir_region steps = ir_begin_loop(b, self->steps);
+    VEC_EACH (scalar, state) *scalar = ir_carry(b, steps, *scalar);
+    ir_value *step = ir_region_index(steps);
+    self->slot = slot_of(self, STEPPED_IN, lane, step);
+    ir_list stored = lines_step(self->scan, line, ir_binary(b, IR_ADD, self->first_step, step), &state);
+    for (size_t i = 0; i < stored.count; i++)
+        ir_store(b, self->outputs[i].now, slot_of(self, STEPPED_OUT, lane, step), stored.items[i]);
+    VEC_EACH (scalar, state) ir_yield(b, *scalar);
+    lower_store_all(self->lowered, states, lane, ir_end(b, steps));
+    ir_end(b, each);
+}
+
+static void scan_stretches(blocks *self, uint32_t stretch) {
+    lowering *lowered = self->lowered;
+    ir_builder *b = &lowered->code;
+    lower_records states = lower_shared_records(lowered, self->scan->state, self->side);
+    scan_line line;
+    ir_region each = begin_lanes(self, &line);
+    lower_store_all(lowered, states, ir_region_index(each), lines_start(self->scan, line).items);
+    ir_end(b, each);
+
+    ir_value *length = lines_length(self->scan);
+    ir_region stretches = ir_begin_loop(b, lower_divide_up(b, length, ir_i32(b, stretch)));
+    self->first_step = ir_binary_int(b, IR_MUL, ir_region_index(stretches), stretch);
+    self->steps = ir_binary_int(b, IR_MIN, ir_binary(b, IR_SUB, length, self->first_step), stretch);
+    self->width = lower_round_up(b, self->steps, ir_i32(b, self->side));
+    copy_rows(self, copy_in);
+    transpose(self, self->inputs, self->read_count);
+    take_steps(self, states);
+    transpose(self, self->outputs, self->output_count);
+    copy_rows(self, copy_out);
+    ir_end(b, stretches);
+}
+
+static block new_block(lowering *self, ir_type type, uint32_t length) {
+    return (block){lower_shared(self, type, length), self->target->is_gpu ? NULL : lower_shared(self, type, length)};
+}
+
+bool lines_in_blocks(line_scan *scan) {
+    lowering *lowered = scan->lowered;
+    bool is_gpu = lowered->target->is_gpu;
+    const ir_list *stored = &scan->stage->encode->body.yields;
+    blocks self = {.scan = scan,
+                   .lowered = lowered,
+                   .side = is_gpu ? GPU_SIDE : lowered->target->lanes,
+                   .output_count = stored->count};
+    if (!ir_any(&scan->stage->body->body, note_read, &self)) ir_any(&scan->stage->encode->body, note_read, &self);
+    size_t bytes = plan_layout_of(lowered->memory, *stored).bytes;
+    for (size_t i = 0; i < self.read_count; i++) bytes += ir_layout_of(type_of_read(&self, i)).bytes;
+    bytes *= is_gpu ? self.side * (self.side + 2) : 2 * self.side * self.side;
+    if (bytes + (size_t)scan->state.bytes * self.side > (is_gpu ? lowered->target->shared_bytes : LARGEST_SQUARES))
+        return false;
+
+    uint32_t stretch = self.side * (is_gpu ? 1 : (uint32_t)MAX(BLOCK_BYTES / bytes, 1)),
+             length = self.side * (stretch + is_gpu);
+    self.inputs = NEW_ARRAY(lowered->memory, block, self.read_count);
+    self.outputs = NEW_ARRAY(lowered->memory, block, self.output_count);
+    for (size_t i = 0; i < self.read_count; i++) self.inputs[i] = new_block(lowered, type_of_read(&self, i), length);
+    for (size_t i = 0; i < self.output_count; i++) self.outputs[i] = new_block(lowered, stored->items[i]->type, length);
+    if (is_gpu) lowered->lanes = GPU_SIDE;
+    scan->hook = read_from_block;
+    scan->context = &self;
+    ir_value *share = ir_i64(&lowered->host, self.side);
+    self.lines = lower_task_range(lowered, share, scan->host_lines, IR_I32);
+    scan_stretches(&self, stretch);
+    lower_note(lowered, "a line in each lane, through transposed blocks");
+    lower_end_launch(lowered, lower_divide_up(&lowered->host, scan->host_lines, share));
+    return true;
+}
