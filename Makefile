@@ -2,7 +2,7 @@
 # make demo     renders build/demo.png
 # make test     every test; ONLY=REGEX picks some by name
 # make unit-X   builds and runs tests/unit/X.c alone
-# make bench    the workloads beside the peers; with bench-programs and bench-docs, see docs/performance.md
+# make bench    the workloads and algorithms beside the peers; for the other bench- targets, see docs/performance.md
 # make lint     formatting, static analysis and the order of includes
 # make format   rewrites the sources in the project's format
 # On Debian and Ubuntu each installs the packages that it lacks, unless INSTALL_PACKAGES=no.
@@ -16,7 +16,7 @@ NINJA = ninja -C $(BUILD) -j $(JOBS)
 VENV = $(BUILD)/venv
 C_FILES = $(shell find $(wildcard src include python tests bench examples) -name '*.[ch]')
 
-.PHONY: all demo test bench bench-programs bench-docs lint format clean configured
+.PHONY: all demo test bench bench-programs bench-algorithms bench-docs lint format clean configured
 .NOTPARALLEL:
 
 all: configured
@@ -38,7 +38,9 @@ bench: SUITE = workloads
 bench: PEERS ?= isobit numba jax torch warp c ispc halide library floor
 bench-programs: SUITE = programs
 bench-programs: PEERS ?= isobit c
-bench bench-programs: packages-test configured
+bench-algorithms: SUITE = algorithms
+bench-algorithms: PEERS ?= isobit c library
+bench bench-programs bench-algorithms: packages-test configured
 	@cmake -B $(BUILD) --log-level=WARNING >/dev/null # finds the headers that the Python package needs
 	@$(NINJA)
 	@bench/install-peers $(PEERS_VENV) $(PEERS)
@@ -46,6 +48,7 @@ bench bench-programs: packages-test configured
 	@PYTHONPATH=$(abspath $(BUILD))/python $(PEERS_VENV)/bin/python bench/run.py $(SUITE) --peers $(PEERS) \
 	    $(if $(ONLY),--only $(ONLY)) --command $(BUILD)/isobit --cache $(BUILD)/bench/cache \
 	    --json $(BUILD)/bench/$(SUITE).json $(OPTIONS)
+	$(if $(filter bench,$@$(strip $(ONLY)$(OPTIONS))),@$(MAKE) --no-print-directory bench-algorithms PEERS="isobit c library")
 
 bench-docs:
 	@bench/install-peers $(PEERS_VENV) matplotlib

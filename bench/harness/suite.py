@@ -10,7 +10,7 @@ import numpy as np
 from harness.frames import Array, Inputs, Outputs
 from harness.verdict import Tolerance
 
-SUITES = ("workloads", "programs")
+SUITES = ("workloads", "programs", "algorithms")
 SUBJECT = "isobit"
 FLOOR = "floor"  # timed like a peer, but it computes nothing, so it is neither checked nor scored
 SMALL = "small"  # the size that every suite has, where overhead decides

@@ -13,9 +13,9 @@ VERSION = f"isobit {isobit.__version__}"
 FOLDER = Path(__file__).resolve().parent
 
 
-def scene(name: str) -> Callable[..., Frame]:
+def scene(name: str, folder: Path = FOLDER) -> Callable[..., Frame]:
     def prepare(backend: str = "cpu", **given: Any) -> Frame:
-        loaded = isobit.Scene(str(FOLDER / f"{name}.esn"), backend=backend, threads=THREADS)
+        loaded = isobit.Scene(str(folder / f"{name}.esn"), backend=backend, threads=THREADS)
         return lambda: tuple(loaded.run(**given).values())
 
     return prepare

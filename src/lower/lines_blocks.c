@@ -12,6 +12,8 @@ enum {
     LARGEST_SQUARES = 128 << 10,
     WIDEST_UNSHUFFLE = 4, // four vectors are sorted into four in two rounds of shuffles
     GPU_SIDE = 32,
+    LINE_BYTES = 64,
+    MOST_PREFETCHED = 8 * LINE_BYTES,
 };
 
 // One scalar of each element of a stretch.
@@ -87,9 +89,27 @@ static ir_value *load_read(const blocks *self, const staged_read *read, lower_pl
                                          lower_side(lowered, extent, axis, IR_I32));
     }
     ir_value *address = is_own ? place.element : lower_address(lowered, extent, place.coords, place.axes, NULL);
-    ir_value *load = ir_load(b, lower_field(lowered, read->field), address, read->part);
-    load->index = IR_STREAMED;
-    return load;
+    return ir_load(b, lower_field(lowered, read->field), address, read->part);
+}
+
+// Memory would idle during the steps. So each asks for as much of the next stretch as it uses up of this one.
+static void prefetch_next(const blocks *self, ir_value *step) {
+    lowering *lowered = self->lowered;
+    ir_builder *b = &lowered->code;
+    ir_value *line = ir_binary(b, IR_ADD, self->lines.first, ir_binary_int(b, IR_UREM, step, self->side));
+    ir_value *ahead = ir_binary(b, IR_ADD, self->steps, ir_binary_int(b, IR_AND, step, -(int64_t)self->side));
+    ir_value *element =
+        lines_place(self->scan, lines_find(self->scan, line), ir_binary(b, IR_ADD, self->first_step, ahead)).element;
+    for (size_t i = 0; i < self->read_count; i++) {
+        uint32_t field = self->reads[i].field;
+        plan_shape shape = lowered->planned->shapes[field];
+        if ((i && self->reads[i - 1].field == field) || shape.extent != self->scan->stage->domain) continue;
+        ir_value *start = ir_binary_int(b, IR_MUL, ir_convert(b, IR_I64, element), shape.layout.bytes);
+        for (uint32_t at = 0; at < MIN(self->side * shape.layout.bytes, MOST_PREFETCHED); at += LINE_BYTES) {
+            ir_value *offset = ir_binary_int(b, IR_ADD, start, at);
+            ir_emit(b, (ir_value){.op = IR_PREFETCH, .index = lower_field_buffer(lowered, field)}, &offset, 1);
+        }
+    }
 }
 
 typedef enum {
@@ -183,6 +203,7 @@ static void take_steps(blocks *self, lower_records states) {
     ir_region steps = ir_begin_loop(b, self->steps);
     VEC_EACH (scalar, state) *scalar = ir_carry(b, steps, *scalar);
     ir_value *step = ir_region_index(steps);
+    if (!self->lowered->target->is_gpu) prefetch_next(self, step);
     self->slot = slot_of(self, STEPPED_IN, lane, step);
     ir_list stored = lines_step(self->scan, line, ir_binary(b, IR_ADD, self->first_step, step), &state);
     for (size_t i = 0; i < stored.count; i++)

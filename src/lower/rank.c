@@ -4,6 +4,8 @@
 // lies in device memory: all passes are the same three programs, and the host waits for none.
 #include "lower/rank.h"
 
+#include "lower/gpu/gpu.h"
+
 enum {
     CPU_DIGIT_BITS = 11, // the places that are being filled, a cache line each, stay in the second-level cache
     CPU_TASKS_PER_WORKER = 4,
@@ -57,10 +59,6 @@ static void set_control(const radix_sort *self, int64_t cell, ir_value *value) {
     ir_end(b, once);
 }
 
-static void atomic(ir_builder *b, ir_combine how, const ir_array *array, ir_value *index, ir_value *value) {
-    ir_emit(b, (ir_value){.op = IR_ATOMIC, .index = how, .array = array}, (ir_value *[]){index, value}, 2);
-}
-
 // With its sign bit flipped, a key's digits are in its order.
 static void list_pair(const lower_walk *walk, lower_place *place) {
     const radix_sort *self = walk->context;
@@ -101,8 +99,8 @@ static void launch_spread(radix_sort *self) {
     ir_yield(b,
              ir_binary(b, IR_OR, differing, ir_binary(b, IR_XOR, some, ir_load(b, pairs(self).arrays[0], place, 0))));
     ir_value *alike = ir_convert(b, IR_I32, ir_unary(b, IR_CLZ, ir_end(b, trips)[0]));
-    atomic(b, IR_COMBINE_MAX, integers(self, self->control), ir_i32(b, DIFFERING_BITS),
-           ir_binary(b, IR_SUB, ir_i32(b, ir_type_bits(type)), alike));
+    lower_atomic(b, IR_VOID, IR_COMBINE_MAX, integers(self, self->control), ir_i32(b, DIFFERING_BITS),
+                 ir_binary(b, IR_SUB, ir_i32(b, ir_type_bits(type)), alike));
     ir_end(b, each);
     lower_end_launch(lowered, self->host_tasks);
 }
@@ -150,8 +148,8 @@ static void launch_count(radix_sort *self) {
     bool is_gpu = lowered->target->is_gpu;
     each = is_gpu ? ir_begin_foreach(b, self->mine.first, self->mine.end)
                   : lower_begin_in_order(lowered, self->mine.first, self->mine.end);
-    atomic(b, IR_COMBINE_SUM, tally, rank_digit(self, rank_load_pair(self, ir_region_index(each)).items[0]),
-           ir_i32(b, 1));
+    lower_atomic(b, IR_VOID, IR_COMBINE_SUM, tally,
+                 rank_digit(self, rank_load_pair(self, ir_region_index(each)).items[0]), ir_i32(b, 1));
     ir_end(b, each);
     each = begin_digits(self);
     ir_store(b, integers(self, self->counts), count_slot(self, lower_task(lowered, IR_I32), ir_region_index(each)),

@@ -1,4 +1,4 @@
-"""The benchmark's verdicts and scores, and isobit's results on both suites at the small size. Nothing is timed."""
+"""The benchmark's verdicts and scores, and isobit's results on every suite at the small size. Nothing is timed."""
 
 import json
 import os
@@ -33,6 +33,13 @@ def test_isobit_and_c_are_right(tmp_path, suite):
     assert list(run["workloads"]) == list(load_suite(suite).programs)
     for rows in run["workloads"].values():
         assert {rows["small"][peer]["verdict"] for peer in ("isobit", "c")} <= {"exact", "close"}
+
+
+def test_the_algorithms_are_right(tmp_path):
+    pytest.importorskip("scipy")
+    ended, run = check_only(tmp_path, "algorithms")
+    assert ended.returncode == 0, ended.stdout
+    assert all(rows["small"]["isobit"]["verdict"] in ("exact", "close") for rows in run["workloads"].values())
 
 
 def test_a_missing_peer_is_named_and_skipped(tmp_path):

@@ -1,12 +1,21 @@
-"""Scans along an axis and ranks give NumPy's answers on every back end, at sizes on both sides of each block."""
+"""Scans along an axis, ranks and a solver under `until` give NumPy's answers on every back end."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 from command import backends, isobit
 
 PLACES = [("cpu", 1), ("cpu", 3), *((backend, 2) for backend in backends() if backend != "cpu")]
+# A GPU's compiler is slow, and it has only two ways to scan.
+LINE_TRIALS = [
+    (shape, axis, place)
+    for shape in [(67, 1301), (300, 3), (5, 7, 45)]
+    for axis in "xyz"[: len(shape)]
+    for place in PLACES
+    if place[0] == "cpu" or (shape, axis) in [((67, 1301), "x"), ((5, 7, 45), "y")]
+]
 LINES = """
 struct State { sum: Float; wide: Long; odd: Bool; }
 input x: SHAPE<Float>;
@@ -53,12 +62,7 @@ def run(folder, text, place, outputs, **inputs):
     return [np.load(folder / f"{name}.npy") for name in outputs], [name for name, _ in launches]
 
 
-@pytest.mark.parametrize("place", PLACES, ids=str)
-@pytest.mark.parametrize(
-    "shape, axis",
-    [(shape, axis) for shape in [(67, 1301), (300, 3), (5, 7, 45)] for axis in "xyz"[: len(shape)]],
-    ids=str,
-)
+@pytest.mark.parametrize("shape, axis, place", LINE_TRIALS, ids=str)
 def test_lines(tmp_path, shape, axis, place):
     x = np.random.default_rng(1).standard_normal(shape, "f4")
     text = LINES.replace("SHAPE", "Grid" if x.ndim == 2 else "Volume").replace("AXIS", axis)
@@ -90,3 +94,16 @@ def test_ranks(tmp_path, key, count, low, high, place):
     keys = np.random.default_rng(2).integers(low, high, count).astype(kind)
     (ranks,), _ = run(tmp_path, RANKS.replace("KEY", key), place, ["result"], keys=keys)
     np.testing.assert_array_equal(ranks[np.argsort(keys, kind="stable")], np.arange(count))
+
+
+@pytest.mark.parametrize("place", PLACES, ids=str)
+def test_conjugate_gradients(tmp_path, place):
+    text = (Path(__file__).resolve().parents[2] / "bench/algorithms/poisson.esn").read_text()
+    b = np.random.default_rng(3).standard_normal((29, 41))
+    (x, iterations), _ = run(tmp_path, text, place, ["x", "iterations"], b=b)
+    (wanted, wanted_iterations), _ = run(tmp_path, text, ("interp", 1), ["x", "iterations"], b=b)
+    assert 50 < iterations[0] == wanted_iterations[0] < 500
+    np.testing.assert_array_equal(x.view("u8"), wanted.view("u8"))
+    around = np.pad(x, 1)
+    residual = 4 * x - around[:-2, 1:-1] - around[2:, 1:-1] - around[1:-1, :-2] - around[1:-1, 2:] - b
+    assert np.linalg.norm(residual) < 2e-8 * np.linalg.norm(b)

@@ -1,6 +1,7 @@
 // rank_tiles.c: moves a task's pairs on a GPU. A tile is first sorted by its digit in workgroup memory, half a digit at
 // a time, so that neighbouring threads write neighbouring places. Each thread counts and moves a run of its own, which
 // keeps the order of equal digits without atomics or shuffles. A run's length is odd, so threads use different banks.
+#include "lower/gpu/gpu.h"
 #include "lower/rank.h"
 
 enum { HALF_BITS = RANK_GPU_DIGIT_BITS / 2, HALVES = 1 << HALF_BITS, RUN = RANK_GPU_TILE / RANK_GPU_LANES };
@@ -15,10 +16,6 @@ typedef struct {
     ir_value *length;
 } tile;
 
-static ir_value *scaled(ir_builder *b, ir_value *x, int64_t scale, ir_value *offset) {
-    return ir_binary(b, IR_ADD, ir_binary_int(b, IR_MUL, x, scale), offset);
-}
-
 static ir_region begin_threads(const tile *self) {
     return ir_begin_foreach(self->b, ir_i32(self->b, 0), ir_i32(self->b, RANK_GPU_LANES));
 }
@@ -31,7 +28,7 @@ static void visit_run(const tile *self, ir_value *thread, int64_t shift, bool mo
     ir_list pair = lower_load_all(self->lowered, self->pairs, ir_binary(b, IR_ADD, first, ir_region_index(run)));
     ir_value *half =
         ir_binary_int(b, IR_AND, ir_binary_int(b, IR_USHR, rank_digit(self->sort, pair.items[0]), shift), HALVES - 1);
-    ir_value *slot = scaled(b, half, RANK_GPU_LANES, thread), *before = ir_load(b, self->counts, slot, 0);
+    ir_value *slot = lower_scaled(b, half, RANK_GPU_LANES, thread), *before = ir_load(b, self->counts, slot, 0);
     ir_store(b, self->counts, slot, ir_binary_int(b, IR_ADD, before, 1));
     if (moves) lower_store_all(self->lowered, self->spare, before, pair.items);
     ir_end(b, run);
@@ -107,7 +104,7 @@ void rank_move_tiles(const radix_sort *self, const ir_array *cursors) {
     current.sums = lower_shared(lowered, IR_I32, RANK_GPU_LANES);
     ir_value *count = ir_binary(b, IR_SUB, self->mine.end, self->mine.first);
     ir_region tiles = ir_begin_loop(b, lower_divide_up(b, count, ir_i32(b, RANK_GPU_TILE)));
-    ir_value *first = scaled(b, ir_region_index(tiles), RANK_GPU_TILE, self->mine.first);
+    ir_value *first = lower_scaled(b, ir_region_index(tiles), RANK_GPU_TILE, self->mine.first);
     current.length = ir_binary_int(b, IR_MIN, ir_binary(b, IR_SUB, self->mine.end, first), RANK_GPU_TILE);
 
     ir_region each = ir_begin_foreach(b, ir_i32(b, 0), current.length);

@@ -1,0 +1,1 @@
+"""Sorting, filtering and solving, beside the library call or the C that one would otherwise use."""

@@ -1,0 +1,26 @@
+"""NumPy's stable argsort and take, and SciPy's conjugate gradients on a CSR matrix."""
+
+import numpy as np
+import scipy.sparse
+import scipy.sparse.linalg
+
+from harness.frames import Array, Frame
+
+VERSION = f"NumPy {np.__version__}, SciPy {scipy.__version__}"
+
+
+def sort(pairs: Array) -> Frame:
+    keys, out = np.ascontiguousarray(pairs["key"]), np.empty_like(pairs)
+    return lambda: np.take(pairs, np.argsort(keys, kind="stable"), out=out, mode="clip")
+
+
+def poisson(b: Array, tolerance: float) -> Frame:
+    down, across = (scipy.sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (side, side)) for side in b.shape)
+    matrix = scipy.sparse.kronsum(across, down, "csr")
+
+    def frame() -> tuple[Array, Array]:
+        iterations: list[None] = []
+        x, _ = scipy.sparse.linalg.cg(matrix, b.ravel(), rtol=tolerance, callback=lambda _: iterations.append(None))
+        return x, np.array([len(iterations)], np.int32)
+
+    return frame
