@@ -16,7 +16,29 @@ static void lower_stage(lowering *self, const plan_stage *stage) {
     }
 }
 
-lower_step *lower(arena *memory, const plan *planned, const plan_step *step, const lower_target *target) {
+static const char *keep_text(arena *memory, const char *text) { return text ? text_format(memory, "%s", text) : NULL; }
+
+// Lowering leaves many times more behind than it makes, and a plan may have thousands of steps.
+static lower_step *keep_step(arena *memory, const lower_step *made) {
+    lower_step *step = NEW(memory, lower_step);
+    *step = (lower_step){.setup = ir_keep(memory, made->setup),
+                         .notes = keep_text(memory, made->notes),
+                         .refusal = keep_text(memory, made->refusal),
+                         .kernel = made->kernel,
+                         .node = made->node};
+    VEC_EACH (param, made->params) VEC_PUSH(memory, &step->params, *param);
+    VEC_EACH (buffer, made->buffers) VEC_PUSH(memory, &step->buffers, *buffer);
+    VEC_EACH (each, made->launches) {
+        lower_launch launch = *each;
+        launch.code = ir_keep(memory, launch.code);
+        launch.notes = keep_text(memory, launch.notes);
+        VEC_PUSH(memory, &step->launches, launch);
+    }
+    return step;
+}
+
+lower_step *lower(arena *kept, const plan *planned, const plan_step *step, const lower_target *target) {
+    arena *memory = arena_new(kept);
     const plan_stage *last = step->stages.items[step->stages.count - 1];
     lowering self = {.memory = memory,
                      .planned = planned,
@@ -35,7 +57,9 @@ lower_step *lower(arena *memory, const plan *planned, const plan_step *step, con
     else
         lower_stage(&self, last);
     self.step->setup = ir_optimize(memory, self.host.function);
-    return self.step;
+    lower_step *lowered = keep_step(kept, self.step);
+    arena_free(memory);
+    return lowered;
 }
 
 lower_variant lower_variant_new(arena *memory, const lower_step *step, const lower_launch *launch, const ir_fact *facts,

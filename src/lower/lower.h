@@ -49,7 +49,7 @@ typedef struct {
     uint32_t node;
 } lower_step;
 
-lower_step *lower(arena *memory, const plan *planned, const plan_step *step, const lower_target *target);
+lower_step *lower(arena *kept, const plan *planned, const plan_step *step, const lower_target *target);
 
 typedef enum {
     LOWER_FLAG,  // a failed check only flags the launch, which then stops

@@ -13,6 +13,8 @@ ir_function *ir_simplify(arena *memory, const ir_function *function);
 ir_function *ir_promote(arena *memory, const ir_function *function);
 // Drops what neither acts nor reaches a result.
 ir_function *ir_prune(arena *memory, const ir_function *function);
+// A plain copy that shares only texts.
+ir_function *ir_keep(arena *memory, const ir_function *function);
 
 // Drops the checks and clamps that the facts prove idle, and narrows what they prove to fit in 32 bits.
 // Sets the `index` of each loop to whether it is brief.

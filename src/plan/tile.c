@@ -85,7 +85,7 @@ static ir_storage narrowest_storage(const ir_value *scalar, ir_storage declared)
     return declared;
 }
 
-static void size_rings(chain *self, const plan_stage *stage) {
+static void size_rings(chain *self, arena *memory, const plan_stage *stage) {
     const plan *made = self->planning->made;
     ir_value **scalars = stage->body->body.yields.items;
     VEC_EACH (field, stage->outputs) {
@@ -96,10 +96,10 @@ static void size_rings(chain *self, const plan_stage *stage) {
             all = interval_union(all, interval_at_best(scalars[i]));
         if (all.low == 0 && all.high < INT8_MAX)
             ring->mask = (int32_t)(UINT32_MAX >> __builtin_clz((uint32_t)all.high));
-        ir_storage *storages = NEW_ARRAY(made->memory, ir_storage, made->shapes[*field].layout.count);
+        ir_storage *storages = NEW_ARRAY(memory, ir_storage, made->shapes[*field].layout.count);
         for (size_t i = 0; i < made->shapes[*field].layout.count; i++)
             storages[i] = narrowest_storage(*scalars++, made->shapes[*field].layout.parts[i].storage);
-        ring->layout = ir_layout_new(made->memory, storages, made->shapes[*field].layout.count);
+        ring->layout = ir_layout_new(memory, storages, made->shapes[*field].layout.count);
         self->tiling->column_bytes += ring->depth * ring->layout.bytes;
     }
 }
@@ -109,12 +109,9 @@ static bool escapes(const chain *self, uint32_t field) {
 }
 
 // Lays out the first `count` stages as one chain, or sets the obstacle.
-static void lay_out(chain *self) {
-    arena *memory = self->planning->memory;
-    plan_ring *rings =
-        self->tiling ? self->tiling->rings : NEW_ARRAY(memory, plan_ring, self->planning->graph->fields.count);
-    memset(rings, 0, self->planning->graph->fields.count * sizeof *rings);
-    if (!self->tiling) self->tiling = NEW(memory, plan_tiling);
+static void lay_out(chain *self, arena *memory) {
+    plan_ring *rings = NEW_ARRAY(memory, plan_ring, self->planning->graph->fields.count);
+    self->tiling = NEW(memory, plan_tiling);
     *self->tiling = (plan_tiling){.rings = rings};
     memset(self->clamps, 0, sizeof self->clamps);
     self->obstacle = NULL;
@@ -128,7 +125,7 @@ static void lay_out(chain *self) {
     }
     for (size_t i = self->count; i-- && !self->obstacle;) plan_each_read(self->stages[i], note_read, self);
     for (size_t i = 0; i + 1 < self->count && !self->obstacle; i++) {
-        size_rings(self, self->stages[i]);
+        size_rings(self, memory, self->stages[i]);
         for (size_t axis = 0; axis < IR_MAX_AXES; axis++) {
             plan_reach *all = &self->tiling->reach[axis], own = self->stages[i]->reach[axis];
             *all = (plan_reach){MIN(all->low, own.low), MAX(all->high, own.high)};
@@ -224,13 +221,14 @@ size_t plan_tile(planner *self, plan_stage **stages, size_t count, const plan_ti
     }
     const char **texts = NEW_ARRAY(scratch, const char *, longest);
     for (trial.count = longest; trial.count > 1; trial.count--) {
-        lay_out(&trial);
+        lay_out(&trial, scratch);
         for (size_t i = 0; !trial.obstacle && i < trial.count; i++)
             if (!texts[i]) texts[i] = text_of_body(scratch, stages[i]);
         if (!trial.obstacle && find_repeats(&trial, texts) > MOST_BODIES)
             trial.obstacle = "the code would be too large";
         if (!trial.obstacle) break;
     }
+    if (!trial.obstacle) lay_out(&trial, self->memory);
     arena_free(scratch);
     stages[0]->untiled = trial.obstacle;
     *tiling = trial.obstacle ? NULL : trial.tiling;

@@ -45,7 +45,9 @@ static ir_builder begin_function(rig *r, const ir_function **function) {
 
 static void add_port(rig *r, ir_port_kind kind, ir_storage storage, ir_extent extent) {
     size_t port = r->kernel.ports.count;
-    VEC_PUSH(r->memory, &r->kernel.ports, (ir_port){.kind = kind, .axes = extent.side[1] > 1 ? 2 : 1, .layout = ir_layout_new(r->memory, &storage, 1)});
+    VEC_PUSH(
+        r->memory, &r->kernel.ports,
+        (ir_port){.kind = kind, .axes = extent.side[1] > 1 ? 2 : 1, .layout = ir_layout_new(r->memory, &storage, 1)});
     r->ports[port] = (ir_field){r->data[port], extent};
 }
 
@@ -119,7 +121,8 @@ static void reads_clamp_each_axis(void **state) {
     r->kernel.axes = 2;
     r->bindings.domain = (ir_extent){{4, 3, 1}};
     add_port(r, IR_PORT_INPUT, IR_AS_I32, (ir_extent){{2, 2, 1}});
-    ir_value *address[] = {ir_binary_int(b, IR_SUB, ir_query(b, IR_COORD, IR_I32, 0, 0), 1), ir_query(b, IR_COORD, IR_I32, 1, 0)};
+    ir_value *address[] = {ir_binary_int(b, IR_SUB, ir_query(b, IR_COORD, IR_I32, 0, 0), 1),
+                           ir_query(b, IR_COORD, IR_I32, 1, 0)};
     ir_yield(b, ir_emit(b, (ir_value){.op = IR_READ, .type = IR_I32, .index = EXTRA}, address, 2));
     SET(r, EXTRA, 1, 2, 3, 4);
     ASSERT_GIVES(r, 1, 1, 2, 2, 3, 3, 4, 4, 3, 3, 4, 4);
@@ -151,8 +154,10 @@ static void check_reduce(rig *r, int64_t count, int32_t bad) {
     int32_t values[ROOM];
     for (int64_t i = 0; i < count; i++) values[i] = r->data[INPUT][i] = (int32_t)(i * i * count % 101);
     int64_t failing = reduce_by_levels(values, count, bad);
-    if (failing >= 0) assert_fails(r, "merge", failing);
-    else ASSERT_GIVES(r, values[0]);
+    if (failing >= 0)
+        assert_fails(r, "merge", failing);
+    else
+        ASSERT_GIVES(r, values[0]);
     r->data[INPUT][count - 1] = -1;
     assert_fails(r, "body", count - 1);
 }
@@ -264,7 +269,8 @@ static ir_array *slice(rig *r, uint32_t port) {
 
 static void atomic(ir_builder *b, ir_combine combine, const ir_array *array, int64_t index, ir_value *value) {
     ir_value shape = {.op = IR_ATOMIC, .index = combine, .array = array};
-    ir_emit(b, shape, (ir_value *[]){ir_i64(b, index), value, ir_int(b, value->type, 42)}, combine == IR_COMBINE_CAS ? 3 : 2);
+    ir_emit(b, shape, (ir_value *[]){ir_i64(b, index), value, ir_int(b, value->type, 42)},
+            combine == IR_COMBINE_CAS ? 3 : 2);
 }
 
 static void atomics_follow_their_storage(void **state) {
@@ -296,12 +302,14 @@ static void begin_grid(rig *r, bool in_lockstep) {
     ir_value *result = ir_binary_int(b, IR_MUL, ir_query(b, IR_GROUP, IR_I64, 0, 0), 10);
     result = ir_convert(b, IR_I32, ir_binary(b, IR_ADD, result, ir_query(b, IR_LANE, IR_I64, 1, 0)));
     if (in_lockstep) {
-        ir_array *total = ir_array_new(b, (ir_array){.space = IR_SPACE_SHARED, .layout = ir_layout_of(IR_I32), .length = 1});
+        ir_array *total =
+            ir_array_new(b, (ir_array){.space = IR_SPACE_SHARED, .layout = ir_layout_of(IR_I32), .length = 1});
         ir_emit(b, (ir_value){.op = IR_STEP}, NULL, 0);
         atomic(b, IR_COMBINE_SUM, total, 0, ir_convert(b, IR_I32, thread));
         ir_value *vote = ir_binary_int(b, IR_EQ, thread, 3);
         ir_value *any = ir_emit(b, (ir_value){.op = IR_BARRIER, .type = IR_BOOL}, &vote, 1);
-        result = ir_binary(b, IR_ADD, ir_load(b, total, ir_i64(b, 0), 0), ir_select(b, any, ir_i32(b, 100), ir_i32(b, 0)));
+        result =
+            ir_binary(b, IR_ADD, ir_load(b, total, ir_i64(b, 0), 0), ir_select(b, any, ir_i32(b, 100), ir_i32(b, 0)));
     }
     fail_if_equal(b, value, 2, "second");
     ir_store(b, slice(r, OUTPUT), thread, result);
@@ -352,11 +360,16 @@ static void one_endless_element_can_be_cancelled(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(a_map_encodes_each_element_before_the_next), TEST(reads_clamp_each_axis),
-        TEST(a_reduce_fails_in_bodies_then_level_by_level), TEST(a_scan_sees_its_writes_and_starts_even_when_empty),
-        TEST(a_prefix_fails_in_bodies_then_element_by_element), TEST(a_scatter_sums_exactly_and_fails_in_bodies_first),
-        TEST(a_group_fails_by_group_then_stretch_then_lane), TEST(atomics_follow_their_storage),
-        TEST(grid_threads_run_in_order_of_number), TEST(lockstep_runs_group_by_group_and_step_by_step),
+        TEST(a_map_encodes_each_element_before_the_next),
+        TEST(reads_clamp_each_axis),
+        TEST(a_reduce_fails_in_bodies_then_level_by_level),
+        TEST(a_scan_sees_its_writes_and_starts_even_when_empty),
+        TEST(a_prefix_fails_in_bodies_then_element_by_element),
+        TEST(a_scatter_sums_exactly_and_fails_in_bodies_first),
+        TEST(a_group_fails_by_group_then_stretch_then_lane),
+        TEST(atomics_follow_their_storage),
+        TEST(grid_threads_run_in_order_of_number),
+        TEST(lockstep_runs_group_by_group_and_step_by_step),
         TEST(one_endless_element_can_be_cancelled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

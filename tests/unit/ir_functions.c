@@ -36,7 +36,8 @@ static const char *run(ir_builder *b, int64_t argument) {
     ir_failure failure;
     text_buffer text = {.memory = b->memory};
     if (ir_machine_call(ir_machine_new(b->memory, b->function), NULL, &(ir_scalar){.i = argument}, results, &failure)) {
-        for (size_t i = 0; i < b->function->body.yields.count; i++) text_printf(&text, i ? " %ld" : "%ld", (long)results[i].i);
+        for (size_t i = 0; i < b->function->body.yields.count; i++)
+            text_printf(&text, i ? " %ld" : "%ld", (long)results[i].i);
     } else {
         assert_int_equal(failure.element, -1);
         ir_append_failure_message(&text, &failure);
@@ -278,7 +279,9 @@ static void assert_report(ir_mode mode, const char *node, int64_t element, uint3
     ir_kernel kernel = {.name = "k", .mode = mode};
     assert_false(ir_report_failure(&diags, &failure, &kernel, (ir_occasion){node, 3}, (ir_extent){{10, 5, 4}}, axes));
     arena *memory = arena_new(NULL);
-    assert_string_equal(diag_text(&diags), text_format(memory, "runtime error: integer overflow\n  at life.ent:2:2, in %s: 2147483647 + 1", culprit));
+    assert_string_equal(
+        diag_text(&diags),
+        text_format(memory, "runtime error: integer overflow\n  at life.ent:2:2, in %s: 2147483647 + 1", culprit));
     arena_free(memory);
     diag_clear(&diags);
 }
@@ -298,11 +301,11 @@ static void a_report_names_the_place_and_the_element(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(constants_fold_and_idle_checks_vanish), TEST(checks_fail_exactly_at_the_edges),
+        TEST(constants_fold_and_idle_checks_vanish),    TEST(checks_fail_exactly_at_the_edges),
         TEST(unorms_saturate_and_survive_a_round_trip), TEST(carried_values_move_at_once),
-        TEST(until_ends_with_the_values_carried_in), TEST(arrays_hold_their_own_scalars),
-        TEST(the_verifier_refuses_wrong_ops), TEST(the_verifier_refuses_wrong_regions),
-        TEST(the_verifier_refuses_wrong_accesses), TEST(the_printer_numbers_by_appearance),
+        TEST(until_ends_with_the_values_carried_in),    TEST(arrays_hold_their_own_scalars),
+        TEST(the_verifier_refuses_wrong_ops),           TEST(the_verifier_refuses_wrong_regions),
+        TEST(the_verifier_refuses_wrong_accesses),      TEST(the_printer_numbers_by_appearance),
         TEST(a_report_names_the_place_and_the_element),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
