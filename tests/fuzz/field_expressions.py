@@ -1,4 +1,4 @@
-"""Expressions of the field language. Small, Tiny and Divisor are Ints that tend to be so.
+"""Expressions of the field language. Small, Tiny, Byte and Divisor are Ints that tend to be so.
 
 A Place is arithmetic on positions, in which the vectoriser looks for patterns.
 """
@@ -44,6 +44,7 @@ CONSTANTS = merged(
         Tiny="3  0  1  2  4  5  9  (-1)",
         Divisor="4  1  2  3  7  8  10  16  17  64  255  1000  (-3)  (-4)  65536  2147483647",
         Place="0  1",
+        Byte="1  0  2  3  127  128  255  256  (-1)  (-128)  (-129)  32767",
         Offset="0  1  1  (-1)  (-1)  2  (-2)  3  (-4)  5  (-9)  17",
         Long="""1l  0l  2l  (-1l)  63l  64l  long(2147483648l)  long(4294967295l)  long(-4294967296l)
             long(9223372036854775807l)  long(0x8000000000000000)""",
@@ -104,12 +105,20 @@ RULES = merged(
             (-$Small)
             min($Small, $Small)  max($Small, $Small)  (if $Bool { $Small } else { $Small })  ($Small ^ $Small)
             abs($Small)""",
+        Byte="""($Byte + $Byte)  ($Byte + $Byte)  ($Byte - $Byte)  ($Byte * $Offset)  mul_wrap($Byte, $Byte)
+            ($Byte & $Byte)
+            ($Byte | $Byte)  ($Byte ^ $Byte)  ($Byte >> ($Offset & 15))  ($Byte >>> $Offset)  ($Byte << ($Offset & 7))
+            ($Byte >> ($Byte & 31))  min($Byte, $Byte)  max($Byte, $Byte)  abs($Byte)  ($Byte / $Divisor)
+            ($Byte % $Divisor)
+            (if $Byte < $Byte { $Byte } else { $Byte })  int($Byte == $Byte)  int(ult($Byte, $Byte))  ($Byte & 255)
+            int($Byte >= $Byte && $Byte != $Byte)  popcount($Byte)  int(float($Byte) * 0.5)""",
         Tiny="($Int & 3)  ($Int % 6)  ($Int & 7)  int($Bool)  clamp($Int, 0, 12)",
         Divisor="(($Int & 63) + 1)  max($Int, 1)  (abs($Small) + 1)  min($Int, -2)",
         Int="""$Place  $Ints[mod($Int, 5)]  $Ints[$Int & 3]  $Hit.id  $IVec3[$Int & 1]  $IVec2.y
-            $IVec4.w""",
-        Long="$LVec2.x  $Mixed.big  (long($Int) * long($Int))",
+            $IVec4.w  bits($Float)""",
+        Long="bits($Double)  $LVec2.x  $Mixed.big  (long($Int) * long($Int))",
         Float="$Floats[mod($Int, 9)]  $Floats[$Int & 7]  $Hit.t  $Vec4.w  determinant($Mat2)  $Points[urem($Int, 3)].y",
+        Double="from_bits($Long)",
         Vec2="vec2($Float, $Float)  vec2($Float, $Float)  vec2($IVec2)  $Vec3.zx  ($Mat2 * $Vec2)  $Points[$Int & 1]",
         Vec3="""vec3($Vec2, $Float)  vec3($Float)  $Vec4.rgb  cross($Vec3, $Vec3)  normalize($Vec3)
             reflect($Vec3, $Vec3)
@@ -126,9 +135,9 @@ RULES = merged(
         Hit="(Hit { t: $Float, id: $Int })  (Hit { t: $Float, id: $Small })  (Hit { ..$Hit, id: $Int })",
         Mixed="""(Mixed { flag: $Bool, big: $Long, t: $Float, wide: $Double, id: $Int })
             (Mixed { ..$Mixed, t: $Float })""",
-        Ints="[$Int, $Small, $Int, $Tiny, $Int]  [$Int; 5]",
+        Ints="[$Int, $Small, $Int, $Tiny, $Int]  [$Int; 5]  [..$Ints, $Int & 3: $Int]  ($Ints - $Ints)",
         Floats="[$Float, $Float, 1.0, $Float, 0.0, $Float, 2.0, 3.0, $Float]  [$Float; 9]",
-        Points="[$Vec2, $Vec2, $Vec2]",
+        Points="[$Vec2, $Vec2, $Vec2]  [..$Points, $Int & 1: $Vec2]",
         Place="""($Place + $Offset)  ($Place - $Place)  ($Place + $Place)  ($Place * $Offset)  ($Place ^ $Mask)
             ($Place & $Mask)
             ($Place | $Mask)  ($Place >> $Offset)  ($Place >>> $Tiny)  ($Place << ($Offset & 3))  ($Place / $Divisor)
@@ -168,6 +177,7 @@ class FieldScope(Scope):
             rebuilt = inner.fill(
                 f"[each 70 {{ {let_index} old[({self.rng.randrange(70)} + index()) % 70] ^ $Int }}]", 0
             )
+            rebuilt = self.rng.choice([rebuilt, self.fill("[..old, urem($Int, 70): old[index()] ^ $Int]", 0)])
             items = f"loop {self.expression('Tiny', 0)} with old = {items} {{ {rebuilt} }}"
         reads = f"{name}[urem($Int, 70)]", f"{name}[mod($Place, 70)]", f"{name}[n % 70]"
         return f"let {name} = {items};", self.knowing(*((read, "Int") for read in reads))

@@ -36,11 +36,15 @@ def sides(rng, axes, is_large):
     """Width, height and depth. Large is just over the 65,536 elements at which plans change."""
     if axes == 1:
         return (65537 + rng.randint(0, 9000) if is_large else length(rng)), 1, 1
-    depth = rng.randint(1, 5) if axes == 3 else 1
+    depth = rng.choice([1, 2, 3, 5, 8, 9, 13, 21]) if axes == 3 else 1
     if not is_large:
-        return min(length(rng), 300), rng.choices([rng.randint(1, 9), rng.randint(10, 40), 0], [20, 6, 1])[0], depth
+        return (
+            min(length(rng), 300 if depth < 8 else 70),
+            rng.choices([rng.randint(1, 9), rng.randint(10, 40), 0], [20, 12, 1])[0],
+            depth,
+        )
     widths = [rng.randint(8, 70), rng.randint(71, 600), 256, rng.randint(3000, 16384), rng.randint(1, 7), 16385]
-    width = rng.choices(widths, [4, 8, 2, 3, 1, 1])[0]
+    width = rng.choices(widths, [4, 8, 2, 3, 1, 1] if depth < 8 else [8, 8, 2, 0, 1, 0])[0]
     return width, 65536 // (width * depth) + rng.randint(1, 3), depth
 
 

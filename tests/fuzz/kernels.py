@@ -256,7 +256,11 @@ class Kernel:
 
     def output(self, variables):
         rng, (latest, type) = self.rng, self.rng.choice(variables[-2:])
-        shape = rng.choice(["own", "own", "own", "literal", "run"] + ["group"] * (self.axes == 1))
+        shape = rng.choice(
+            ["own", "own", "own", "literal", "run"]
+            + ["group", "column"] * (self.axes == 1)
+            + ["transposed"] * (self.axes == 2)
+        )
         stride, shift, step = (
             rng.choice([2, 3, 4]) if shape == "literal" else 1,
             rng.choice([0, 0, 1, 5]),
@@ -265,7 +269,9 @@ class Kernel:
         size = self.size
 
         def length(threads, scalars):
-            return {"run": threads * scalars["m"], "group": -(-threads // size)}.get(shape, threads * stride) + shift
+            return {"run": threads * scalars["m"], "column": threads * scalars["m"], "group": -(-threads // size)}.get(
+                shape, threads * stride
+            ) + shift
 
         def store(index, scope=self.scope):
             place = f"{name}[{index} + {shift}]"
@@ -276,8 +282,11 @@ class Kernel:
         name = self.slice(type, length, "&mut ")
         if shape == "group":
             return [f"if lid == {rng.randrange(min(size, 3))} then {store('group_id')}"]
-        if shape == "run":
-            return [f"for {step} in 0..m", "  " + store(f"thread * m + {step}", self.scope.knowing((step, "Int")))]
+        if shape == "transposed":
+            return [store("gid.x * h + gid.y")]
+        if shape in ("run", "column"):
+            index = f"thread * m + {step}" if shape == "run" else f"{step} * w + thread"
+            return [f"for {step} in 0..m", "  " + store(index, self.scope.knowing((step, "Int")))]
         indices = [
             f"thread * {stride} + {offset}" for offset in rng.choices(range(stride), k=rng.randint(1, stride + 1))
         ]
