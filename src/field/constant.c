@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MOST_TERM_NESTING = 8 * SOURCE_MAX_NESTING, NESTING_PER_CONSTANT = 7 };
+enum { MOST_TERM_NESTING = 8 * SOURCE_MAX_NESTING, NESTING_PER_CONSTANT = 5 };
 
 static const field_param refused = {.type = &field_unknown, .origin = FIELD_CONSTANT};
 

@@ -149,6 +149,8 @@ static ir_value *checked_index(field_emitter *e, source_span where, const field_
 
 static field_value emit_replacement(field_emitter *e, const field_term *term, const field_value *operands) {
     field_value array = operands[0];
+    if (field_is_long_array(array.type) && !term->may_overwrite)
+        array = field_view_value(e, field_clone_view(e, array.views[0]));
     for (uint32_t i = 1; i < term->count; i += 2)
         array = field_replace_item(e, array, checked_index(e, term->operands[i]->where, operands, i), operands[i + 1]);
     return array;

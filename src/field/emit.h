@@ -76,6 +76,7 @@ void field_yield(field_emitter *e, field_value value);                // all of 
 field_value field_member_value(field_value whole, const field_member *member);
 // The index must be inside wherever this runs.
 field_value field_item_value(field_emitter *e, field_value list, ir_value *index);
+// A long array is changed where it lies, so it must be the caller's own.
 field_value field_replace_item(field_emitter *e, field_value array, ir_value *index, field_value item);
 field_value field_compose(field_emitter *e, const field_type *type, const field_value *parts, size_t count);
 field_value field_repeat(field_emitter *e, const field_type *type, field_value item);

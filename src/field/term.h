@@ -67,6 +67,7 @@ typedef struct field_term {
         const field_member *member;
         const uint32_t *picks;
         const field_cases *cases;
+        bool may_overwrite; // of a replacement: nothing reads its array afterwards
     };
 } field_term;
 

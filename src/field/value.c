@@ -115,9 +115,8 @@ field_value field_item_value(field_emitter *e, field_value list, ir_value *index
 field_value field_replace_item(field_emitter *e, field_value array, ir_value *index, field_value item) {
     const field_type *type = array.type;
     if (field_is_long_array(type)) {
-        const field_view *copy = field_clone_view(e, array.views[0]);
-        field_store_item(e, copy, index, item);
-        return field_view_value(e, copy);
+        field_store_item(e, array.views[0], index, item);
+        return array;
     }
     uint32_t size = type->item->scalar_count;
     ir_value **scalars = field_new_scalars(e, type->scalar_count);

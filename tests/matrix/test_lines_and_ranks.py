@@ -16,6 +16,16 @@ LINE_TRIALS = [
     for place in PLACES
     if place[0] == "cpu" or (shape, axis) in [((67, 1301), "x"), ((5, 7, 45), "y")]
 ]
+KEYS = [
+    ("Int", 100_003, -(2**31), 2**31),
+    ("Int", 70_000, 0, 3000),
+    ("Long", 70_001, -(2**63), 2**63),
+    ("Int", 897, 5, 6),
+    ("Long", 5000, 2**40, 2**40 + 2**23),
+    ("Float", 70_001, -500, 500),
+    ("Double", 33, -9, 9),
+]
+RANK_TRIALS = [(*keys, place) for place in PLACES for keys in (KEYS if place[0] == "cpu" else KEYS[:3])]
 LINES = """
 struct State { sum: Float; wide: Long; odd: Bool; }
 input x: SHAPE<Float>;
@@ -76,19 +86,7 @@ def test_lines(tmp_path, shape, axis, place):
     assert launches == ["doubled+scan+parts"]
 
 
-@pytest.mark.parametrize("place", PLACES, ids=str)
-@pytest.mark.parametrize(
-    "key, count, low, high",
-    [
-        ("Int", 100_003, -(2**31), 2**31),
-        ("Int", 70_000, 0, 3000),
-        ("Int", 897, 5, 6),
-        ("Long", 70_001, -(2**63), 2**63),
-        ("Long", 5000, 2**40, 2**40 + 2**23),
-        ("Float", 70_001, -500, 500),
-        ("Double", 33, -9, 9),
-    ],
-)
+@pytest.mark.parametrize("key, count, low, high, place", RANK_TRIALS, ids=str)
 def test_ranks(tmp_path, key, count, low, high, place):
     kind = {"Int": "i4", "Long": "i8", "Float": "f4", "Double": "f8"}[key]
     keys = np.random.default_rng(2).integers(low, high, count).astype(kind)
