@@ -1,6 +1,7 @@
 # make          build/isobit and build/libisobit.so
 # make demo     renders build/demo.png
 # make test     every test; ONLY=REGEX picks some by name
+# make test-gpu the checks of every GPU back end present, which tools/test-gpu also runs on a copied build
 # make unit-X   builds and runs tests/unit/X.c alone
 # make bench    the workloads and algorithms beside the peers; for the other bench- targets, see docs/performance.md
 # make lint     formatting, static analysis and the order of includes
@@ -16,7 +17,7 @@ NINJA = ninja -C $(BUILD) -j $(JOBS)
 VENV = $(BUILD)/venv
 C_FILES = $(shell find $(wildcard src include python tests bench examples) -name '*.[ch]')
 
-.PHONY: all demo test bench bench-programs bench-algorithms bench-docs lint format clean configured
+.PHONY: all demo test test-gpu bench bench-programs bench-algorithms bench-docs lint format clean configured
 .NOTPARALLEL:
 
 all: configured
@@ -29,6 +30,11 @@ test: packages-test configured
 	@cmake -B $(BUILD) --log-level=WARNING >/dev/null # finds the tools that were just installed
 	@$(NINJA) all tests
 	@ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure $(if $(ONLY),-R '$(ONLY)')
+
+test-gpu: packages-test configured
+	@cmake -B $(BUILD) --log-level=WARNING >/dev/null
+	@$(NINJA) all unit_gpu_ops unit_gpu_math
+	@tools/test-gpu $(BUILD)
 
 unit-%: configured
 	@$(NINJA) unit_$*

@@ -22,6 +22,11 @@ foreach(source IN LISTS unit_sources)
     add_isobit_test(unit/${name} COMMAND unit_${name})
 endforeach()
 
+find_path(CUDA_HEADERS nvrtc.h HINTS /usr/local/cuda/include)
+if(CUDA_HEADERS)
+    target_include_directories(unit_gpu_abi SYSTEM PRIVATE ${CUDA_HEADERS})
+endif()
+
 add_dependencies(tests isobit library)
 
 add_executable(embed EXCLUDE_FROM_ALL examples/embed/embed.c)
@@ -44,6 +49,7 @@ foreach(folder IN LISTS case_folders)
         add_isobit_test(${folder}/cpu-1 COMMAND ${run} cpu --threads 1)
         add_isobit_test(${folder}/cpu-2 COMMAND ${run} cpu --threads 2 ENVIRONMENT ${narrow})
         add_isobit_test(${folder}/cpu-7 COMMAND ${run} cpu --threads 7)
+        add_isobit_test(${folder}/opencl COMMAND ${run} opencl ENVIRONMENT ISOBIT_GPU=only)
     endif()
 endforeach()
 

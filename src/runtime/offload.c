@@ -189,8 +189,17 @@ static offload_outcome recover(session *self, compiled_graph *graph, diag_list *
     return OFFLOAD_FAILED;
 }
 
+static bool check_demand(const session *self, const schedule *steps, diag_list *diags) {
+    VEC_EACH (next, *steps)
+        if (next->obstacle && gpu_is_demanded())
+            return diag_fail(diags, DIAG_BACKEND, "ISOBIT_GPU is `only`, and %s cannot run on %s: %s", next->name,
+                             runtime_gpu(self->owner)->driver->name, next->obstacle);
+    return true;
+}
+
 offload_outcome offload_run(session *self, compiled_graph *graph, const char **reason, diag_list *diags) {
     schedule *steps = schedule_find(self, graph, SCHEDULE_GPU);
+    if (!check_demand(self, steps, diags)) return OFFLOAD_FAILED;
     if (graph->works_in_place && steps->count && (*reason = steps->items->obstacle)) return OFFLOAD_DECLINED;
     diag_list why = {0};
     offload_outcome outcome = attempt(self, graph, steps, &why);

@@ -23,6 +23,8 @@ static bool setting_is(const char *value) {
     return setting && !strcmp(setting, value);
 }
 
+bool gpu_is_demanded(void) { return setting_is("only"); }
+
 bool gpu_may_exist(void) {
     static const char *const nodes[] = {"/dev/nvidiactl", "/dev/dri", "/dev/kfd", "/dev/dxg"};
     bool found = setting_is("any");

@@ -48,7 +48,7 @@ bool gpu_compile_to_spirv(text_buffer *out, const text_buffer *opencl, diag_list
                      "--target=spirv64",
                      "-cl-std=CL1.2",
                      "-cl-fp32-correctly-rounded-divide-sqrt",
-                     "-O0",
+                     "-O2",
                      "-w",
                      "-c",
                      "-x",
