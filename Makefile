@@ -16,6 +16,9 @@ PEERS_VENV ?= $(BUILD)/peers
 NINJA = ninja -C $(BUILD) -j $(JOBS)
 VENV = $(BUILD)/venv
 C_FILES = $(shell find $(wildcard src include python tests bench examples) -name '*.[ch]')
+BUILT_C_FILES = $(filter src/%.c python/%.c tests/unit/%.c,$(C_FILES))
+OTHER_C_FILES = $(filter-out $(BUILT_C_FILES) %.h,$(C_FILES))
+TIDY = clang-tidy-19 --quiet --extra-arg=-fno-caret-diagnostics
 
 .PHONY: all demo test test-gpu bench bench-programs bench-algorithms bench-docs lint format clean configured
 .NOTPARALLEL:
@@ -67,8 +70,8 @@ lint: packages-test packages-lint configured $(VENV)/installed
 	$(VENV)/bin/ruff check --quiet
 	$(VENV)/bin/ruff format --quiet --diff
 	$(VENV)/bin/mypy
-	find src python -name '*.c' | xargs -P $(JOBS) -n 4 clang-tidy-19 -p $(BUILD) --quiet --extra-arg=-fno-caret-diagnostics
-	find bench/peers bench/programs -name '*.c' | xargs -P $(JOBS) -I {} clang-tidy-19 --quiet {} -- -march=haswell
+	printf '%s\n' $(BUILT_C_FILES) | xargs -P $(JOBS) -I {} $(TIDY) -p $(BUILD) {}
+	printf '%s\n' $(OTHER_C_FILES) | xargs -P $(JOBS) -I {} $(TIDY) {} -- -march=haswell -D_GNU_SOURCE -Iinclude
 
 format: packages-lint $(VENV)/installed
 	@clang-format-19 -i $(C_FILES)

@@ -35,14 +35,8 @@ static ir_fact facts_of_division(const ir_value *op, interval x, interval y) {
 
 static bool narrows(const ir_value *op, interval x, interval y, interval result) {
     if (op->operands[op->operand_count - 1]->type != IR_I64) return false;
+    if (interval_op_is_modular(op->op)) return fits_32(result);
     switch (op->op) {
-    case IR_ADD:
-    case IR_SUB:
-    case IR_MUL:
-    case IR_AND:
-    case IR_OR:
-    case IR_XOR:
-    case IR_SELECT: return fits_32(result); // the low bits of the result depend only on those of the operands
     case IR_SHL: return fits_32(result) && interval_within(y, (interval){0, 31});
     case IR_SHR:
     case IR_USHR: return fits_32(x) && x.low >= 0 && interval_within(y, (interval){0, 31});

@@ -27,3 +27,7 @@ interval interval_of_load(const ir_value *load);
 interval interval_of_storage(ir_storage storage); // as stored
 // From the last few ops that lead to a value, with nothing known of params or positions.
 interval interval_at_best(const ir_value *value);
+// Whether the low bits of the result depend only on those of the operands.
+static inline bool interval_op_is_modular(ir_op op) {
+    return op == IR_ADD || op == IR_SUB || op == IR_MUL || op == IR_AND || op == IR_OR || op == IR_XOR || op == IR_SELECT;
+}

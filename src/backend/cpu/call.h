@@ -24,5 +24,5 @@ struct cpu_call {
 typedef void cpu_entry(cpu_call *call, int64_t task, void *scratch);
 
 size_t cpu_scratch_bytes(const ir_function *function, const cpu_target *target);
-void cpu_vectorize(arena *memory, const ir_function *function, const cpu_target *target, LLVMModuleRef module,
+void cpu_vectorize(arena *parent, const ir_function *function, const cpu_target *target, LLVMModuleRef module,
                    const char *entry);

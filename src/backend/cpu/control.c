@@ -5,14 +5,17 @@
 
 enum { CHEAPEST_SKIPPED = 12 }; // a cheaper arm costs less than the branch around it
 
-typedef VEC(LLVMValueRef) slots;
+typedef struct {
+    LLVMValueRef *items;
+    size_t count;
+} slots;
 
 // The values that `given` would put in `holders`, one for each of their slots.
 static slots get_slots(const cpu_emitter *e, ir_list holders, ir_value *const *given) {
-    slots all = {0};
+    slots all = {NEW_ARRAY(e->memory, LLVMValueRef, holders.count * e->parts), 0};
     for (size_t i = 0; i < holders.count; i++)
         for (unsigned slot = 0; slot < cpu_slot_count(e, holders.items[i]); slot++)
-            VEC_PUSH(e->memory, &all, cpu_get_slot(e, holders.items[i], given[i], slot));
+            all.items[all.count++] = cpu_get_slot(e, holders.items[i], given[i], slot);
     return all;
 }
 

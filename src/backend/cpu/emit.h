@@ -130,13 +130,13 @@ void cpu_continue_if(const cpu_emitter *e, const cpu_cycle *cycle, LLVMValueRef 
 void cpu_close_phi(const cpu_emitter *e, LLVMValueRef phi, LLVMValueRef next);
 void cpu_end_cycle(const cpu_emitter *e, const cpu_cycle *cycle);
 
-// arithmetic.c. The operands are all scalars or all vectors, except for a select's condition and a divisor.
-LLVMValueRef cpu_compute(const cpu_emitter *e, ir_op op, ir_type from, ir_type to, LLVMValueRef *operands);
+// arithmetic.c. The operands, `v`, are all scalars or all vectors, except for a select's condition and a divisor.
+LLVMValueRef cpu_compute(const cpu_emitter *e, ir_op op, ir_type from, ir_type to, LLVMValueRef *v);
 size_t cpu_emit_pure_run(const cpu_emitter *e, ir_value *const *ops, size_t count); // returns how many are pure
 
 // narrow.c
 unsigned cpu_narrowest_bits(const cpu_emitter *e, const ir_block *body); // that a foreach can run in
-LLVMValueRef cpu_compute_narrow(const cpu_emitter *e, const ir_value *op, LLVMValueRef *operands);
+LLVMValueRef cpu_compute_narrow(const cpu_emitter *e, const ir_value *op, LLVMValueRef *v);
 
 // pattern.c
 cpu_lanes cpu_consecutive(const cpu_emitter *e, LLVMValueRef base, unsigned part,

@@ -19,14 +19,8 @@ static bool can_narrow(const cpu_emitter *e, const ir_value *op, unsigned bits) 
     if (!fits(e, op, bits, true) && !fits(e, op, bits, false)) return false;
     const ir_value *last = op->operands[op->operand_count - 1];
     bool keeps_order = operands_fit(e, op, bits, true) || operands_fit(e, op, bits, false);
+    if (interval_op_is_modular(op->op)) return true;
     switch (op->op) {
-    case IR_ADD:
-    case IR_SUB:
-    case IR_MUL:
-    case IR_AND:
-    case IR_OR:
-    case IR_XOR:
-    case IR_SELECT: return true; // the low bits of the result depend only on those of the operands
     case IR_SHL: return ir_is_const(last) && last->constant.u < bits;
     case IR_SHR:
     case IR_USHR:
