@@ -47,6 +47,7 @@ typedef struct {
     LLVMModuleRef module;
     LLVMBuilderRef b;
     LLVMValueRef function, call, task, scratch, least, streaming_bits;
+    uint32_t value_count;
     const bool *varies;
     const uint32_t *uses;
     const interval *intervals;    // whatever the params

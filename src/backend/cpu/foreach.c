@@ -5,6 +5,7 @@ enum {
     LARGEST_INTERLEAVED = 1600, // ops, in all parts together
     LARGEST_COPIED = 700,       // for a tail of its own; a larger body is always masked, which it hardly feels
     LARGEST_UNROLLED = 8,       // of a fold in order
+    FEW_LOADS = 4,
     UNROLLED_COPIES = 8,
     SHORTEST_CHAIN = 48, // a shorter body overlaps with the next trip by itself
 };
@@ -12,7 +13,7 @@ enum {
 typedef struct {
     const cpu_emitter *e;
     size_t carried; // the most vectors that one loop carries
-    bool has_loop, diverges, loads_in_loop;
+    bool is_one_chain, has_loop, diverges, loads_in_loop;
 } survey;
 
 static bool is_varying_load(const ir_value *op, void *context) { return op->op == IR_LOAD && cpu_varies(context, op); }
@@ -32,10 +33,25 @@ static bool survey_op(const ir_value *op, void *context) {
     return false;
 }
 
+// Whether the body is mostly one long chain of arithmetic on single words, which leaves registers for more parts.
+static bool is_one_chain(const cpu_emitter *e, const ir_block *body) {
+    uint32_t *depths = NEW_ARRAY(e->memory, uint32_t, e->value_count), deepest = 0, loads = 0;
+    VEC_EACH (item, body->code) {
+        const ir_value *op = *item;
+        if (cpu_varies(e, op) && ir_type_bits(op->type) == 64 && op->op != IR_ADD) return false;
+        uint32_t depth = 0;
+        for (size_t i = 0; i < op->operand_count; i++) depth = MAX(depth, depths[op->operands[i]->id]);
+        deepest = MAX(deepest, depths[op->id] = depth + 1);
+        VEC_EACH (result, op->results) depths[(*result)->id] = depth + 1;
+        loads += op->op == IR_LOAD;
+    }
+    return loads <= FEW_LOADS && deepest >= SHORTEST_CHAIN && e->target->registers > 16;
+}
+
 // A loop is bound by the latency of what it carries, so it gets as many parts as the registers hold.
 static unsigned choose_parts(const cpu_emitter *e, const survey *found, size_t size, uint64_t multiple,
                              uint64_t most_elements) {
-    unsigned parts = size >= SHORTEST_CHAIN ? 2 : 1;
+    unsigned parts = found->is_one_chain ? 4 : size >= SHORTEST_CHAIN ? 2 : 1;
     if (found->has_loop) {
         unsigned registers = e->target->registers, carried = (unsigned)found->carried;
         // Loads take longer to hide than arithmetic, unless lanes that part ways would idle for it.
@@ -129,7 +145,7 @@ static void emit_in_vectors(cpu_emitter *e, progress *run) {
     bool is_known = LLVMIsConstant(run->count);
     uint64_t multiple = is_known ? (uint64_t)LLVMConstIntGetSExtValue(run->count) : MAX(op->part, 1);
     size_t size = ir_size(op->blocks[0]);
-    survey found = {.e = e};
+    survey found = {.e = e, .is_one_chain = is_one_chain(e, op->blocks[0])};
     ir_any(op->blocks[0], survey_op, &found);
     unsigned parts = op->rare ? 1 : choose_parts(e, &found, size, multiple, is_known ? multiple : UINT64_MAX);
     e->may_stream = !found.has_loop && !op->rare;

@@ -150,6 +150,7 @@ void cpu_vectorize(arena *parent, const ir_function *function, const cpu_target 
                      .parts = 1,
                      .context = LLVMGetModuleContext(module),
                      .module = module,
+                     .value_count = function->value_count,
                      .varies = ir_find_varying(memory, function),
                      .uses = ir_count_uses(memory, function),
                      .intervals = ir_find_intervals(memory, function),
