@@ -46,7 +46,7 @@ static interval divide(const ir_value *op, interval x, interval y) {
 
 static interval shift(const ir_value *op, interval x, interval y) {
     int width = ir_type_bits(op->type);
-    if (y.low < 0 || y.high < 0 || y.high >= width) y = (interval){0, width - 1};
+    if (y.low < 0 || y.high < y.low || y.high >= width) y = (interval){0, width - 1};
     if (op->op == IR_USHR && x.low < 0) return interval_fit(op->type, 0, (((wide)1 << width) - 1) >> y.low);
     wide least = (wide)1 << y.low, most = (wide)1 << y.high;
     exact corners = op->op == IR_SHL ? hull(x.low * least, x.low * most, x.high * least, x.high * most)

@@ -5,6 +5,7 @@ enum {
     LARGEST_INTERLEAVED = 1600, // ops, in all parts together
     LARGEST_COPIED = 700,       // for a tail of its own; a larger body is always masked, which it hardly feels
     LARGEST_UNROLLED = 8,       // of a fold in order
+    DEEP_CHAIN = 40,
     FEW_LOADS = 4,
     UNROLLED_COPIES = 8,
     SHORTEST_CHAIN = 48, // a shorter body overlaps with the next trip by itself
@@ -42,10 +43,13 @@ static bool is_one_chain(const cpu_emitter *e, const ir_block *body) {
         uint32_t depth = 0;
         for (size_t i = 0; i < op->operand_count; i++) depth = MAX(depth, depths[op->operands[i]->id]);
         deepest = MAX(deepest, depths[op->id] = depth + 1);
-        VEC_EACH (result, op->results) depths[(*result)->id] = depth + 1;
+        for (size_t i = 0; op->op == IR_IF && i < op->results.count; i++) {
+            uint32_t *result = &depths[op->results.items[i]->id];
+            *result = depth + 1 + (uint32_t)op->blocks[1]->code.count / 2; // the usual arm, about half of it in a row
+        }
         loads += op->op == IR_LOAD;
     }
-    return loads <= FEW_LOADS && deepest >= SHORTEST_CHAIN && e->target->registers > 16;
+    return loads <= FEW_LOADS && deepest >= DEEP_CHAIN && e->target->registers > 16;
 }
 
 // A loop is bound by the latency of what it carries, so it gets as many parts as the registers hold.
