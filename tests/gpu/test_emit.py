@@ -43,6 +43,7 @@ def tool(*words, text=None):
 @each_program
 def test_every_kernel_has_documented_entries(path):
     text = emit(path, "opencl")
+    assert "__VA_ARGS__" not in text  # OpenCL C 1.2 has no variadic macros, though PoCL takes them
     assert "left out" not in text and "(null)" not in text
     assert entries(text) == re.findall(r"^KERNEL\((\w+),", text, re.MULTILINE)
     names = re.findall(r"^(?:kernel fn (\w+)|node (\w+): kernel)", path.read_text(), re.MULTILINE)

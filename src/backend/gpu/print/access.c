@@ -161,8 +161,10 @@ static void add_float(gpu_printer *p, const ir_value *op, uint32_t offset) {
 }
 
 void gpu_print_atomic(gpu_printer *p, const ir_value *op) {
-    static const char *const combines[] = {
-        [IR_COMBINE_SUM] = "add", [IR_COMBINE_MIN] = "min", [IR_COMBINE_MAX] = "max", [IR_COMBINE_CAS] = "cas"};
+    static const char *const openings[] = {[IR_COMBINE_SUM] = "ATOMIC(add, ",
+                                           [IR_COMBINE_MIN] = "ATOMIC(min, ",
+                                           [IR_COMBINE_MAX] = "ATOMIC(max, ",
+                                           [IR_COMBINE_CAS] = "ATOMIC_CAS("};
     ir_part part = op->array->layout.parts[op->part];
     if (ir_is_float(op->operands[1]->type)) {
         add_float(p, op, part.offset);
@@ -171,8 +173,7 @@ void gpu_print_atomic(gpu_printer *p, const ir_value *op) {
     bool is_signed = part.storage != IR_AS_U32 && (op->index == IR_COMBINE_MIN || op->index == IR_COMBINE_MAX);
     const char *type = text_format(p->memory, "%c%d", is_signed ? 'i' : 'u', ir_type_bits(op->operands[1]->type));
     text_buffer call = {.memory = p->memory};
-    text_printf(&call, "ATOMIC(%s, %s, %s, %s", combines[op->index], space_of(op->array), type,
-                address(p, op, part.offset));
+    text_printf(&call, "%s%s, %s, %s", openings[op->index], space_of(op->array), type, address(p, op, part.offset));
     for (size_t i = 1; i < op->operand_count; i++) text_printf(&call, ", (%s)%s", type, gpu_name(p, op->operands[i]));
     text_append(&call, ")");
     gpu_define(p, op, call.data);

@@ -8,7 +8,7 @@
 //     GLOBAL, SHARED, ONLY_READ                             qualify pointers
 //     SHARED_ARRAY, TABLE, FUNCTION                         start declarations
 //     BARRIER(), LAST_BARRIER(), ANY(vote)                  of the workgroup; ANY may use the shared word `ballot`
-//     ATOMIC(how, space, type, place, ...), PEEK(place)     `how` is add, min, max or cas; both are relaxed
+//     ATOMIC(how, ...), ATOMIC_CAS(...), PEEK(place)        `how` is add, min or max; all are relaxed
 //     fadd_T fsub_T fmul_T fdiv_T sqrt_T bits_T T_of_bits   correctly rounded, and never contracted
 //     mulhi_T popcount_T clz_T
 //     shuffle_T ballot_of                                   of a subgroup, on a device that has shuffles

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 enum {
-    DEEPEST_INDENT = 16,   // so that the text grows in proportion to the function
-    TRIPS_PER_LOOK = 1024, // at the flag, which all threads would otherwise queue for
+    DEEPEST_INDENT = 16, // so that the text grows in proportion to the function
+    TRIPS_PER_LOOK = 64, // at the flag, which all threads would otherwise queue for
 };
 
 void gpu_line(gpu_printer *p, const char *format, ...) {
@@ -129,7 +129,7 @@ static void print_least(gpu_printer *p, const ir_value *op) {
         gpu_line(p, "if (++looks %% %d == 0) w%u = PEEK(&status->least);", TRIPS_PER_LOOK, op->id);
     } else {
         p->uses_ballot = true;
-        gpu_line(p, "if (++group_looks %% %d == 0) {", TRIPS_PER_LOOK / 16);
+        gpu_line(p, "if (++group_looks %% %d == 0) {", TRIPS_PER_LOOK);
         gpu_line(p, "    BARRIER();");
         gpu_line(p, "    if (THREAD == 0) *ballot = PEEK(&status->least);");
         gpu_line(p, "    BARRIER();");
