@@ -1,5 +1,6 @@
 // scalar.c: runs a foreach in order where vectors would only slow it down: where little else happens than loads from
 // scattered places, which a vector has to make one by one anyway, and for its idle lanes too.
+// So too where it moves records of so many scalars that their vectors would take minutes to compile.
 #include "analysis/cost.h"
 #include "analysis/uniform.h"
 #include "lower/variant.h"
@@ -7,6 +8,7 @@
 
 // How many simple scalar ops take as long as one lane of a gather, in a loop whose lanes leave at different trips.
 enum { OPS_PER_GATHERED_LANE = 14 };
+enum { LONGEST_PLAIN_RECORD = 32, MOST_SCALARS_MOVED = 96 }; // of longer records, by one element
 
 typedef struct {
     const bool *varies;
@@ -39,20 +41,33 @@ static bool count_in_diverging_loop(const ir_value *op, void *context) {
     return false;
 }
 
-static bool choose_order(rewriter *r, const ir_value *op) {
-    census *self = r->context;
-    if (op->op != IR_FOREACH) return false;
+static bool mostly_gathers(census *self, const ir_block *body) {
     self->gathers = self->ops = 0;
-    ir_any(op->blocks[0], take_census, self);
-    ir_any(op->blocks[0], count_in_diverging_loop, self);
-    if (self->gathers * OPS_PER_GATHERED_LANE <= self->ops || ir_contains(op->blocks[0], IR_BARRIER)) return false;
+    ir_any(body, take_census, self);
+    ir_any(body, count_in_diverging_loop, self);
+    return self->gathers * OPS_PER_GATHERED_LANE > self->ops;
+}
+
+static bool count_moved(const ir_value *op, void *context) {
+    size_t *moved = context;
+    if (!ir_has_array(op->op) || op->array->layout.count <= LONGEST_PLAIN_RECORD) return false;
+    *moved += op->op == IR_STORE ? op->array->layout.count : 1;
+    return *moved > MOST_SCALARS_MOVED;
+}
+
+static bool moves_long_records(const ir_block *block) { return ir_any(block, count_moved, &(size_t){0}); }
+
+static bool choose_order(rewriter *r, const ir_value *op) {
+    if (op->op != IR_FOREACH || ir_contains(op->blocks[0], IR_BARRIER)) return false;
+    if (!moves_long_records(op->blocks[0]) && !mostly_gathers(r->context, op->blocks[0])) return false;
     ir_value in_order = *op;
     in_order.index = IR_IN_ORDER;
     rewrite_copy(r, &in_order);
     return true;
 }
 
-ir_function *lower_choose_scalar(arena *memory, const ir_function *code) {
+const ir_function *lower_choose_scalar(arena *memory, const ir_function *code) {
+    if (!ir_contains(&code->body, IR_LOOP) && !moves_long_records(&code->body)) return code;
     census self = {.varies = ir_find_varying(memory, code), .is_scattered = NEW_ARRAY(memory, bool, code->value_count)};
     ir_builder b = ir_builder_new(memory);
     rewriter r = rewrite_begin(&b, code, choose_order, &self);

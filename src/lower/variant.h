@@ -12,7 +12,7 @@ ir_function *lower_checks(arena *memory, const ir_function *code, ir_mode mode, 
 ir_function *lower_split_at_barriers(arena *memory, const ir_function *code);
 
 // Marks as in order each foreach that vectors would slow down.
-ir_function *lower_choose_scalar(arena *memory, const ir_function *code);
+const ir_function *lower_choose_scalar(arena *memory, const ir_function *code);
 
 // For a GPU, where a look at the flag is a trip to memory: cuts each long loop into brief ones. Needs the loops' marks.
 ir_function *lower_strip_loops(arena *memory, const ir_function *code);
