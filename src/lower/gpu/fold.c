@@ -36,9 +36,11 @@ static ir_list load_totals(const folder *self, ir_value *cell) {
 }
 
 static void store_totals(const folder *self, ir_value *cell, ir_list totals) {
+    ir_list stored = {0};
     VEC_EACH (total, totals)
-        if (self->all->sum->is_stored) *total = ir_unary(self->b, IR_CANONICAL, *total);
-    lower_store_all(self->lowered, self->totals, total_index(self, cell), totals.items);
+        VEC_PUSH(self->b->memory, &stored,
+                 self->all->sum->is_stored ? ir_unary(self->b, IR_CANONICAL, *total) : *total);
+    lower_store_all(self->lowered, self->totals, total_index(self, cell), stored.items);
 }
 
 static ir_value *bid_of(const folder *self, ir_value *cell) {
