@@ -133,7 +133,13 @@ class Kernel:
             "thread % n",
         ]
         indices += [f"(thread + $Small).max(0).min({name}.len - 1)", f"$Int.band(1048575) % {name}.len", "0"]
-        indices += [f"(thread + 1) % {name}.len", "thread / 2", "thread - lane", "thread"]
+        indices += [
+            f"(thread + 1) % {name}.len",
+            "thread / 2",
+            f"(thread + thread / 12).min({name}.len - 1)",
+            "thread - lane",
+            "thread",
+        ]
         reads = [f"{name}[{index}]" for index in [indices[0], *rng.sample(indices, 2)]]
         if rng.random() < 0.5:
             reads.append(f"{self.slice(type, lambda threads, scalars: threads * 30 + 2000)}[$Place]")

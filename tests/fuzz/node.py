@@ -103,6 +103,10 @@ class Kernel:
         addresses += (
             [f"$Vec{axes}"] if axes > 1 else ["element() * $Tiny", "count(PORT) - 1 - element()", "element() / 2"]
         )
+        stretched = self.rng.choice(
+            ["element() + element() / 12", "int(float(element()) * 1.07)"]
+        )  # a little over a vector
+        addresses += 2 * [vector([stretched, "0", "0"][:axes])]
         addresses += 4 * [vector(axes * ["$Place"])]
         at = self.rng.choices(["at", "at_wrap", "at_checked"], [8, 2, 10 * self.scene.daring])[0]
         reads = [f"{at}({port}, {address.replace('PORT', port)})" for address in self.rng.sample(addresses, 2)]
