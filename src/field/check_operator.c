@@ -81,11 +81,11 @@ static void hint_operator(field_checker *c, field_token_kind op, const field_ter
     bool is_bitwise = op == TOKEN_AMPERSAND || op == TOKEN_BAR || op == TOKEN_CARET;
     if (is_bitwise && left->type == truth && right->type == truth)
         diag_hint(c->diags, "on Bools, write `%s`", op == TOKEN_AMPERSAND ? "&&" : op == TOKEN_BAR ? "||" : "!=");
+    else if (op == TOKEN_AND || op == TOKEN_OR)
+        diag_hint(c->diags, "both must be Bools");
     else if (!field_is_comparison(op) && (left->type->kind == FIELD_ARRAY || right->type->kind == FIELD_ARRAY))
         diag_hint(c->diags,
                   "an array of numbers or vectors has `+ - * /`, with one of its own type or with its scalar");
-    else if (op == TOKEN_AND || op == TOKEN_OR)
-        diag_hint(c->diags, "both must be Bools");
     else if (field_is_comparison(op) && left->type == right->type)
         diag_hint(c->diags, "it compares only scalar numbers");
     else if (!field_is_arithmetic(op) && !field_is_comparison(op)

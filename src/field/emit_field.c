@@ -125,7 +125,6 @@ static ir_value **emit_at_or(field_emitter *e, uint32_t port, field_value addres
 }
 
 static ir_value **emit_at_checked(field_emitter *e, source_span where, uint32_t port, field_value address) {
-    static const char *const forms[] = {"{0}", "({0}, {1})", "({L}, {H}, {1})"};
     ir_builder *b = e->b;
     uint32_t axes = address.type->scalar_count;
     ir_value *shown[IR_MAX_AXES] = {0}, *outside = is_outside(e, port, address, shown);
@@ -134,14 +133,15 @@ static ir_value **emit_at_checked(field_emitter *e, source_span where, uint32_t 
         shown[0] = ir_binary(b, IR_OR, high, ir_cast(b, IR_ZERO_EXTEND, IR_I64, shown[0]));
         shown[1] = ir_convert(b, IR_I64, shown[2]);
     }
-    const char *message = text_format(b->memory, "address %s is outside %s", forms[axes - 1], port_of(e, port)->name);
+    const char *form = axes == 1 ? "{0}" : axes == 2 ? "({0}, {1})" : "({L}, {H}, {1})";
+    const char *message = text_format(b->memory, "address %s is outside %s", form, port_of(e, port)->name);
     ir_check(b, outside, (ir_site){message, NULL, where}, shown[0], shown[1]);
     return emit_at(e, port, address);
 }
 
 static ir_value **emit_at_wrap(field_emitter *e, uint32_t port, field_value address) {
     ir_builder *b = e->b;
-    ir_value *coordinates[IR_MAX_AXES];
+    ir_value **coordinates = field_new_scalars(e, address.type->scalar_count);
     for (uint32_t axis = 0; axis < address.type->scalar_count; axis++) {
         ir_value *x = address.scalars[axis];
         if (ir_is_float(x->type)) x = coordinate_of(b, x, false);
