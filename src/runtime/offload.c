@@ -92,19 +92,16 @@ typedef struct {
 } risk;
 
 static risk assess(const session *self, const step *only) {
-    risk found = {0};
-    size_t launches = 0;
+    risk found = {.replays = only->is_in_parts};
     for (size_t i = 0; i < only->lowered->launches.count; i++) {
         const variant *chosen = only->launches[i].chosen;
         if (!chosen) continue;
-        launches++;
         found.doubts |= gpu_doubts(chosen->compiled);
         found.may_flag |= chosen->sites.count || found.doubts;
-        found.replays = chosen->checking == LOWER_IN_PLACE;
+        found.replays &= !chosen->sites.count || chosen->checking == LOWER_IN_PLACE;
     }
     const int64_t *side = self->jobs.extents.items[self->jobs.graph.nodes.items->domain].side;
-    found.replays &=
-        launches == 1 && !found.doubts && (double)side[0] * (double)side[1] * (double)side[2] < GPU_MOST_KEY;
+    found.replays &= !found.doubts && (double)side[0] * (double)side[1] * (double)side[2] < GPU_MOST_KEY;
     return found;
 }
 

@@ -20,6 +20,8 @@ step step_new(arena *memory, const plan_step *source, const lower_step *lowered,
     for (size_t i = 0; i < lowered->launches.count; i++)
         self.launches[i].variants =
             (variant_set){memory, lowered, &lowered->launches.items[i], place, .checking = checking};
+    self.is_in_parts = checking == LOWER_IN_PLACE;
+    VEC_EACH (used, lowered->buffers) self.is_in_parts &= used->field != PLAN_NONE;
     return self;
 }
 
@@ -106,7 +108,7 @@ static void release_temporaries(session *owner, step *self) {
 
 static bool run_launches(session *owner, step *self, size_t bytes, const variant **flagged, diag_list *diags) {
     const backend *driver = self->place->driver;
-    for (size_t i = 0; i < self->lowered->launches.count; i++) {
+    for (size_t i = 0, earlier = 0; i < self->lowered->launches.count; i++) {
         const variant *launched = self->launches[i].chosen;
         if (!launched) continue;
         launch_args args = {.tasks = self->params[self->lowered->launches.items[i].tasks].i,
@@ -114,7 +116,8 @@ static bool run_launches(session *owner, step *self, size_t bytes, const variant
                             .buffers = self->addresses,
                             .bytes = bytes,
                             .status = &owner->status,
-                            .flag = owner->flag};
+                            .flag = owner->flag,
+                            .is_joined = self->is_in_parts && earlier++};
         if (driver->scratch_bytes) {
             size_t wanted = driver->scratch_bytes(self->place->handle, launched->compiled, args.tasks);
             if (!(args.scratch = session_scratch(owner, wanted, diags))) return false;

@@ -96,7 +96,7 @@ bool gpu_run(device *self, const program *compiled, const launch_args *args, dia
     const gpu_entry *entry = &compiled->entry;
     gpu_flag *flag = args->flag;
     gpu_params_head *head = (gpu_params_head *)compiled->params;
-    head->launch = ++flag->launches;
+    head->launch = flag->launches += !args->is_joined;
     flag->is_busy = true;
     flag->may_be_raised |= entry->may_flag;
     pack_params(compiled, args->params);
