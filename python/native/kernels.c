@@ -90,10 +90,11 @@ static bool order_arguments(kernel_object *self, PyObject *const *values, size_t
     for (size_t i = 0; i < wanted; i++) self->ordered[i] = i < count ? values[i] : NULL;
     for (Py_ssize_t i = 0; keywords && i < PyTuple_Size(keywords); i++)
         if (!place_keyword(self, PyTuple_GetItem(keywords, i), values[count + i])) return false;
-    for (size_t i = 0; i < wanted; i++)
-        if (!self->ordered[i])
-            return errors_raise(ERROR_ARGUMENT, "argument `%s` of `%s` is missing", kernel->parameters[i].name,
-                                kernel->name);
+    for (size_t i = 0; i < wanted; i++) {
+        if (self->ordered[i]) continue;
+        errors_raise(ERROR_ARGUMENT, "argument `%s` of `%s` is missing", kernel->parameters[i].name, kernel->name);
+        return false;
+    }
     return true;
 }
 

@@ -77,7 +77,7 @@ static double combine_reals(field_token_kind op, double x, double y) {
 
 bool field_combine_literals(field_literal *left, const field_syntax *link, field_literal right, diag_list *diags) {
     if (!left->is_float && !right.is_float) return combine_integers(left, link, right, diags);
-    ir_scalar x, y;
+    ir_scalar x = {0}, y = {0};
     if (!field_literal_as(*left, IR_F64, link->where, &x, diags)
         || !field_literal_as(right, IR_F64, link->where, &y, diags))
         return false;

@@ -11,6 +11,6 @@ typedef struct {
 } lane_values;
 
 // Computes and stores them for `width` lanes, which may be those of several groups.
-lane_values lane_values_keep(lowering *self, const ir_function *body, uint32_t group_size, uint32_t width);
+lane_values lane_values_keep(lowering *lowered, const ir_function *body, uint32_t group_size, uint32_t width);
 // For a rewriter of the same body. Returns whether the op's value is kept, and if so loads it.
 bool lane_values_load(const lane_values *self, rewriter *r, const ir_value *op, ir_value *slot);

@@ -76,7 +76,7 @@ ir_value *lower_divide_up(ir_builder *b, ir_value *count, ir_value *size);
 ir_value *lower_round_up(ir_builder *b, ir_value *count, ir_value *size);
 
 void lower_map(lowering *self, const plan_stage *stage);
-void lower_tiles(lowering *self, const plan_step *step);
+void lower_tiles(lowering *lowered, const plan_step *step);
 void lower_group(lowering *self, const plan_stage *stage);
 void lower_reduce(lowering *self, const plan_stage *stage);
 void lower_scan(lowering *self, const plan_stage *stage);
@@ -84,8 +84,8 @@ void lower_lines(lowering *self, const plan_stage *stage); // on a GPU too, as i
 void lower_rank(lowering *self, const plan_stage *stage);
 void lower_prefix(lowering *self, const plan_stage *stage);
 void lower_scatter(lowering *self, const plan_stage *stage);
-void lower_compaction(lowering *self, const plan_stage *stage);
+void lower_compaction(lowering *lowered, const plan_stage *stage);
 // Gives their starting values to the elements that a compaction has not reached. `total` holds how many it kept.
-void lower_compaction_rest(lowering *self, const plan_stage *stage, uint32_t total);
+void lower_compaction_rest(lowering *lowered, const plan_stage *stage, uint32_t total);
 void lower_grid(lowering *self, const plan_stage *stage);
 void lower_for_gpu(lowering *self, const plan_step *step);

@@ -35,8 +35,8 @@ static ir_value *host_side(const cutter *self, uint32_t axis) {
 
 static void find_workers(cutter *self) {
     ir_builder *b = &self->lowered->host;
-    uint64_t cost = 0;
-    VEC_EACH (stage, self->step->stages) cost += ir_block_cost(&(*stage)->body->body) + 1;
+    uint64_t cost = 1;
+    VEC_EACH (stage, self->step->stages) cost += ir_block_cost(&(*stage)->body->body);
     ir_value *least = ir_i64(b, (int64_t)(LOWER_LEAST_TASK_COST / cost) + 1);
     self->worthwhile = lower_divide_up(b, lower_host_count(self->lowered, self->cut.domain), least);
     self->workers = ir_binary_int(b, IR_MIN, self->worthwhile, self->lowered->target->workers);

@@ -19,9 +19,11 @@ static slots get_slots(const cpu_emitter *e, ir_list holders, ir_value *const *g
     return all;
 }
 
-static void set_slots(const cpu_emitter *e, ir_list holders, const LLVMValueRef *values) {
+static void set_slots(const cpu_emitter *e, ir_list holders, slots values) {
+    size_t next = 0;
     VEC_EACH (holder, holders)
-        for (unsigned slot = 0; slot < cpu_slot_count(e, *holder); slot++) cpu_set_slot(e, *holder, slot, *values++);
+        for (unsigned slot = 0; slot < cpu_slot_count(e, *holder) && next < values.count; slot++)
+            cpu_set_slot(e, *holder, slot, values.items[next++]);
 }
 
 static slots emit_arm(cpu_emitter *e, const ir_value *op, size_t arm) {
@@ -36,7 +38,7 @@ static void emit_agreed_if(cpu_emitter *e, const ir_value *op) {
     slots no = emit_arm(e, op, 1);
     cpu_join(e, &branch);
     for (size_t i = 0; i < yes.count; i++) yes.items[i] = cpu_merge(e, &branch, yes.items[i], no.items[i]);
-    set_slots(e, op->results, yes.items);
+    set_slots(e, op->results, yes);
 }
 
 static bool is_impure(const ir_value *op, void *context) {
@@ -76,7 +78,7 @@ static slots emit_masked_arm(cpu_emitter *e, const ir_value *op, size_t arm, slo
 // The second arm goes first, so that a rare first arm also keeps its blend off the usual path. No lane runs both.
 void cpu_emit_if(cpu_emitter *e, const ir_value *op) {
     if (cpu_varies(e, op))
-        set_slots(e, op->results, emit_masked_arm(e, op, 0, emit_masked_arm(e, op, 1, (slots){0})).items);
+        set_slots(e, op->results, emit_masked_arm(e, op, 0, emit_masked_arm(e, op, 1, (slots){0})));
     else
         emit_agreed_if(e, op);
 }
@@ -133,7 +135,7 @@ void cpu_emit_loop(cpu_emitter *e, const ir_value *op) {
     unsigned masks = cpu_varies(e, op) ? e->parts : 0;
     for (unsigned part = 0; part < masks; part++)
         e->mask.parts[part] = entering.parts[part] = cpu_open_phi(e, &loop, cpu_mask_or_all(e, outer.parts[part]));
-    set_slots(e, carried, phis.items);
+    set_slots(e, carried, phis);
 
     test_count(e, op->operands[0], trip);
     cpu_emit_block(e, body);
@@ -141,7 +143,7 @@ void cpu_emit_loop(cpu_emitter *e, const ir_value *op) {
     for (unsigned part = 0; part < masks; part++) cpu_close_phi(e, entering.parts[part], e->mask.parts[part]);
     cpu_close_phi(e, number, LLVMBuildNSWAdd(e->b, number, cpu_int_like(number, 1), ""));
     cpu_end_cycle(e, &loop);
-    set_slots(e, op->results, phis.items);
+    set_slots(e, op->results, phis);
     e->loop = enclosing;
     e->mask = outer;
 }

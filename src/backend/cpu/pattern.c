@@ -105,7 +105,8 @@ static bool with_constant(const cpu_emitter *e, const ir_value *op, cpu_lanes x,
 
 static bool find_offsets(const cpu_emitter *e, const ir_value *op, const cpu_lanes *v, LLVMValueRef *bases,
                          cpu_lanes *result) {
-    for (size_t i = 0; i < op->operand_count; i++)
+    if (!v[0].offsets) return false;
+    for (size_t i = 1; i < op->operand_count; i++)
         if (!v[i].offsets) return false;
     // A small constant goes into the offsets, so that the reads of a stencil share their base.
     const ir_value *last = op->operands[op->operand_count - 1];

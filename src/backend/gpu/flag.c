@@ -80,7 +80,8 @@ uint32_t gpu_launch_count(const gpu_flag *flag) { return flag->launches; }
 static void free_flag(void *resource) {
     gpu_flag *flag = resource;
     if (gpu_is_inherited()) return;
-    if (flag->is_busy) wait_for_mark(flag, &(atomic_bool){true}, NULL);
+    atomic_bool is_cancelled = true;
+    if (flag->is_busy) wait_for_mark(flag, &is_cancelled, NULL);
     arena_free(flag->memory);
 }
 
