@@ -46,9 +46,9 @@ static interval divide(const ir_value *op, interval x, interval y) {
 
 static interval shift(const ir_value *op, interval x, interval y) {
     int width = ir_type_bits(op->type);
-    if (y.low < 0 || y.high < y.low || y.high >= width) y = (interval){0, width - 1};
+    if (y.low < 0 || y.high >= width) y = (interval){0, width - 1};
     if (op->op == IR_USHR && x.low < 0) return interval_fit(op->type, 0, (((wide)1 << width) - 1) >> y.low);
-    wide least = (wide)1 << y.low, most = (wide)1 << y.high;
+    wide least = (wide)1 << (y.low & 63), most = (wide)1 << (y.high & 63);
     exact corners = op->op == IR_SHL ? hull(x.low * least, x.low * most, x.high * least, x.high * most)
                                      : hull(x.low >> y.low, x.low >> y.high, x.high >> y.low, x.high >> y.high);
     return interval_fit(op->type, corners.low, corners.high);

@@ -103,7 +103,7 @@ TEST(the_environment_reaches_kernels) {
 
 static void cancel_scene(int signal) {
     (void)signal;
-    isobit_scene_cancel(scene);
+    isobit_scene_cancel(scene); // NOLINT(bugprone-signal-handler): the header promises that it is safe
 }
 
 static void run_until_interrupted(void) {
