@@ -20,6 +20,21 @@ static void append_file(text_buffer *out, int file) {
         text_append_bytes(out, piece, (size_t)size);
 }
 
+// clang gives a struct's first member the index OpConstantNull, where validators insist on an OpConstant.
+static void spell_out_zeros(text_buffer *out, const uint32_t *words, size_t count) {
+    enum { HEADER_WORDS = 5, TYPE_INT = 4 << 16 | 21, CONSTANT = 4 << 16 | 43, CONSTANT_NULL = 3 << 16 | 46 };
+    uint32_t index_type = 0;
+    for (size_t at = 0, size; at < count; at += size) {
+        const uint32_t *next = words + at;
+        size = MIN(at ? MAX(*next >> 16, 1) : HEADER_WORDS, count - at);
+        if (*next == TYPE_INT && size == 4 && next[2] == 32) index_type = next[1];
+        if (*next == CONSTANT_NULL && size == 3 && next[1] == index_type)
+            text_append_bytes(out, (uint32_t[]){CONSTANT, index_type, next[2], 0}, 4 * sizeof *words);
+        else
+            text_append_bytes(out, next, size * sizeof *words);
+    }
+}
+
 // Returns 0 or the number of an error.
 static int run(char *const *words, const int *files, int *status) {
     posix_spawn_file_actions_t actions;
@@ -48,7 +63,8 @@ bool gpu_compile_to_spirv(text_buffer *out, const text_buffer *opencl, diag_list
                      "--target=spirv64",
                      "-cl-std=CL1.2",
                      "-cl-fp32-correctly-rounded-divide-sqrt",
-                     "-O2",
+                     "-O0", // optimising makes integers of widths that SPIR-V lacks
+
                      "-w",
                      "-c",
                      "-x",
@@ -61,6 +77,9 @@ bool gpu_compile_to_spirv(text_buffer *out, const text_buffer *opencl, diag_list
     if (error)
         return diag_fail(diags, DIAG_BACKEND, "SPIR-V needs clang 22 or later, which ISOBIT_CLANG may name: %s: %s",
                          words[0], strerror(error));
-    append_file(out, files[status ? STDERR_FILENO : STDOUT_FILENO]);
-    return !status || diag_fail(diags, DIAG_BACKEND, "%s cannot compile to SPIR-V:\n%s", words[0], text_string(out));
+    text_buffer said = {.memory = out->memory};
+    append_file(&said, files[status ? STDERR_FILENO : STDOUT_FILENO]);
+    if (status) return diag_fail(diags, DIAG_BACKEND, "%s cannot compile to SPIR-V:\n%s", words[0], text_string(&said));
+    spell_out_zeros(out, (const uint32_t *)said.data, said.length / sizeof(uint32_t));
+    return true;
 }
