@@ -23,7 +23,10 @@ typedef struct {
     void (*close)(format_writer *writer);
 } file_format;
 
-extern const file_format npy_format, png_format, jpeg_format, ppm_format, pgm_format, wav_format, flac_format;
+extern const file_format npy_format, png_format, jpeg_format, ppm_format, pgm_format, wav_format, flac_format,
+    raw_format;
+
+bool format_is_bytes(const isobit_port *port); // Rows<Int as u8>, which takes any file but a .npy as raw
 
 // Reads the file as data for the port. NULL after reporting why not.
 dataset *format_load(const char *path, const isobit_port *port);
