@@ -28,6 +28,10 @@ file(GLOB_RECURSE api_sources CONFIGURE_DEPENDS src/api/*.c)
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 list(REMOVE_ITEM core_sources "" ${cli_sources})
 
+# These are text that exported C starts with.
+file(GLOB export_support CONFIGURE_DEPENDS src/export/support/*.h)
+set_source_files_properties(src/export/text.c PROPERTIES OBJECT_DEPENDS "${export_support}")
+
 add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC src include)
 target_link_libraries(core PUBLIC llvm m pthread ${CMAKE_DL_LIBS})

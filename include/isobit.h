@@ -182,6 +182,11 @@ typedef void isobit_writer(void *user, const char *text, size_t length);
 isobit_status isobit_emit(isobit_context *context, const char *path, const char *text, const char *format,
                           isobit_writer *write, void *user);
 
+// Writes a scene (.esn), or the kernels of a .ssp file, as C11 that needs only libc. `write` is called with `header`
+// for the text of NAME.h, and with `source` for that of NAME.c. Nothing is written unless all is.
+isobit_status isobit_export_c(isobit_context *context, const char *path, const char *text, const char *name,
+                              isobit_writer *write, void *header, void *source);
+
 // ---- Fields ----
 
 // A counted reference to a result. The library never changes it, and it may outlive its scene.

@@ -20,7 +20,10 @@ static const cli_command commands[] = {
      OPTIONS_RUN, command_explain},
     {"verify", "FILE", "as run, on every back end present; names the first node and element that differ", PATHS_ONE,
      OPTIONS_RUN & ~OPTIONS_REALTIME, command_verify},
-    {"gpu", "FILE", "write device code for each kernel in the file", PATHS_ONE, OPTIONS_EMIT, command_gpu},
+    {"gpu", "FILE", "write device code for each kernel in the file", PATHS_ONE, OPTIONS_EMIT | OPTIONS_CODE,
+     command_gpu},
+    {"export-c", "FILE", "write a scene, or a file's grid kernels, as C that needs only libc", PATHS_ONE, OPTIONS_CODE,
+     command_export_c},
     {"devices", "", "list the back ends and devices found, and why one is missing", PATHS_NONE, 0, command_devices},
 };
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };
@@ -30,7 +33,7 @@ static void print_overview(FILE *to) {
           "Usage: isobit COMMAND [OPTIONS], isobit COMMAND --help, isobit --version\n\nCommands:\n",
           to);
     for (const cli_command *command = commands; command < commands + COMMAND_COUNT; command++)
-        fprintf(to, "  %-8s%-9s%s\n", command->name, command->operands, command->summary);
+        fprintf(to, "  %-9s%-9s%s\n", command->name, command->operands, command->summary);
 }
 
 static void print_help(void) {

@@ -143,7 +143,8 @@ static const option table[] = {
     {"--json", OPTIONS_JSON, "give bench's figures as JSON", FLAG(json)},
     {"--emit", OPTIONS_EMIT, "metal, opencl, spirv, ptx or cuda",
      VALUE("FORMAT", "metal, opencl, spirv, ptx or cuda", set_emit)},
-    {"-o", OPTIONS_EMIT, "where the code goes (standard output)", VALUE("FILE", "a file", set_code_path)},
+    {"-o", OPTIONS_CODE, "where the code goes (standard output); export-c writes FILE.h and FILE.c",
+     VALUE("FILE", "a file", set_code_path)},
     {"--backend", OPTIONS_BACKEND, "auto, interp, cpu, cuda or opencl (ISOBIT_BACKEND, or auto)",
      VALUE("NAME", "auto, interp, cpu, cuda or opencl", set_backend)},
     {"--threads", OPTIONS_BACKEND, "CPU threads (the cores that this process may use)",
@@ -208,6 +209,8 @@ static bool check_fit(const cli_command *command, const cli_options *options, co
         if ((table[i].set & scene_only) && path_is_script(options->paths[0]))
             return report_error("%s is for scenes, and %s is a script", table[i].name, options->paths[0]);
     }
+    if (command->accepts == OPTIONS_CODE && !options->code_path)
+        return report_error("`%s` needs -o NAME, for NAME.h and NAME.c", command->name);
     return !(command->accepts & OPTIONS_EMIT) || options->emit
            || report_error("`%s` needs --emit metal, opencl, spirv, ptx or cuda", command->name);
 }

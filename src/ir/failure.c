@@ -24,7 +24,7 @@ void ir_append_failure_message(text_buffer *out, const ir_failure *failure) {
     append_filled(out, failure->site->message, failure);
 }
 
-static void append_place(text_buffer *out, source_span where) {
+void ir_append_place(text_buffer *out, source_span where) {
     if (!where.file) return;
     source_position position = source_locate(where);
     text_printf(out, "at %s:%zu:%zu, ", where.file->path, position.line, position.column);
@@ -70,7 +70,7 @@ static bool write_report(void *context) {
     text_buffer out = {.memory = r->scratch};
     ir_append_failure_message(&out, r->failure);
     text_append(&out, "\n  ");
-    append_place(&out, site->where);
+    ir_append_place(&out, site->where);
     append_culprit(&out, r);
     if (site->detail) {
         text_append(&out, ": ");

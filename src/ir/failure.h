@@ -18,3 +18,5 @@ bool ir_report_failure(diag_list *diags, const ir_failure *failure, const ir_ker
                        ir_extent walked, uint32_t axes);
 // The message alone, with its operands filled in.
 void ir_append_failure_message(text_buffer *out, const ir_failure *failure);
+// "at FILE:LINE:COLUMN, ", or nothing for a span of no file.
+void ir_append_place(text_buffer *out, source_span where);

@@ -178,3 +178,17 @@ void gpu_print_atomic(gpu_printer *p, const ir_value *op) {
     text_append(&call, ")");
     gpu_define(p, op, call.data);
 }
+
+void gpu_print_accumulate(gpu_printer *p, const ir_value *op) {
+    ir_part part = op->array->layout.parts[op->part];
+    const char *cell = is_bytes(op->array) ? place(p, op, scalar_type(part.storage), part.offset) : element(p, op);
+    const char *total = gpu_name(p, op);
+    gpu_define(p, op, op->index == IR_COMBINE_LAST ? gpu_name(p, op->operands[1]) : cell);
+    if (op->index != IR_COMBINE_LAST) {
+        ir_value *operands[] = {(ir_value *)op, op->operands[1]};
+        ir_value combined = {ir_combine_op(op->index, op->type), op->type, .operand_count = 2, .operands = operands};
+        gpu_line(p, "%s = %s;", total, gpu_pure_expression(p, &combined));
+    }
+    bool makes_nans = op->index == IR_COMBINE_SUM && ir_is_float(op->type);
+    gpu_line(p, "%s = %s;", cell, makes_nans ? gpu_canonical(p, op->type, total) : total);
+}

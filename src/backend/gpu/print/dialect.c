@@ -86,7 +86,7 @@ static const char *spell_for_cuda(const ir_value *op) {
     }
 }
 
-const gpu_dialect gpu_cuda_dialect = {cuda_prelude, spell_for_cuda, 48 << 10};
+const gpu_dialect gpu_cuda_dialect = {cuda_prelude, spell_for_cuda, 48 << 10, false};
 
 // OpenCL C and Metal share their names for numbers and for most functions.
 #define SHADER_PRELUDE                                                                                            \
@@ -197,8 +197,8 @@ static const char metal_prelude[] =
 
 const gpu_dialect gpu_metal_dialect = {.prelude = metal_prelude};
 
-// The status is a gpu_status. Neither conversion of halves computes with a subnormal F32.
-const char gpu_common_prelude[] =
+// The status is a gpu_status.
+const char gpu_flag_prelude[] =
     "typedef struct { u32 launch, least; } isobit_status;\n"
     "FUNCTION void raise_flag(GLOBAL isobit_status *status, u32 launch, i64 key) {\n"
     "    u32 least = key < 0xfffffffc ? (u32)key + 2 : 0xfffffffe;\n"
@@ -206,7 +206,10 @@ const char gpu_common_prelude[] =
     "    ATOMIC(min, GLOBAL, u32, &status->least, least);\n"
     "    ATOMIC(min, GLOBAL, u32, &status->launch, launch);\n"
     "}\n"
-    "FUNCTION i64 key_of(u32 least) { return least >= 0xfffffffe ? 0x7fffffffffffffff : (i64)least - 2; }\n"
+    "FUNCTION i64 key_of(u32 least) { return least >= 0xfffffffe ? 0x7fffffffffffffff : (i64)least - 2; }\n";
+
+// Neither conversion computes with a subnormal F32.
+const char gpu_half_prelude[] =
     "FUNCTION i32 to_half(f32 x) {\n"
     "    i32 sign = bits_f32(x) >> 16 & 0x8000, size = bits_f32(x) & 0x7fffffff;\n"
     "    if (size > 0x7f800000) return 0x7e00;\n"

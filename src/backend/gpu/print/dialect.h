@@ -22,7 +22,10 @@ typedef struct {
     const char *(*spell)(const ir_value *op);
     // Above this many bytes, shared arrays are parts of `shared_memory`, which the launch must size. 0 for never.
     size_t most_static_shared_bytes;
+    // One thread runs a launch that was lowered for a CPU, task by task, and is given `shared_memory` as an argument.
+    // A failure goes to note_failure() with its operands and its entry in the table ENTRY_sites.
+    bool is_sequential;
 } gpu_dialect;
 
 extern const gpu_dialect gpu_cuda_dialect, gpu_opencl_dialect, gpu_metal_dialect;
-extern const char gpu_common_prelude[]; // follows the dialect's
+extern const char gpu_flag_prelude[], gpu_half_prelude[]; // follow the dialect's

@@ -7,7 +7,8 @@ enum { POINTER_BYTES = 8 };
 
 void gpu_print_prelude(text_buffer *out, const gpu_dialect *dialect) {
     text_append(out, dialect->prelude);
-    text_append(out, gpu_common_prelude);
+    text_append(out, gpu_flag_prelude);
+    text_append(out, gpu_half_prelude);
 }
 
 static ir_type item_type(const ir_array *array) { return ir_storages[array->layout.parts[0].storage].stored; }
@@ -133,7 +134,7 @@ static void print_head(gpu_printer *p, arena *memory, const usage *used) {
 static void print_shared(gpu_printer *p, const ir_array *array, bool is_dynamic) {
     size_t *offset = &p->entry->dynamic_shared_bytes;
     if (is_dynamic) {
-        if (!*offset) gpu_line(p, "extern SHARED_ARRAY u32x4 shared_memory[];");
+        if (!*offset && !p->style->dialect->is_sequential) gpu_line(p, "extern SHARED_ARRAY u32x4 shared_memory[];");
         gpu_line(p, "SHARED u8 *s%u = (SHARED u8 *)shared_memory + %zu;", array->id, *offset);
         *offset += array_bytes(array);
         return;
@@ -168,7 +169,8 @@ gpu_entry gpu_print(arena *memory, text_buffer *out, const gpu_style *style, con
                      .style = style,
                      .code = code,
                      .entry = &entry,
-                     .waits = gpu_find_waits(scratch, code),
+                     .waits = style->dialect->is_sequential ? NEW_ARRAY(scratch, bool, code->value_count)
+                                                            : gpu_find_waits(scratch, code),
                      .is_written = used.is_written,
                      .names = NEW_ARRAY(scratch, const ir_value *, code->value_count),
                      .words = NEW_ARRAY(scratch, struct gpu_word *, code->value_count)};

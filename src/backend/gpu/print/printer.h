@@ -32,6 +32,7 @@ void gpu_find_words(gpu_printer *p, const ir_block *block); // before its ops ar
 void gpu_print_load(gpu_printer *p, const ir_value *op);
 void gpu_print_store(gpu_printer *p, const ir_value *op);
 void gpu_print_atomic(gpu_printer *p, const ir_value *op);
+void gpu_print_accumulate(gpu_printer *p, const ir_value *op);
 
 // By id, the ops outside a foreach that must wait for the workgroup, since they could meet an earlier foreach's
 // accesses.

@@ -90,6 +90,10 @@ static const char *open_foreach(gpu_printer *p, const ir_value *op) {
     int width = ir_type_bits(op->operands[0]->type);
     int64_t count = known_count(op), lanes = p->entry->lanes;
     bool in_order = op->index == IR_IN_ORDER;
+    if (p->style->dialect->is_sequential) {
+        gpu_line(p, "for (i%d k = 0, n = %s > %s ? %s - %s : 0; k < n; k++) {", width, end, first, end, first);
+        return "k";
+    }
     if (!in_order && (count == lanes || (count < 0 && ir_contains(op->blocks[0], IR_BARRIER)))) {
         gpu_line(p, "{");
         return "THREAD";
@@ -151,7 +155,22 @@ static void print_shuffle(gpu_printer *p, const ir_value *op) {
     gpu_define(p, op, ir_is_float(op->type) ? text_format(p->memory, "%s_of_bits(%s)", type, value) : value);
 }
 
+// Returns whether the op is one that sequential code has its own form of.
+static bool print_sequential(gpu_printer *p, const ir_value *op) {
+    switch (op->op) {
+    case IR_FAIL:
+        gpu_line(p, "note_failure(status, %s, %s_sites + %s, %s, %s);%s", gpu_name(p, op->operands[0]), p->entry->name,
+                 gpu_name(p, op->operands[1]), gpu_name(p, op->operands[2]), gpu_name(p, op->operands[3]),
+                 op->index == IR_ENDS_TASK ? " return;" : "");
+        return true;
+    case IR_LEAST: gpu_define(p, op, "status->key"); return true;
+    case IR_ACCUMULATE: gpu_print_accumulate(p, op); return true;
+    default: return op->op == IR_PREFETCH || op->op == IR_WAIT_TURN || op->op == IR_PASS_TURN;
+    }
+}
+
 static void print_op(gpu_printer *p, const ir_value *op) {
+    if (p->style->dialect->is_sequential && print_sequential(p, op)) return;
     if (p->waits[op->id]) gpu_line(p, "BARRIER();");
     switch (op->op) {
     case IR_IF: print_if(p, op); break;
@@ -195,6 +214,10 @@ static bool looks_as_group(const ir_block *block) {
 // Cancelling may change the status at any moment, so threads that will wait for each other must agree on it.
 void gpu_print_body(gpu_printer *p) {
     const ir_block *body = &p->code->body;
+    if (p->style->dialect->is_sequential) {
+        print_code(p, body);
+        return;
+    }
     const char *is_late = text_format(p->memory, "status->launch < %s", member(p, "launch"));
     bool acts_as_group = ir_any(body, waits_for_others, p) || looks_as_group(body);
     gpu_line(p, "if (%s) return;", acts_as_group ? vote(p, is_late) : is_late);

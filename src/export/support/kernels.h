@@ -1,0 +1,209 @@
+
+// ---- Running a kernel, and wording its first failure ----
+
+enum { NONE = -1, AXES = 3, KEY_LEVEL_SHIFT = 56 };
+
+typedef struct {
+    const char *message, *place, *detail;
+    bool has_operands; // for {0} and {1}; {L} and {H} are the halves of the first
+} site;
+
+// The first failure has the least key: a level, and below it one more than the element.
+typedef struct {
+    i64 key, operands[2];
+    const site *at;
+} isobit_status;
+
+static void note_failure(isobit_status *status, i64 key, const site *at, i64 first, i64 second) {
+    if (key < status->key) *status = (isobit_status){key, {first, second}, at};
+}
+
+typedef void routine(isobit_status *status, const scalar *params, u8 *const *buffers, i64 task, u8 *shared);
+
+static void pack(void *params, size_t offset, size_t bytes, const scalar *from, size_t count) {
+    for (size_t i = 0; i < count; i++) memcpy((u8 *)params + offset + i * bytes, from + i, bytes);
+}
+
+typedef struct {
+    routine *task;
+    int tasks; // the param that holds their number
+    size_t shared_bytes;
+} launch;
+
+typedef struct {
+    int port, bytes; // NONE for a temporary, and the param that holds its size
+} buffer;
+
+// A kernel's scalars are its params, each port's sides, the domain's sides, and each port's sides as they are read.
+typedef struct {
+    const char *name;
+    int axes, port_count, first_side;
+    bool is_reduce, walks_input, ends_at_failure;
+    int target, target_axes; // a scatter's port, or NONE
+    int along;               // the axis of a scan, whose failures are ranked by line
+    i64 group[AXES];         // of a grid kernel in lockstep, whose failures are ranked by group
+    routine *threads;        // of a grid kernel, with its `pre` lines
+
+    int param_count, buffer_count, launch_count;
+    const int *params; // the scalar that each is, or NONE for the next that `setup` gives
+    routine *setup;
+    const buffer *buffers;
+    const launch *launches;
+} kernel;
+
+static scalar *sides_of_port(const kernel *code, scalar *scalars, int port) {
+    return scalars + code->first_side + AXES * port;
+}
+static scalar *sides_of_domain(const kernel *code, scalar *scalars) {
+    return sides_of_port(code, scalars, code->port_count);
+}
+
+// A field always has one record, so an empty one can be read as a single zero.
+static void set_sides(const kernel *code, scalar *scalars, int port, const i64 *side) {
+    bool reads_zero = !code->threads && !(side[0] && side[1] && side[2]);
+    for (int axis = 0; axis < AXES; axis++) {
+        sides_of_port(code, scalars, port)[axis].i = side[axis];
+        sides_of_port(code, scalars, code->port_count + 1 + port)[axis].i = reads_zero ? 1 : side[axis];
+    }
+}
+
+typedef struct {
+    char *text; // of ERROR_BYTES, or NULL
+    size_t length;
+    const char *node; // that is running, or NULL
+    i64 frame;
+} report;
+
+// Returns false, as do all that report.
+static bool say(report *out, const char *format, ...) {
+    if (!out->text || out->length >= ERROR_BYTES) return false;
+    va_list arguments;
+    va_start(arguments, format);
+    out->length += (size_t)vsnprintf(out->text + out->length, ERROR_BYTES - out->length, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+static void say_filled(report *out, const char *text, const isobit_status *failed) {
+    while (*text) {
+        bool is_operand =
+            failed->at->has_operands && text[0] == '{' && text[1] && strchr("01LH", text[1]) && text[2] == '}';
+        i64 operand = failed->operands[text[1] == '1'];
+        if (is_operand)
+            say(out, "%" PRId64, text[1] == 'L' ? (i32)operand : text[1] == 'H' ? operand >> 32 : operand);
+        else
+            say(out, "%c", *text);
+        text += is_operand ? 3 : 1;
+    }
+}
+
+static i64 thread_of_rank(const kernel *code, const scalar *side, i64 rank) {
+    i64 size = code->group[0] * code->group[1] * code->group[2], thread = 0, stride = 1;
+    if (!size) return rank;
+    i64 group = rank / size, lane = rank % size;
+    for (int axis = 0; axis < AXES; axis++) {
+        i64 lanes = code->group[axis], across = side[axis].i / lanes;
+        thread += (group % across * lanes + lane % lanes) * stride;
+        group /= across, lane /= lanes, stride *= side[axis].i;
+    }
+    return thread;
+}
+
+static i64 element_of_step(const scalar *side, int along, i64 step) {
+    i64 stride = 1, line = step / side[along].i;
+    for (int axis = 0; axis < along; axis++) stride *= side[axis].i;
+    return (line / stride * side[along].i + step % side[along].i) * stride + line % stride;
+}
+
+static void say_element(report *out, const kernel *code, scalar *scalars, i64 key) {
+    i64 element = (key & (((i64)1 << KEY_LEVEL_SHIFT) - 1)) - 1;
+    if (element < 0) return;
+    bool in_target = code->target != NONE && key >> KEY_LEVEL_SHIFT;
+    const scalar *side = in_target ? sides_of_port(code, scalars, code->target) : sides_of_domain(code, scalars);
+    if (code->along) element = element_of_step(side, code->along, element);
+    int axes = in_target ? code->target_axes : code->axes;
+    say(out, code->threads ? ", thread %" PRId64 : ", element %" PRId64, thread_of_rank(code, side, element));
+    if (code->threads || axes < 2 || !side[0].i || !side[1].i || !side[2].i) return;
+    i64 row = element / side[0].i;
+    say(out, " (x = %" PRId64 ", y = %" PRId64, element % side[0].i, row % side[1].i);
+    say(out, axes == 3 ? ", z = %" PRId64 ")" : ")", row / side[1].i);
+}
+
+// `code` is NULL for a failure outside a kernel.
+static bool say_failure(report *out, const isobit_status *failed, const kernel *code, scalar *scalars) {
+    say_filled(out, failed->at->message, failed);
+    say(out, "\n  %s", failed->at->place);
+    if (out->node) say(out, "in node %s", out->node);
+    if (code && code->threads) say(out, out->node ? ", kernel %s" : "in kernel %s", code->name);
+    if (code) say_element(out, code, scalars, failed->key);
+    if (out->node || !code) say(out, out->node ? ", frame %" PRId64 : "before frame %" PRId64, out->frame);
+    if (!failed->at->detail) return false;
+    say(out, ": ");
+    say_filled(out, failed->at->detail, failed);
+    return false;
+}
+
+// Zeroed memory, or NULL after reporting.
+static void *take_memory(report *out, u64 bytes) {
+    void *memory = bytes < SIZE_MAX / 2 ? calloc(1, (size_t)bytes + 1) : NULL;
+    if (!memory) say(out, "out of memory: cannot allocate %" PRIu64 " bytes", bytes);
+    return memory;
+}
+
+static bool find_threads(report *out, const kernel *code, scalar *scalars) {
+    isobit_status status = {.key = INT64_MAX};
+    scalar *side = sides_of_domain(code, scalars);
+    code->threads(&status, scalars, (u8 *[]){(u8 *)side}, 0, NULL);
+    for (int axis = 0; axis < AXES; axis++)
+        if (side[axis].i < 0) side[axis].i = 0;
+    return !status.at || say_failure(out, &status, code, scalars);
+}
+
+// `params` has room for twice their number.
+static void size_launches(const kernel *code, const scalar *scalars, scalar *params) {
+    scalar *derived = params + code->param_count;
+    for (int i = 0; i < code->param_count; i++)
+        if (code->params[i] != NONE) params[i] = scalars[code->params[i]];
+    code->setup(NULL, params, (u8 *[]){(u8 *)derived}, 0, NULL);
+    for (int i = 0; i < code->param_count; i++)
+        if (code->params[i] == NONE) params[i] = *derived++;
+}
+
+static bool run_launches(report *out, const kernel *code, scalar *scalars, const scalar *params, u8 *const *buffers) {
+    isobit_status status = {.key = INT64_MAX};
+    for (const launch *next = code->launches; next < code->launches + code->launch_count; next++) {
+        if (params[next->tasks].i <= 0) continue;
+        u8 *shared = take_memory(out, next->shared_bytes);
+        if (!shared) return false;
+        for (i64 task = 0; task < params[next->tasks].i && !(status.at && code->ends_at_failure); task++)
+            next->task(&status, params, buffers, task, shared);
+        free(shared);
+    }
+    return !status.at || say_failure(out, &status, code, scalars);
+}
+
+// Memories are changed in place.
+static bool run_job(report *out, const kernel *code, scalar *scalars, u8 *const *ports) {
+    if (!code->launch_count) return true;
+    scalar *params = take_memory(out, 2 * (u64)code->param_count * sizeof *params);
+    u8 **buffers = params ? take_memory(out, (u64)code->buffer_count * sizeof *buffers) : NULL;
+    bool ok = buffers != NULL;
+    if (ok) size_launches(code, scalars, params);
+    for (int i = 0; ok && i < code->buffer_count; i++) {
+        buffer wanted = code->buffers[i];
+        buffers[i] = wanted.port == NONE ? take_memory(out, params[wanted.bytes].u) : ports[wanted.port];
+        ok = wanted.port != NONE || buffers[i];
+    }
+    ok = ok && run_launches(out, code, scalars, params, buffers);
+    for (int i = 0; buffers && i < code->buffer_count; i++)
+        if (code->buffers[i].port == NONE) free(buffers[i]);
+    free(buffers);
+    free(params);
+    return ok;
+}
+
+// The caller may round otherwise, flush subnormals or trap.
+static void enter_default_mode(fenv_t *callers) {
+    fegetenv(callers);
+    fesetenv(FE_DFL_ENV);
+}
