@@ -5,9 +5,10 @@ import runpy
 import subprocess
 from pathlib import Path
 
-import isobit
 import numpy as np
 import pytest
+
+import isobit
 
 MACHINES = Path(__file__).parents[2] / "examples" / "machines"
 assemble = runpy.run_path(MACHINES / "assemble.py")["assemble"]

@@ -6,9 +6,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import isobit
 import numpy as np
 import pytest
+
+import isobit
 
 MACHINES = Path(__file__).parents[2] / "examples" / "machines"
 MEMORY_BYTES, CODE, TRIALS = 0x40000, 0x30000, 8000
@@ -30,12 +31,13 @@ output new_registers <- core.registers;
 
 
 def is_comparable(op):
-    """Not if the architecture leaves it unpredictable, or it calls on the world outside."""
+    """Not if the architecture leaves it unpredictable or lacks it, or it calls on the world outside."""
     is_empty_list = op & 0xF0FF == 0xC000 or op in (0xB400, 0xBC00)
     is_odd_branch = op >> 8 == 0x47 and (op & 7 or op == 0x47F8)
-    is_odd_state_change = op >> 5 == 0xB660 >> 5 and op & 15 != 2
+    is_odd_state_change = op >> 6 == 0xB640 >> 6 and op not in (0xB662, 0xB672)
     is_hint_or_call = op >> 8 in (0xBE, 0xDF) or (op >> 8 == 0xBF and op != 0xBF00)
-    return not (is_empty_list or is_odd_branch or is_odd_state_change or is_hint_or_call or op >= 0xE800)
+    is_only_in_later_cores = op & 0xF500 == 0xB100 or op >= 0xE800  # cbz and Thumb-2, which Unicorn runs
+    return not (is_empty_list or is_odd_branch or is_odd_state_change or is_hint_or_call or is_only_in_later_cores)
 
 
 def random_instruction(rng):

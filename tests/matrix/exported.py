@@ -83,6 +83,6 @@ class Scene:
         digests = ""
         for _ in range(frames):
             if failure := self.advance():
-                return digests, f"runtime error: {failure}\n"
+                return digests, f"{failure}\n"
             digests += "".join(f"{name} sha256:{hashlib.sha256(self.get(name)).hexdigest()}\n" for name in self.outputs)
         return digests, ""

@@ -198,7 +198,7 @@ def test_grid_kernels(tmp_path):
     build("kernels.ssp", tmp_path, COMPILERS[-1], "-std=c11", "-pedantic", cwd=tmp_path)
     subprocess.run([COMPILERS[-1], "caller.c", "./made.so", "-o", "caller"], cwd=tmp_path, check=True)
     traps = [isobit("run", "kernels.ssp", f"--param=n={n}", folder=tmp_path).stderr for n in (4000000000, 1)]
-    wanted = "".join(trap.removeprefix("runtime error: ") for trap in traps)
+    wanted = "".join(traps)
     overlap = "arguments `error` and `y` of `double` overlap, and `y` is written\n"
     assert subprocess.check_output("./caller", cwd=tmp_path, text=True) == f"2 4 7\n{wanted}{overlap}"
 

@@ -131,6 +131,7 @@ static void say_element(report *out, const kernel *code, scalar *scalars, i64 ke
 
 // `code` is NULL for a failure outside a kernel.
 static bool say_failure(report *out, const isobit_status *failed, const kernel *code, scalar *scalars) {
+    say(out, "runtime error: ");
     say_filled(out, failed->at->message, failed);
     say(out, "\n  %s", failed->at->place);
     if (out->node) say(out, "in node %s", out->node);

@@ -80,6 +80,7 @@ typedef union {
 #define TABLE static const
 #define FUNCTION static inline
 #define ATOMIC(how, space, type, place, ...) update_##how##_##type((type *)(place), __VA_ARGS__)
+#define ATOMIC_CAS(...) ATOMIC(cas, __VA_ARGS__)
 
 #define FLOAT_OPS(T, I, suffix, as_float, as_integer)                       \
     FUNCTION T fadd_##T(T a, T b) { return a + b; }                         \
