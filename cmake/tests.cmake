@@ -8,6 +8,8 @@ function(add_isobit_test name)
     cmake_parse_arguments(PARSE_ARGV 1 test "" "" "COMMAND;ENVIRONMENT")
     add_test(NAME ${name} COMMAND ${test_COMMAND} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     set_property(TEST ${name} PROPERTY ENVIRONMENT ISOBIT_CACHE=${PROJECT_BINARY_DIR}/cache ISOBIT_VERIFY=1
+                                                   POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/cache/pocl
+                                                   POCL_WORK_GROUP_SPECIALIZATION=0 # or it compiles each kernel twice
                                                    ${test_ENVIRONMENT})
     set_property(TEST ${name} PROPERTY TIMEOUT 900)
 endfunction()

@@ -51,7 +51,7 @@ def make_inputs():
 @dataclass
 class Outcome:
     columns: dict  # by feature
-    launches: list  # names and back ends
+    launches: list  # names and back ends, without the reruns that find the text of a failure
     message: str
 
 
@@ -82,8 +82,9 @@ class Bench:
         options = [*self.inputs, "--backend", backend, "--param", f"trap={trap}", "--frames", "2", "--window", "64x48"]
         options += [f"--out={output}={file}" for output, file in files.items()]
         done = isobit("run", f"{name}.esn", *options, folder=self.folder, ISOBIT_GPU_TRACE="1")
-        trace = re.compile(r"^isobit: (\S+) ran on (\w+).*\n", re.MULTILINE)
-        outcome = Outcome({}, trace.findall(done.stderr), trace.sub("", done.stderr))
+        trace = re.compile(r"^isobit: (\S+) ran on (\w+)(.*)\n", re.MULTILINE)
+        launches = [line[:2] for line in trace.findall(done.stderr) if not (trap and line[2].startswith(": rerun"))]
+        outcome = Outcome({}, launches, trace.sub("", done.stderr))
         assert done.returncode == (1 if trap else 0), done.stderr
         for output, file in {} if trap else files.items():
             array = np.load(self.folder / file)

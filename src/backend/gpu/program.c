@@ -50,6 +50,7 @@ program *gpu_compile(device *self, arena *memory, const launch_source *launch, d
     arena *scratch = arena_new(memory);
     program *made = NEW(memory, program);
     text_buffer source = {.memory = scratch};
+    if (self->traits.preamble) text_append(&source, self->traits.preamble);
     gpu_print_prelude(&source, self->traits.style.dialect);
     made->owner = self;
     made->entry = gpu_print(memory, &source, &self->traits.style, "isobit_launch", launch->lanes, launch->function);

@@ -31,10 +31,19 @@ struct gpu_link {
     const char *architecture;
 };
 
+// Fetching the status takes as long as a small launch, so a kernel that raises the flag also sets an alarm in the
+// host's memory. Its address follows the status.
+static const char preamble[] = "#define ALARM(status) (**(volatile u32 **)((status) + 1) = 1)\n";
+
 struct gpu_signal {
     nv_address status;
-    gpu_status *fetched; // pinned, so that copies from and to it do not wait for the queue
+    struct {
+        volatile uint32_t alarm;
+        gpu_status zeros;
+    } *pinned;
     nv_event mark;
+    gpu_status fetched;
+    bool is_fetching;
 };
 
 static gpu_fault fault_of(unsigned status) {
@@ -88,6 +97,7 @@ static void describe(arena *memory, const gpu_link *link, int compiler, gpu_trai
                    .has_shuffles = true,
                    .tasks_may_wait = true},
         .compiler = text_format(memory, "NVRTC %d %s", compiler, link->architecture),
+        .preamble = preamble,
         .style = {&gpu_cuda_dialect, MOST_ARGUMENT_BYTES, false},
         .most_table_bytes = SIZE_MAX,
         .most_private_bytes = MOST_PRIVATE_BYTES,
@@ -199,18 +209,21 @@ static gpu_fault cuda_copy(gpu_link *link, void *to, void *from, size_t bytes) {
 static void free_signal(void *resource) {
     gpu_signal *signal = resource;
     if (signal->mark) CALL(cuEventDestroy_v2, signal->mark);
-    if (signal->fetched) CALL(cuMemFreeHost, signal->fetched);
+    if (signal->pinned) CALL(cuMemFreeHost, signal->pinned);
     if (signal->status) CALL(cuMemFree_v2, signal->status);
 }
 
 static gpu_fault cuda_signal_new(gpu_link *link, arena *memory, gpu_signal **made, void **status) {
-    (void)link;
     gpu_signal *signal = *made = NEW(memory, gpu_signal);
     arena_defer(memory, free_signal, signal);
-    gpu_fault fault = CALL(cuMemAlloc_v2, &signal->status, sizeof(gpu_status));
-    if (!fault) fault = CALL(cuMemAllocHost_v2, (void **)&signal->fetched, 2 * sizeof(gpu_status));
+    gpu_fault fault = CALL(cuMemAlloc_v2, &signal->status, sizeof(gpu_status) + sizeof signal->pinned);
+    if (!fault) fault = CALL(cuMemAllocHost_v2, (void **)&signal->pinned, sizeof *signal->pinned);
+    if (!fault) fault = CALL(cuEventCreate, &signal->mark, NV_CU_EVENT_DISABLE_TIMING);
+    if (fault) return fault;
+    signal->pinned->alarm = 0;
+    signal->pinned->zeros = (gpu_status){0};
     *status = (void *)signal->status;
-    return fault ? fault : CALL(cuEventCreate, &signal->mark, NV_CU_EVENT_DISABLE_TIMING);
+    return cuda_upload(link, (gpu_status *)*status + 1, &signal->pinned, sizeof signal->pinned);
 }
 
 static gpu_fault cuda_interrupt(gpu_link *link, gpu_signal *signal) {
@@ -218,26 +231,25 @@ static gpu_fault cuda_interrupt(gpu_link *link, gpu_signal *signal) {
     nv_stream aside;
     gpu_fault fault = CALL(cuStreamCreate, &aside, NV_CU_STREAM_NON_BLOCKING);
     if (fault) return fault;
-    signal->fetched[1] = (gpu_status){0};
-    fault = cuda_upload(&(gpu_link){.stream = aside}, (void *)signal->status, &signal->fetched[1], sizeof(gpu_status));
+    fault =
+        cuda_upload(&(gpu_link){.stream = aside}, (void *)signal->status, &signal->pinned->zeros, sizeof(gpu_status));
     close_stream(aside);
     return fault;
 }
 
 static gpu_fault cuda_mark(gpu_link *link, gpu_signal *signal, const gpu_status **status) {
-    gpu_fault fault = NULL;
-    if (status) {
-        *status = signal->fetched;
-        fault = CALL(cuMemcpyDtoHAsync_v2, signal->fetched, signal->status, sizeof(gpu_status), link->stream);
-    }
-    return fault ? fault : CALL(cuEventRecord, signal->mark, link->stream);
+    signal->is_fetching = status;
+    signal->fetched = (gpu_status){GPU_CLEAN, GPU_CLEAN};
+    if (status) *status = &signal->fetched;
+    return CALL(cuEventRecord, signal->mark, link->stream);
 }
 
 static gpu_fault cuda_has_passed(gpu_link *link, gpu_signal *signal, bool *passed) {
-    (void)link;
     unsigned status = STATUS_OF(cuEventQuery, signal->mark);
     *passed = status != NV_CUDA_ERROR_NOT_READY;
-    return *passed ? fault_of(status) : NULL;
+    if (status || !signal->is_fetching || !signal->pinned->alarm) return *passed ? fault_of(status) : NULL;
+    signal->pinned->alarm = 0;
+    return cuda_download(link, &signal->fetched, (void *)signal->status, sizeof(gpu_status));
 }
 
 bool cuda_owns(gpu_link *link, void *address) {

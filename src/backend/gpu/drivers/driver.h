@@ -14,6 +14,7 @@ extern const char gpu_no_memory[];
 typedef struct {
     lower_target target;
     const char *compiler; // all that a binary depends on, apart from its source
+    const char *preamble; // of every source; may be NULL
     gpu_style style;
     size_t memory_bytes, most_table_bytes, most_private_bytes; // the last of a whole workgroup
     bool divides_exactly, is_emulated;

@@ -130,7 +130,8 @@ static void describe(arena *memory, gpu_link *link, gpu_traits *traits) {
         .divides_exactly = floats & OCL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
         .is_emulated = link->is_emulated,
     };
-    link->options = text_format(memory, "-cl-std=CL1.2 -w%s%s",
+    // An emulator serves for tests, and PoCL takes ten times as long to build an optimised kernel with many barriers.
+    link->options = text_format(memory, "-cl-std=CL1.2 -w%s%s%s", link->is_emulated ? " -cl-opt-disable" : "",
                                 traits->divides_exactly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
                                 traits->style.flushes_subnormals ? " -cl-denorms-are-zero" : "");
     traits->compiler = text_format(memory, "%s %s %s %s", name, text_of(memory, OCL_DEVICE_VERSION),

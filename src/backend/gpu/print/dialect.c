@@ -205,6 +205,9 @@ const char gpu_flag_prelude[] =
     "    if (PEEK(&status->least) <= least) return;\n"
     "    ATOMIC(min, GLOBAL, u32, &status->least, least);\n"
     "    ATOMIC(min, GLOBAL, u32, &status->launch, launch);\n"
+    "#ifdef ALARM\n"
+    "    ALARM(status);\n"
+    "#endif\n"
     "}\n"
     "FUNCTION i64 key_of(u32 least) { return least >= 0xfffffffe ? 0x7fffffffffffffff : (i64)least - 2; }\n";
 
