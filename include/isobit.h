@@ -267,6 +267,8 @@ isobit_status isobit_scene_freeze(isobit_scene *scene, const char *input);
 isobit_status isobit_scene_set_param(isobit_scene *scene, const char *param, const void *value, size_t bytes);
 isobit_status isobit_scene_set_param_text(isobit_scene *scene, const char *param, const char *text);
 isobit_status isobit_scene_set_param_array(isobit_scene *scene, const char *param, const isobit_array *array);
+// Copies out the element that the next frame would use: what was set, or else the default.
+isobit_status isobit_scene_param(isobit_scene *scene, const char *param, void *value, size_t bytes);
 
 enum { ISOBIT_BUTTON_COUNT = 32, ISOBIT_KEY_COUNT = 256 };
 

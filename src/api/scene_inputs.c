@@ -109,6 +109,7 @@ typedef struct {
     api_scene_call on;
     union {
         const void *value;
+        void *copy;
         const char *text;
         const isobit_array *array;
     };
@@ -129,13 +130,31 @@ static bool set_from_record(param_call *c, scene_param *param, const char *recor
     return true;
 }
 
+// The param, if the caller's memory is just one element of it.
+static scene_param *find_param_of_size(param_call *c) {
+    scene_param *param = api_find_param(&c->on);
+    if (!param || !api_require(&c->on.call, c->value, "value")) return NULL;
+    if (c->bytes == param->layout.bytes) return param;
+    diag_fail(&c->on.call.diags, DIAG_ARGUMENT, "param `%s` is %s, which takes %u bytes, not %zu", c->on.name,
+              c->on.self->program->info.params[param->index].type, param->layout.bytes, c->bytes);
+    return NULL;
+}
+
 static bool set_param(void *call) {
     param_call *c = call;
-    scene_param *param = api_find_param(call);
-    if (!param || !api_require(call, c->value, "value")) return false;
-    if (c->bytes == param->layout.bytes) return set_from_record(c, param, c->value);
-    return diag_fail(&c->on.call.diags, DIAG_ARGUMENT, "param `%s` is %s, which takes %u bytes, not %zu", c->on.name,
-                     c->on.self->program->info.params[param->index].type, param->layout.bytes, c->bytes);
+    scene_param *param = find_param_of_size(c);
+    return param && set_from_record(c, param, c->value);
+}
+
+static bool get_param(void *call) {
+    param_call *c = call;
+    const scene_param *param = find_param_of_size(c);
+    const ir_scalar *scalars = param ? scene_param_value(c->on.self->placed, param, &c->on.call.diags) : NULL;
+    if (!scalars) return false;
+    memset(c->copy, 0, c->bytes);
+    for (uint32_t i = 0; i < param->layout.count; i++)
+        ir_store_scalar(param->layout.parts[i].storage, (char *)c->copy + param->layout.parts[i].offset, scalars[i]);
+    return true;
 }
 
 static bool set_param_text(void *call) {
@@ -172,4 +191,8 @@ isobit_status isobit_scene_set_param_text(isobit_scene *scene, const char *param
 
 isobit_status isobit_scene_set_param_array(isobit_scene *scene, const char *param, const isobit_array *array) {
     return api_scene_enter(set_param_array, &(param_call){{.self = scene, .name = param}, .array = array}.on);
+}
+
+isobit_status isobit_scene_param(isobit_scene *scene, const char *param, void *value, size_t bytes) {
+    return api_scene_enter(get_param, &(param_call){{.self = scene, .name = param}, .copy = value, .bytes = bytes}.on);
 }

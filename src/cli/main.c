@@ -24,6 +24,8 @@ static const cli_command commands[] = {
      command_gpu},
     {"export-c", "FILE", "write a scene, or a file's grid kernels, as C that needs only libc", PATHS_ONE, OPTIONS_CODE,
      command_export_c},
+    {"play", "FILE", "a window, with sound, input and reload on save", PATHS_ONE, OPTIONS_RUN & ~OPTIONS_WRITE,
+     command_play},
     {"devices", "", "list the back ends and devices found, and why one is missing", PATHS_NONE, 0, command_devices},
 };
 enum { COMMAND_COUNT = sizeof commands / sizeof *commands };

@@ -129,10 +129,10 @@ static const option table[] = {
     {"--in", OPTIONS_SCENE, "read an input from a .npy, image or sound file",
      VALUE("NAME=FILE", "NAME=FILE", add_input)},
     {"--param", OPTIONS_PARAM, "set a param, written as in the language", VALUE("NAME=VALUE", "NAME=VALUE", add_param)},
-    {"--out", OPTIONS_SCENE, "write the last frame, or each if FILE holds %d or %04d",
+    {"--out", OPTIONS_WRITE, "write the last frame, or each if FILE holds %d or %04d",
      VALUE("[NAME=]FILE", "FILE or NAME=FILE", add_output)},
     {"--print", OPTIONS_SCENE, "print an output or node.port after each frame", VALUE("NAME", "a name", add_print)},
-    {"--digest", OPTIONS_SCENE, "print each output's SHA-256 after each frame", FLAG(digest)},
+    {"--digest", OPTIONS_WRITE, "print each output's SHA-256 after each frame", FLAG(digest)},
     {"--frames", OPTIONS_FRAMES, "how many frames to run", VALUE("N", "a whole number above 0", set_frames)},
     {"--fps", OPTIONS_SCENE, "time() is the frame's number over F (60)", VALUE("F", "a number above 0", set_fps)},
     {"--rate", OPTIONS_SCENE, "rate() (an input sound's own, or 48000)", VALUE("HZ", "a number above 0", set_rate)},
@@ -201,7 +201,8 @@ static bool check_paths(const cli_command *command, const cli_options *options) 
 
 static bool check_fit(const cli_command *command, const cli_options *options, const bool *given) {
     // To `bench`, each run of a script's main is a frame.
-    unsigned scene_only = OPTIONS_SCENE | OPTIONS_REALTIME | (command->accepts & OPTIONS_JSON ? 0 : OPTIONS_FRAMES);
+    unsigned scene_only =
+        OPTIONS_SCENE | OPTIONS_WRITE | OPTIONS_REALTIME | (command->accepts & OPTIONS_JSON ? 0 : OPTIONS_FRAMES);
     for (size_t i = 0; i < OPTION_COUNT; i++) {
         if (!given[i]) continue;
         if (!(table[i].set & command->accepts))

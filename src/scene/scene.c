@@ -87,11 +87,16 @@ void scene_request(scene *self, scene_result *result) {
     result->slot->shown = true;
 }
 
+const ir_scalar *scene_param_value(const scene *self, const scene_param *param, diag_list *diags) {
+    if (param->given || param->source->initial) return self->top->values.scalars + param->source->first;
+    diag_fail(diags, DIAG_ARGUMENT, "param `%s` of %s has no default and has not been given", param->source->name,
+              self->source->path);
+    return NULL;
+}
+
 static bool check_params(const scene *self, diag_list *diags) {
     VEC_EACH (param, self->params)
-        if (!(*param)->given && !(*param)->source->initial)
-            return diag_fail(diags, DIAG_ARGUMENT, "param `%s` of %s has no default and has not been given",
-                             (*param)->source->name, self->source->path);
+        if (!scene_param_value(self, *param, diags)) return false;
     return true;
 }
 

@@ -81,6 +81,8 @@ const char *scene_extent_fault(ir_extent extent, uint32_t axes);
 
 bool scene_bind(scene *self, scene_input *input, job_field value, diag_list *diags); // takes a reference of its own
 void scene_set_param(scene *self, scene_param *param, const ir_scalar *scalars);
+const ir_scalar *scene_param_value(const scene *self, const scene_param *param,
+                                   diag_list *diags); // NULL if it has none
 void scene_request(scene *self, scene_result *result);
 
 // Has the last word on a frame that has succeeded: unless accept(context) is true, the frame is undone.

@@ -232,3 +232,9 @@ def test_progress_shows_only_on_a_terminal(isobit, counter):
         assert piped.stderr.read() == ""
     os.close(screen)
     assert re.match(rb"\rframe \d+ of 1000000000000000, ", line)
+
+
+def test_a_scene_with_no_outputs_says_so(isobit):
+    Path("quiet.esn").write_text("node n: Rows<Int> { domain = 1; }")
+    assert "quiet.esn has no outputs" in isobit("run", "quiet.esn").stderr
+    assert isobit("run", "quiet.esn", "--print", "n.result").stderr == ""

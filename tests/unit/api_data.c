@@ -168,6 +168,10 @@ TEST(params_come_as_bytes_text_or_arrays) {
     compile("param shift: Vec2 = vec2(0.0, 0.0); node n: Rows<Vec2> { domain = 1; value = shift * 2.0; }"
             "output result <- n.result;");
     OK(isobit_scene_set_param(scene, "shift", (float[]){1, 2}, 8));
+    float shift[2];
+    OK(isobit_scene_param(scene, "shift", shift, sizeof shift));
+    assert_true(shift[0] == 1 && shift[1] == 2);
+    REFUSED(isobit_scene_param(scene, "shift", shift, 4), ISOBIT_ERROR_ARGUMENT, "takes 8 bytes, not 4");
     assert_string_equal(frames(2), "[[2.0, 4.0]][[2.0, 4.0]]");
     OK(isobit_scene_set_param_text(scene, "shift", "vec2(0.25)"));
     assert_string_equal(frames(1), "[[0.5, 0.5]]");

@@ -11,4 +11,5 @@ bool command_explain(const cli_options *options);
 bool command_verify(const cli_options *options);
 bool command_gpu(const cli_options *options);
 bool command_export_c(const cli_options *options);
+bool command_play(const cli_options *options);
 bool command_devices(const cli_options *options);

@@ -28,6 +28,8 @@ extern const file_format npy_format, png_format, jpeg_format, ppm_format, pgm_fo
 
 bool format_is_bytes(const isobit_port *port); // Rows<Int as u8>, which takes any file but a .npy as raw
 
+bool sound_can_hold(const isobit_port *port);
+
 // Reads the file as data for the port. NULL after reporting why not.
 dataset *format_load(const char *path, const isobit_port *port);
 // The format that *name asks for, or NULL after reporting that there is none. Moves *name past a prefix like "png:".

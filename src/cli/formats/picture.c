@@ -11,9 +11,13 @@
 
 enum { MAX_CHANNELS = 4, MAX_SIDE = 1 << 24 };
 
+bool picture_can_hold(const isobit_port *port) {
+    return port->axes == 2 && port->element->part_count <= MAX_CHANNELS
+           && numbers_kind_of(port->element) != NUMBERS_MIXED;
+}
+
 bool picture_suits(const char *path, const isobit_port *port) {
-    if (port->axes == 2 && port->element->part_count <= MAX_CHANNELS && numbers_kind_of(port->element) != NUMBERS_MIXED)
-        return true;
+    if (picture_can_hold(port)) return true;
     return report_file_error(path, "an image is a grid of 1 to 4 floats, integers or Bools, but `%s` is %s; use a .npy",
                              port->name, port->type);
 }

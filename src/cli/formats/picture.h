@@ -33,6 +33,8 @@ static inline void picture_set(const picture *self, size_t index, unsigned sampl
     }
 }
 
+bool picture_can_hold(const isobit_port *port);
+
 // In all of these, `path` is for messages.
 bool picture_suits(const char *path, const isobit_port *port);
 // Gives memory to a picture whose size, channels and maximum are set, unless it is empty or too large for a grid.

@@ -11,11 +11,15 @@
 
 enum { MAX_CHANNELS = 2, BLOCK_FRAMES = 2048 };
 
-static bool suits(const char *path, const isobit_port *port) {
+bool sound_can_hold(const isobit_port *port) {
     const isobit_element *element = port->element;
     bool is_signed_float = numbers_all_stored_as(element, ISOBIT_F32) || numbers_all_stored_as(element, ISOBIT_F64)
                            || numbers_all_stored_as(element, ISOBIT_F16);
-    if (port->axes == 1 && element->part_count <= MAX_CHANNELS && is_signed_float) return sndfile_load(path);
+    return port->axes == 1 && element->part_count <= MAX_CHANNELS && is_signed_float;
+}
+
+static bool suits(const char *path, const isobit_port *port) {
+    if (sound_can_hold(port)) return sndfile_load(path);
     return report_file_error(path, "sound is Rows<Float> or Rows<Vec2>, but `%s` is %s; use a .npy", port->name,
                              port->type);
 }

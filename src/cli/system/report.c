@@ -10,17 +10,22 @@
 
 static const char error_prefix[] = "error: ";
 
-static void begin_message(void) {
+static FILE *diversion;
+
+void report_divert(FILE *to) { diversion = to; }
+
+static FILE *begin_message(void) {
     progress_hide();
     fflush(stdout);
+    return diversion ? diversion : stderr;
 }
 
 static void print_error(const char *subject, const char *format, va_list arguments) {
-    begin_message();
-    fputs(error_prefix, stderr);
-    if (subject) fprintf(stderr, "%s: ", subject);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    FILE *to = begin_message();
+    fputs(error_prefix, to);
+    if (subject) fprintf(to, "%s: ", subject);
+    vfprintf(to, format, arguments);
+    fputc('\n', to);
 }
 
 bool report_error(const char *format, ...) {
@@ -39,15 +44,18 @@ bool report_file_error(const char *path, const char *format, ...) {
     return false;
 }
 
+bool report_message(const char *text) {
+    fprintf(begin_message(), "%s\n", text);
+    return false;
+}
+
 bool report_status(const isobit_context *context, isobit_status status, const char *subject) {
     if (status == ISOBIT_OK) return true;
     const char *text = isobit_error(context);
     size_t prefix_length = strlen(error_prefix);
     if (subject && strncmp(text, error_prefix, prefix_length) == 0)
         return report_file_error(subject, "%s", text + prefix_length);
-    begin_message();
-    fprintf(stderr, "%s\n", text);
-    return false;
+    return report_message(text);
 }
 
 bool report_flush(void) {

@@ -3,10 +3,16 @@
 
 #include "isobit.h"
 
+#include <stdio.h>
+
 #define REPORT_FORMAT(index) __attribute__((format(printf, index, (index) + 1)))
 
 bool report_error(const char *format, ...) REPORT_FORMAT(1);
 bool report_file_error(const char *path, const char *format, ...) REPORT_FORMAT(2);
+bool report_message(const char *text); // one that the library has worded
+
+// Sends later errors to this stream, or with NULL to standard error again.
+void report_divert(FILE *to);
 
 // True for ISOBIT_OK. Otherwise shows the context's message, as being about `subject` if that is not NULL.
 bool report_status(const isobit_context *context, isobit_status status, const char *subject);
