@@ -164,6 +164,14 @@ def test_sliders_and_shortcuts(isobit):
     assert isobit("run", "scene.esn", "--load-state", "end.state", "--print", "count").stdout == "count = [3]\n"
 
 
+def test_the_window_is_fitted_to_the_picture(isobit):
+    source = "node n: Grid<Float> { domain = vec2(8, 8); value = 1; } output white <- n.result;"
+    with playing(isobit, source, "--window", "0x0", "--print", "white"):
+        act(f"mousemove {WIDTH // 2} {HEIGHT // 2}")
+        left, right = (WIDTH - HEIGHT) // 2, (WIDTH + HEIGHT) // 2
+        until(lambda: [pixel(x)[0] for x in (left - 1, left, right - 1, right)] == [0, 255, 255, 0])
+
+
 def test_every_sample_is_heard_in_order(isobit):
     Path("ramp.esn").write_text("""
         node ramp: kernel {

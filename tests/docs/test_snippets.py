@@ -54,6 +54,7 @@ def check_program(file, text, is_refused):
 
 
 def run_briefly(commands):
+    commands = re.sub("--backend (cuda|opencl)", "--backend cpu", commands)
     shell(re.sub(r"--frames \d+", "--frames 2", commands).replace("isobit play ", "isobit play --frames 2 "))
 
 

@@ -5,9 +5,9 @@
 #include "cli/system/memory.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
+// Events are polled this often, because waking SDL's own wait from another thread races with closing an X11 window.
 static const double draw_seconds = 1.0 / 120;
 
 // Whether the key was the viewer's. All but F1 need Ctrl, which leaves the rest of the keyboard to the scene.
@@ -31,10 +31,10 @@ static bool handle_shortcut(player *self, const sdl_event *event) {
     return true;
 }
 
-// Waits for the first event and takes all that have come. False when the window is closed.
-static bool handle_events(player *self, double seconds) {
+// False when the window is closed.
+static bool handle_events(player *self) {
     sdl_event event;
-    for (int wait = (int)ceil(fmax(seconds, 0) * 1000); sdl.WaitEventTimeout(&event, wait); wait = 0) {
+    while (sdl.PollEvent(&event)) {
         if (event.type == SDL_QUIT) return false;
         bool is_taken = event.type == SDL_KEYDOWN ? handle_shortcut(self, &event)
                                                   : panel_handle_pointer(&self->params, &self->view, &event);
@@ -58,15 +58,12 @@ static void draw(player *self) {
 }
 
 static void play(player *self) {
-    double next_draw = 0, wait = 0;
-    while (handle_events(self, wait)) {
-        double now = clock_seconds(), next_update = now + player_update(self);
-        if (self->has_news && now >= next_draw) {
-            draw(self);
-            next_draw = clock_seconds() + draw_seconds;
-        }
-        if (player_is_done(self)) return;
-        wait = (self->has_news ? fmin(next_update, next_draw) : next_update) - clock_seconds();
+    double next_draw = 0;
+    while (handle_events(self) && !player_is_done(self)) {
+        player_update(self, self->has_news ? next_draw - clock_seconds() : draw_seconds);
+        if (!self->has_news || clock_seconds() < next_draw) continue;
+        draw(self);
+        next_draw = clock_seconds() + draw_seconds;
     }
 }
 

@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const double sound_lead_seconds = 0.06, retry_seconds = 0.5, idle_seconds = 0.05;
+static const double sound_lead_seconds = 0.06, retry_seconds = 0.5;
 
 // Keeps what the step reports in *message, and repeats it on standard error only if it is new.
 static void attempt(player *self, bool (*step)(player *self), char **message) {
@@ -207,15 +207,15 @@ void player_close(player *self) {
     program_close(&self->source);
 }
 
-double player_update(player *self) {
+void player_update(player *self, double seconds) {
+    if (wants_frame(self)) seconds = fmin(seconds, self->next_frame - clock_seconds());
+    if (worker_wait(&self->frames, seconds)) take_frame(self);
     double now = clock_seconds();
     if (!self->is_paused) self->time += now - self->last_update;
     self->last_update = now;
     window_measure(&self->view);
-    if (worker_poll(&self->frames)) take_frame(self);
     reload_if_due(self, now);
     if (wants_frame(self) && now >= self->next_frame) start_frame(self, now);
-    return wants_frame(self) ? fmin(self->next_frame - clock_seconds(), idle_seconds) : idle_seconds;
 }
 
 void player_restart(player *self) {

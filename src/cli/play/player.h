@@ -32,8 +32,8 @@ typedef struct {
 bool player_open(player *self, const cli_options *options);
 void player_close(player *self);
 
-// Takes a finished frame, reloads and starts a frame, as each is due. Gives the seconds until one may be due again.
-double player_update(player *self);
+// Sleeps until a frame ends or is due, but no longer than this. Then takes it, reloads and starts one, as each is due.
+void player_update(player *self, double seconds);
 void player_restart(player *self);
 void player_show_next_picture(player *self);
 // Whether --frames have been run and heard, or one of them has failed.

@@ -33,7 +33,6 @@ enum {
     SDL_MOUSEBUTTONDOWN,
     SDL_MOUSEBUTTONUP,
     SDL_MOUSEWHEEL,
-    SDL_USEREVENT = 0x8000,
 };
 
 typedef struct {
@@ -76,12 +75,13 @@ typedef struct {
     X(const char *, GetError, (void))                                                                \
     X(const char *, GetCurrentVideoDriver, (void))                                                   \
     X(int, GetDisplayUsableBounds, (int, sdl_rect *))                                                \
-    X(int, WaitEventTimeout, (sdl_event *, int))                                                     \
+    X(int, PollEvent, (sdl_event *))                                                                 \
     X(int, PushEvent, (sdl_event *))                                                                 \
     X(sdl_window *, CreateWindow, (const char *, int, int, int, int, uint32_t))                      \
     X(void, DestroyWindow, (sdl_window *))                                                           \
     X(void, GetWindowSize, (sdl_window *, int *, int *))                                             \
     X(void, SetWindowSize, (sdl_window *, int, int))                                                 \
+    X(void, SetWindowPosition, (sdl_window *, int, int))                                             \
     X(uint32_t, GetWindowFlags, (sdl_window *))                                                      \
     X(int, SetWindowFullscreen, (sdl_window *, uint32_t))                                            \
     X(sdl_renderer *, CreateRenderer, (sdl_window *, int, uint32_t))                                 \

@@ -83,6 +83,7 @@ static void fit_to_picture(window *self) {
                        zoom_to_fit(self, screen.width, screen.height));
     sdl.SetWindowSize(self->handle, (int)fmax(self->picture_width * zoom, LEAST_SIDE),
                       (int)fmax(self->picture_height * zoom, LEAST_SIDE));
+    sdl.SetWindowPosition(self->handle, SDL_WINDOWPOS_CENTERED, SDL_WINDOWPOS_CENTERED);
     self->is_settled = true;
 }
 

@@ -1,10 +1,10 @@
 // worker.c: the viewer's second thread. The two semaphores hand the scene, and the worker's members, back and forth.
 #include "cli/play/worker.h"
 
-#include "cli/play/sdl_library.h"
 #include "cli/system/clock.h"
 #include "cli/system/report.h"
 
+#include <math.h>
 #include <string.h>
 
 static void await(sem_t *signal) {
@@ -19,7 +19,6 @@ static void *work(void *argument) {
         self->seconds = clock_seconds() - start;
         self->error = isobit_error(self->source->context);
         sem_post(&self->finished);
-        sdl.PushEvent(&(sdl_event){.type = SDL_USEREVENT});
     }
     return NULL;
 }
@@ -46,8 +45,10 @@ void worker_start(worker *self) {
     sem_post(&self->started);
 }
 
-bool worker_poll(worker *self) {
-    if (sem_trywait(&self->finished) != 0) return false;
+bool worker_wait(worker *self, double seconds) {
+    double whole, part = modf(clock_seconds() + fmax(seconds, 0), &whole);
+    struct timespec deadline = {(time_t)whole, (long)(part * 1e9)};
+    if (sem_clockwait(&self->finished, CLOCK_MONOTONIC, &deadline) != 0) return false;
     self->is_busy = false;
     return true;
 }

@@ -20,9 +20,8 @@ typedef struct {
 bool worker_open(worker *self, program *source);
 void worker_close(worker *self);
 
-// The end of the frame sends an event, which wakes the window's loop.
 void worker_start(worker *self);
-// True once for each frame, when it has ended.
-bool worker_poll(worker *self);
+// Sleeps for at most this long. True once for each frame, as soon as it has ended.
+bool worker_wait(worker *self, double seconds);
 // Cancels the frame under way and waits for it. It may have succeeded all the same.
 void worker_interrupt(worker *self);
