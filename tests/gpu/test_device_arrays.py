@@ -92,3 +92,13 @@ def test_work_on_the_callers_stream_comes_first_and_keeps_results_alive(torch):
     scene.run(x=torch.zeros_like(x))
     torch.cuda.synchronize()
     assert total.item() == 2 * x.numel()
+
+
+def test_a_slice_of_more_than_two_billion_elements(torch):
+    count = 2**31 + 17
+    if torch.cuda.mem_get_info()[0] < 8 * count:
+        pytest.skip("needs 16 GiB of device memory")
+    source = "kernel fn number(less: Int, y: &mut [I32]) @grid(y.len, 256)\n= y[gid] := y[gid] + (gid - less).to_i32\n"
+    y = torch.zeros(count + 1, dtype=torch.int32, device="cuda")
+    isobit.load(source=source).number(100, y[:count])
+    assert y[0] == -100 and y[-2:].tolist() == [count - 101, 0]

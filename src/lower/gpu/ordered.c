@@ -117,15 +117,22 @@ static void sort_tiles(const bands *self) {
     lower_barrier(b);
     ir_value *count = place_segments(self, &threads, counters);
     lower_barrier(b);
-    lower_records sorted = lower_shared_records(lowered, self->pair, self->tile);
+    // Records that are too large to be gathered in workgroup memory go straight to their places.
+    bool is_gathered =
+        self->tile * self->pair.bytes + 2 * counters->length * sizeof(int32_t) <= lowered->target->shared_bytes;
+    lower_records sorted = is_gathered
+                               ? lower_shared_records(lowered, self->pair, self->tile)
+                               : lower_records_in(lowered, lower_buffer_array(lowered, self->pairs, self->pair));
     for (const sorted_pair *pair = pairs; pair < pairs + depth; pair++) {
         ir_region if_real = ir_begin_if(b, pair->is_real);
         ir_value *position = ir_binary(b, IR_ADD, ir_load(b, counters, counter_of(&threads, pair), 0), pair->rank);
+        if (!is_gathered)
+            position = lower_scaled(b, lower_task(lowered, IR_I64), self->tile, ir_convert(b, IR_I64, position));
         lower_store_all(lowered, sorted, position, pair->record.items);
         ir_end(b, if_real);
     }
     lower_barrier(b);
-    write_tile(self, &threads, sorted, count);
+    if (is_gathered) write_tile(self, &threads, sorted, count);
     team_end(&threads, self->host_tiles);
 }
 
