@@ -6,9 +6,7 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS isobit COMPONENT runtime)
 # The library finds the packages from its own place, so their folder is fixed.
-if(EXISTS ${PROJECT_SOURCE_DIR}/packages)
-    install(DIRECTORY packages DESTINATION share/isobit COMPONENT runtime)
-endif()
+install(DIRECTORY packages DESTINATION share/isobit COMPONENT runtime)
 install(TARGETS library EXPORT isobit LIBRARY COMPONENT runtime NAMELINK_COMPONENT development
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES include/isobit.h TYPE INCLUDE COMPONENT development)
