@@ -1,10 +1,11 @@
-"""NumPy's stable argsort and take, and SciPy's conjugate gradients on a CSR matrix."""
+"""NumPy's stable argsort and take, and SciPy's FFT and its conjugate gradients on a CSR matrix."""
 
 import numpy as np
+import scipy.fft
 import scipy.sparse
 import scipy.sparse.linalg
 
-from harness.frames import Array, Frame
+from harness.frames import THREADS, Array, Frame
 
 VERSION = f"NumPy {np.__version__}, SciPy {scipy.__version__}"
 
@@ -24,3 +25,8 @@ def poisson(b: Array, tolerance: float) -> Frame:
         return x, np.array([len(iterations)], np.int32)
 
     return frame
+
+
+def fft(signal: Array, points: int) -> Frame:
+    numbers = signal.view(np.complex64).ravel()
+    return lambda: scipy.fft.fft(numbers, points, workers=THREADS).view(np.float32)

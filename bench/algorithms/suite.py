@@ -44,6 +44,11 @@ def poisson(random: Random, side: int) -> Inputs:
     return {"b": random.generator.standard_normal((side, side)), "tolerance": 0.04 if side > 100 else 1e-6}
 
 
+def fft(random: Random, points: int) -> Inputs:
+    """Scaled so that the bins are near 1, where the tolerance is meant."""
+    return {"signal": random.uniform(points, 2, low=-1) / np.float32(points**0.5), "points": points}
+
+
 SOUNDS = [(256, 48_000), (19, 301)]
 PROGRAMS = {
     "sort": Program(sort, [(16 << 20,), (3001,)], Tolerance(0), 2),
@@ -52,6 +57,7 @@ PROGRAMS = {
     "planar": Program(planar, SOUNDS, Tolerance(1e-4), 2),
     "interleaved": Program(interleaved, SOUNDS, Tolerance(1e-4), 2),
     "poisson": Program(poisson, [(1024,), (24,)], Tolerance(1e-8), 2),
+    "fft": Program(fft, [(1 << 20,), (2048,)], Tolerance(2e-6), 1),
 }
 
 
