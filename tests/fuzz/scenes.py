@@ -290,10 +290,12 @@ class Scene:
         scalars = {
             f"{name}_{side}": size for name, sizes in extents.items() for side, size in zip("whd", sizes, strict=True)
         }
+        anywhere = rng.randint(0, count)
+        row_start = anywhere - anywhere % max(extents["main"][0], 1)
         scalars |= {
             "k": rng.choice([0, 1, 2, 5, -3, 100, 65536, 2**31 - 1, -(2**31)]),
             "n": rng.choice([1, 2, 3, 7, 16, 17, 33, 64, 67, 130, 1000]),
-            "trap": rng.choices([-9, rng.randint(0, count), count - 1, count, 0], [14, 3, 1, 1, 1])[0],
+            "trap": rng.choices([-9, anywhere, row_start - 1, row_start, count - 1, count], [16, 2, 2, 1, 2, 1])[0],
             "big": rng.choice([0, 3, -1, 2**31, -(2**40), 2**63 - 1]),
             "gain": rng.choice([0.0, 1.5, -0.25, 1e-40, 1e30]),
             "weights": [rng.choice([0.0, 0.25, -3.0, 1e-40]) for _ in range(9)],

@@ -1,4 +1,7 @@
-"""Faults that other kernel languages have had, at every vector width and at several numbers of threads."""
+"""Faults that other kernel languages have had, at every vector width and at several numbers of threads.
+
+An emulated GPU takes many minutes over these, so GPUs run them only if ISOBIT_TEST_BACKENDS names them.
+"""
 
 import functools
 import os
@@ -6,10 +9,11 @@ import os
 import numpy as np
 import pytest
 from case import Case, Run
-from library import Context, backends, first_difference, guarded, instruction_sets
+from library import Context, first_difference, guarded, instruction_sets
 
-ON_CPU = [f"cpu/{isa}/{threads}" for isa in instruction_sets() for threads in (1, 2, 7)] if "cpu" in backends() else []
-SETUPS = ON_CPU + [name for name in backends() if name != "cpu"]
+BACKENDS = os.environ.get("ISOBIT_TEST_BACKENDS", "cpu").split(",")
+ON_CPU = [f"cpu/{isa}/{threads}" for isa in instruction_sets() for threads in (1, 2, 7)] if "cpu" in BACKENDS else []
+SETUPS = ON_CPU + [name for name in BACKENDS if name != "cpu"]
 context = functools.cache(Context)
 everywhere = pytest.mark.parametrize("setup", SETUPS)
 
