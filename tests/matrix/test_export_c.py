@@ -17,7 +17,7 @@ from exported import COMPILERS, IS_THOROUGH, Scene, build
 from test_matrix import FORMS, ROWS, Bench, allows
 
 CASES = Path(__file__).parents[1] / "cases"
-SOME_CASES = "scene/async-asleep.esn", "scene/sub-scene-state.esn", "scene/domain-follows-carry.esn"
+SOME_CASES = "scene/async-asleep.esn", "scene/sub-scene-state.esn", "field/builtins/borders.esn"
 
 
 def with_compilers(items):
@@ -123,6 +123,47 @@ def test_nothing_is_contracted(tmp_path, compiler):
         np.save(tmp_path / f"{name}.npy", array)
         scene.bind(name, array)
     assert scene.run(1) == interpret("products.esn", tmp_path, "--in=a=a.npy", "--in=b=b.npy")
+
+
+EDGES = """
+param n: Int;
+param bad: Int;
+struct Pair { to: Int; value: Int; }
+node some: Rows<Int as u8> { domain = n; value = 9; }
+node four: Rows<Int> { domain = 4; value = 100; }
+node block: Volume<Int> { domain = vec3(3, 4, 2 + n); }
+node kept: kernel {
+    input steps: Rows<Int> <- four.result;
+    memory ram: Rows<Int as u8> <- some.result;
+    output result: Rows<Int>;
+    scan over steps with y = 0 { put(ram, 0, 7); y + at(ram, 0) + count(ram) }
+}
+node summed: kernel {
+    input values: Rows<Int> <- four.result;
+    input target: Rows<Int as u8> <- kept.ram;
+    output result: Rows<Int as u8>;
+    scatter over values into target with sum { Pair { to: 0, value: sample(values) - 30 * count(target) } }
+}
+node lines: kernel {
+    input cells: Volume<Int> <- block.result;
+    output result: Volume<Int>;
+    scan over cells along y with s = 0 { s + 100 / (element() % 11 - bad) }
+}
+output a <- kept.result;
+output b <- summed.result;
+output c <- lines.result;
+"""
+
+
+def test_empty_fields_and_lines(tmp_path):
+    (tmp_path / "edges.esn").write_text(EDGES)
+    built = build("edges.esn", tmp_path, COMPILERS[-1], cwd=tmp_path)
+    for n, bad, fails in (0, -1, False), (1, -1, True), (2, -1, False), (0, 7, True):
+        scene = Scene(*built)
+        scene.set("n", n)
+        scene.set("bad", bad)
+        wanted = interpret("edges.esn", tmp_path, f"--param=n={n}", f"--param=bad={bad}")
+        assert bool(wanted[1]) == fails and scene.run(1) == wanted
 
 
 COUNTER = """
