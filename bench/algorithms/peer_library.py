@@ -18,10 +18,11 @@ def sort(pairs: Array) -> Frame:
 def poisson(b: Array, tolerance: float) -> Frame:
     down, across = (scipy.sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (side, side)) for side in b.shape)
     matrix = scipy.sparse.kronsum(across, down, "csr")
+    residual = tolerance * float(np.linalg.norm(b))  # the relative bound has another name in older SciPy
 
     def frame() -> tuple[Array, Array]:
         iterations: list[None] = []
-        x, _ = scipy.sparse.linalg.cg(matrix, b.ravel(), rtol=tolerance, callback=lambda _: iterations.append(None))
+        x, _ = scipy.sparse.linalg.cg(matrix, b.ravel(), atol=residual, callback=lambda _: iterations.append(None))
         return x, np.array([len(iterations)], np.int32)
 
     return frame

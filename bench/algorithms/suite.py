@@ -41,7 +41,7 @@ def interleaved(random: Random, channels: int, samples: int) -> Inputs:
 
 def poisson(random: Random, side: int) -> Inputs:
     """Both solvers must stop at the same iteration, so the ratio is also that of one. The large problem stops early."""
-    return {"b": random.generator.standard_normal((side, side)), "tolerance": 0.04 if side > 100 else 1e-6}
+    return {"b": random.generator.standard_normal((side, side)), "tolerance": 0.04 if side > 100 else 2e-5}
 
 
 def fft(random: Random, points: int) -> Inputs:

@@ -36,7 +36,6 @@ def test_isobit_and_c_are_right(tmp_path, suite):
 
 
 def test_the_algorithms_are_right(tmp_path):
-    pytest.importorskip("scipy")
     ended, run = check_only(tmp_path, "algorithms")
     assert ended.returncode == 0, ended.stdout
     assert all(rows["small"]["isobit"]["verdict"] in ("exact", "close") for rows in run["workloads"].values())
