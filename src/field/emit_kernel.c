@@ -1,4 +1,5 @@
 // emit_kernel.c: the functions of an ir_kernel, from a draft that has been checked.
+#include "analysis/counts.h"
 #include "field/emit.h"
 
 // A float becomes the integer that has its place: the canonical NaN's bits are above those of infinity.
@@ -94,6 +95,7 @@ static void choose_domain_ports(arena *memory, const field_draft *draft) {
 static void publish(field_compiler *compiler, field_draft *draft) {
     draft->code->encode = build_encode(compiler->memory, draft->code);
     draft->kernel->code = draft->code;
+    draft->kernel->counts_loops = ir_find_counting_params(compiler->memory, draft->code);
     VEC_PUSH(compiler->memory, &compiler->program->kernels, draft->kernel);
 }
 

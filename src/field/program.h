@@ -72,6 +72,7 @@ typedef struct {
     // The inputs whose extent is walked when a node sets no domain; if they differ, the frame fails. For a reduce,
     // scan, prefix or scatter it is the one port that `over` names. Empty for a grid kernel, which has its `launch`.
     field_indices domain_ports;
+    const bool *counts_loops; // for each of code->params; NULL if none does
 } field_kernel;
 
 // A field in a scene: a node's output or memory port, or the scene's input number `port`.

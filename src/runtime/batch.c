@@ -90,6 +90,7 @@ static inline uint64_t pair(uint32_t low, uint32_t high) { return low | (uint64_
 static void sign_node(batch *self, const plan_node *node) {
     sign(self, (uintptr_t)node->kernel);
     sign(self, (uintptr_t)node->name);
+    sign(self, (uintptr_t)node->fixed);
     sign(self, pair(node->domain, node->first_param));
     for (size_t i = 0; i < node->kernel->ports.count; i++) {
         plan_port port = plan_ports(&self->graph, node)[i];

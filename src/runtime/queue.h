@@ -16,7 +16,7 @@ typedef struct {
     ir_occasion occasion; // its node's name must last as long as the queue
     ir_extent domain;     // what is walked. A reduce's is not empty; a grid kernel's comes from its `launch`
     const ir_scalar *params;
-    // Per param, whether it is the same in every job of this node, so worth compiling in. May be NULL.
+    // Per param, whether it is worth compiling in. May be NULL; else it lasts, unchanged, as long as the queue.
     const bool *fixed;
     // Both are indexed by port. An input has `in`, an output `out`, a memory both. Every `out` is a new buffer, except
     // that a &mut slice whose `out` is its `in` is updated in place.

@@ -67,6 +67,8 @@ typedef struct {
 // What a node has done in this frame, and so what a commit has left to do.
 typedef enum { NODE_RESTED, NODE_RAN, NODE_STARTS_RUN, NODE_TAKES_RUN } scene_outcome;
 
+typedef struct scene_fixing scene_fixing;
+
 struct scene_node {
     const field_node *source;
     const char *name; // like `outer.inner`
@@ -79,9 +81,10 @@ struct scene_node {
 
     // The working members, which one run of the node uses. The arrays of fields are indexed by port.
     job_field *in, *out, *carried;
-    scene_until *until; // NULL if it has none
-    ir_scalar *params;  // of a kernel
-    uint64_t version;   // of the values that the params were computed from
+    scene_until *until;   // NULL if it has none
+    scene_fixing *fixing; // NULL if no param counts a loop
+    ir_scalar *params;    // of a kernel
+    uint64_t version;     // of the values that the params were computed from
     scene_formula *settings, domain, times;
     ir_machine *launch;
     ir_field *bound;
@@ -175,6 +178,9 @@ void scene_carry(scene_node *node); // makes the `in` of the next pass, and drop
 // until.c: runs the passes of a node that has an `until`.
 bool scene_run_until(scene_frame *frame, scene_node *node, const scene_values *values, int64_t times);
 void scene_until_drop(scene_node *node);
+
+scene_fixing *scene_fixing_new(arena *memory, const field_node *source);
+const bool *scene_fixed_params(const scene_node *node); // for the job that is about to be submitted
 
 // job.c: submits one job for a kernel node, from its `in` to new buffers in its `out`.
 bool scene_submit(scene_frame *frame, scene_node *node, const scene_values *values);

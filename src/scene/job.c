@@ -140,7 +140,7 @@ bool scene_submit(scene_frame *frame, scene_node *node, const scene_values *valu
         .kernel = node->source->kernel->code,
         .occasion = {node->name, frame->number},
         .params = node->params,
-        .fixed = node->source->fixed,
+        .fixed = scene_fixed_params(node),
         .in = node->in,
         .out = node->out,
     };

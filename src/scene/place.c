@@ -89,6 +89,7 @@ static void place_kernel(scene *self, scene_node *node) {
     const field_kernel *kernel = node->source->kernel;
     node->params = NEW_ARRAY(self->memory, ir_scalar, kernel->code->params.count);
     set_defaults(kernel->params.items, kernel->params.count, node->params);
+    node->fixing = scene_fixing_new(self->memory, node->source);
     node->domain = prepare_formula(self, &node->source->domain);
     node->bound = NEW_ARRAY(self->memory, ir_field, node->source->port_count);
     if (kernel->code->mode != IR_MODE_GRID) return;

@@ -1,0 +1,7 @@
+// counts.h: which params decide how often a loop runs.
+#pragma once
+
+#include "ir/kernel.h"
+
+// Per param, whether some loop's count is computed from it and from nothing but params and constants. NULL if none is.
+const bool *ir_find_counting_params(arena *memory, const ir_kernel *kernel);
