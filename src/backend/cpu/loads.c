@@ -1,7 +1,9 @@
-// loads.c: the cheapest way to load that the index allows: a span of records and a fixed shuffle; a window that is
-// tested and permuted at run time; and last a gather. No byte outside the array is touched, whatever inactive lanes
-// hold.
+// loads.c: the cheapest way to load that the index allows: a span of records and a fixed shuffle; a load for each lane
+// at fixed offsets; a window that is tested and permuted at run time; and last a gather. No byte outside the array is
+// touched, whatever inactive lanes hold.
 #include "backend/cpu/records.h"
+
+#include <string.h>
 
 enum {
     MOST_PERMUTED_VECTORS = 4,
@@ -130,13 +132,8 @@ static void fetch_lane_by_lane(const cpu_emitter *e, const loading *load, LLVMVa
     for (unsigned word = 0; word < count; word++) load->words[first + word] = vectors[word];
 }
 
-static void gather_in_software(const cpu_emitter *e, const loading *load) {
+static void fetch_records(const cpu_emitter *e, const loading *load, LLVMValueRef *records) {
     const cpu_access *access = &load->access;
-    LLVMValueRef index = access->index.vector, records[CPU_MOST_LANES];
-    LLVMValueRef spilled = cpu_spill(e, cpu_blend(e, access->mask, index, cpu_int_like(index, 0)), 0);
-    for (unsigned lane = 0; lane < e->lanes; lane++)
-        records[lane] = cpu_record_at(
-            e, access, cpu_spilled_lane(e, spilled, LLVMGetElementType(LLVMTypeOf(index)), cpu_i32(e, lane)));
     for (unsigned word = 0, count; word < access->words; word += count) {
         count = 1;
         if (!load->is_wanted[word]) continue;
@@ -145,6 +142,16 @@ static void gather_in_software(const cpu_emitter *e, const loading *load) {
         if (count == 3) count = word + 4 <= access->words ? 4 : 2;
         fetch_lane_by_lane(e, load, records, word, count);
     }
+}
+
+static void gather_in_software(const cpu_emitter *e, const loading *load) {
+    const cpu_access *access = &load->access;
+    LLVMValueRef index = access->index.vector, records[CPU_MOST_LANES];
+    LLVMValueRef spilled = cpu_spill(e, cpu_blend(e, access->mask, index, cpu_int_like(index, 0)), 0);
+    for (unsigned lane = 0; lane < e->lanes; lane++)
+        records[lane] = cpu_record_at(
+            e, access, cpu_spilled_lane(e, spilled, LLVMGetElementType(LLVMTypeOf(index)), cpu_i32(e, lane)));
+    fetch_records(e, load, records);
 }
 
 static void gather_in_hardware(const cpu_emitter *e, const loading *load) {
@@ -169,6 +176,31 @@ static void gather(const cpu_emitter *e, const loading *load, bool is_rare) {
         gather_in_hardware(e, load);
     else
         gather_in_software(e, load);
+}
+
+// Ends the likely side of a branch, which has loaded the words, and gathers them on the other.
+static void gather_otherwise(const cpu_emitter *e, const loading *load, cpu_branch *branch) {
+    size_t count = load->access.words;
+    LLVMValueRef *likely = memcpy(NEW_ARRAY(e->memory, LLVMValueRef, count), load->words, count * sizeof *likely);
+    cpu_fork_else(e, branch);
+    gather(e, load, true);
+    cpu_join(e, branch);
+    for (unsigned word = 0; word < count; word++)
+        if (load->is_wanted[word]) load->words[word] = cpu_merge(e, branch, likely[word], load->words[word]);
+}
+
+// Lanes at fixed distances, as down a column, need no index each: plain loads take half the time of a gather.
+static bool load_at_offsets(const cpu_emitter *e, const loading *load) {
+    const cpu_access *access = &load->access;
+    if (!access->index.offsets || access->words > CPU_WIDEST_SPAN) return false;
+    cpu_branch branch = {0};
+    if (access->mask) branch = cpu_fork(e, cpu_all_active(e, access->mask), CPU_LIKELY);
+    LLVMValueRef records[CPU_MOST_LANES];
+    for (unsigned lane = 0; lane < e->lanes; lane++)
+        records[lane] = cpu_span_address(e, access, access->index.offsets[lane]);
+    fetch_records(e, load, records);
+    if (access->mask) gather_otherwise(e, load, &branch);
+    return true;
 }
 
 static LLVMValueRef active_lane(const cpu_emitter *e, const cpu_access *access, bool is_last) {
@@ -208,18 +240,14 @@ static bool load_window(const cpu_emitter *e, const loading *load) {
     LLVMTypeRef narrow = cpu_int_type(e, 32);
     LLVMValueRef condition = LLVMBuildICmp(e->b, LLVMIntSLE, cpu_int_vector(e, narrow, record_of, count),
                                            cpu_splat(e, LLVMBuildTruncOrBitCast(e->b, reach, narrow, ""), count), "");
-    LLVMValueRef all = load_words(e, access, cpu_record_at(e, access, low), count, condition),
-                 permuted[MOST_WINDOW_WORDS] = {0};
+    LLVMValueRef all = load_words(e, access, cpu_record_at(e, access, low), count, condition);
     steps = LLVMBuildTruncOrBitCast(e->b, steps, cpu_vector_type(e, IR_I32), "");
     for (unsigned word = 0; word < access->words; word++) {
         const int32_t *picks = cpu_counting(e, (int32_t)word, (int32_t)access->words, e->lanes);
-        if (load->is_wanted[word]) permuted[word] = cpu_permute(e, cpu_shuffle(e, all, NULL, picks, e->lanes), steps);
+        if (load->is_wanted[word])
+            load->words[word] = cpu_permute(e, cpu_shuffle(e, all, NULL, picks, e->lanes), steps);
     }
-    cpu_fork_else(e, &branch);
-    gather(e, load, true);
-    cpu_join(e, &branch);
-    for (unsigned word = 0; word < access->words; word++)
-        if (load->is_wanted[word]) load->words[word] = cpu_merge(e, &branch, permuted[word], load->words[word]);
+    gather_otherwise(e, load, &branch);
     return true;
 }
 
@@ -285,7 +313,7 @@ void cpu_emit_loads(cpu_emitter *e, ir_value *const *ops, size_t count) {
         loading load = {cpu_access_of(e, first, part), is_wanted, NEW_ARRAY(e->memory, LLVMValueRef, shape.words),
                         first->index == IR_STREAMED && e->may_look_ahead && e->loop == e->outer_loop};
         if (!load_one_record(e, &load) && !load_span(e, &load) && !load_by_permuting(e, &load, first->array)
-            && !load_window(e, &load))
+            && !load_at_offsets(e, &load) && !load_window(e, &load))
             gather(e, &load, false);
         VEC_EACH (sibling, siblings)
             cpu_set_slot(e, *sibling, part, cpu_unpack(e, &shape, shape.layout.parts[(*sibling)->part], load.words));
