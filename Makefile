@@ -20,7 +20,7 @@ BUILT_C_FILES = $(filter src/%.c python/%.c tests/unit/%.c,$(C_FILES))
 OTHER_C_FILES = $(filter-out $(BUILT_C_FILES) %.h,$(C_FILES))
 TIDY = clang-tidy-19 --quiet --extra-arg=-fno-caret-diagnostics
 
-.PHONY: all demo test test-gpu bench bench-programs bench-algorithms bench-docs lint format clean configured
+.PHONY: all demo test test-gpu bench bench-programs bench-algorithms bench-gpu bench-docs lint format clean configured
 .NOTPARALLEL:
 
 all: configured
@@ -58,6 +58,15 @@ bench bench-programs bench-algorithms: packages-test configured
 	    $(if $(ONLY),--only $(ONLY)) --command $(BUILD)/isobit --cache $(BUILD)/bench/cache \
 	    --json $(BUILD)/bench/$(SUITE).json $(OPTIONS)
 	$(if $(filter bench,$@$(strip $(ONLY)$(OPTIONS))),@$(MAKE) --no-print-directory bench-algorithms PEERS="isobit c library")
+
+# PYTHON must have PyTorch, JAX and CuPy for CUDA.
+bench-gpu: PYTHON ?= python3
+bench-gpu: packages-test configured
+	@cmake -B $(BUILD) --log-level=WARNING >/dev/null
+	@$(NINJA)
+	@mkdir -p $(BUILD)/bench
+	@PYTHONPATH=$(abspath $(BUILD))/python $(PYTHON) bench/run.py gpu $(if $(PEERS),--peers $(PEERS)) \
+	    $(if $(ONLY),--only $(ONLY)) --threads $(JOBS) --cache $(BUILD)/bench/cache --json $(BUILD)/bench/gpu.json $(OPTIONS)
 
 bench-docs:
 	@bench/install-peers $(PEERS_VENV) matplotlib

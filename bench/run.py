@@ -7,8 +7,6 @@ import argparse
 import contextlib
 import json
 import os
-import platform
-import re
 import sys
 import tempfile
 from pathlib import Path
@@ -43,11 +41,6 @@ def parse_options() -> argparse.Namespace:
     return parsed
 
 
-def processor() -> str:
-    found = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    return found[1] if found else platform.machine()
-
-
 def progress(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
@@ -72,7 +65,7 @@ def measure(hosts: list[Host], setting: Setting, options: argparse.Namespace) ->
     suite, present = load_suite(setting.suite), [host for host in hosts if not host.missing]
     run = Run(
         suite=setting.suite,
-        processor=processor(),
+        processor=suite.processor(),
         threads=setting.threads,
         versions={host.peer: host.version for host in present},
         missing={host.peer: host.missing for host in hosts if host.missing},

@@ -15,10 +15,13 @@ def ratios(row: Row) -> dict[str, float]:
 def ratio(row: Row, peer: str | None = None) -> float | None:
     """Against the given peer, or else the row's fastest."""
     found = ratios(row)
-    return found.get(peer) if peer else min(found.values(), default=None)
+    return (
+        found.get(peer) if peer else min((found[name] for name in found if not name.startswith(SUBJECT)), default=None)
+    )
 
 
 def mean_ratio(run: Run, goal: Goal) -> tuple[float, int] | None:
     """The geometric mean that a goal is about, and the number of rows in it."""
-    found = [value for row in rows_at(run, goal.size).values() if (value := ratio(row, goal.peer))]
+    rows = [row for name, row in rows_at(run, goal.size).items() if name not in goal.without]
+    found = [value for row in rows if (value := ratio(row, goal.peer))]
     return (geometric_mean(found), len(found)) if found else None

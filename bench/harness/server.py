@@ -13,7 +13,7 @@ from types import ModuleType
 
 import numpy as np
 
-from harness.frames import Frame, aligned, as_outputs
+from harness.frames import Frame, aligned
 from harness.results import Result
 from harness.suite import load_suite
 
@@ -66,7 +66,7 @@ class Server:
 
     def check(self, name: str, size: str) -> Result:
         first, self.first = self.first, None
-        return {"verdict": self.suite.verdict(self.peer, name, size, as_outputs(first))}
+        return {"verdict": self.suite.verdict(self.peer, name, size, self.suite.read(first))}
 
     def measure(self, seconds: float) -> Result:
         assert self.frame

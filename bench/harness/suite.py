@@ -1,19 +1,26 @@
 """A suite: programs with their inputs at several sizes, the peers that run them, the right answers and the targets."""
 
 import importlib
+import platform
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from harness.frames import Array, Inputs, Outputs
+from harness.frames import Array, Inputs, Outputs, as_outputs
 from harness.verdict import Tolerance
 
-SUITES = ("workloads", "programs", "algorithms")
+SUITES = ("workloads", "programs", "algorithms", "gpu")
 SUBJECT = "isobit"
 FLOOR = "floor"  # timed like a peer, but it computes nothing, so it is neither checked nor scored
 SMALL = "small"  # the size that every suite has, where overhead decides
+
+
+def cpu_name() -> str:
+    found = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return found[1] if found else platform.machine()
 
 
 class Random:
@@ -47,6 +54,7 @@ class Goal:
     size: str
     ratio: float
     peer: str | None = None
+    without: Sequence[str] = ()  # rows that are left out
 
 
 @dataclass(frozen=True)
@@ -57,6 +65,8 @@ class Suite:
     peers: Mapping[str, str]  # their names and modules
     goals: Sequence[Goal]
     verdict: Callable[[str, str, str, Outputs], str]  # on the first frame, given the peer, the program and the size
+    read: Callable[[object], Outputs] = as_outputs  # what a frame returns
+    processor: Callable[[], str] = cpu_name
 
     def inputs(self, name: str, size: str) -> Inputs:
         program = self.programs[name]

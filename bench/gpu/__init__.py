@@ -1,0 +1,1 @@
+"""The workloads at the sizes of a large GPU, beside its peers."""

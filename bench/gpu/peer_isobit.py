@@ -1,0 +1,39 @@
+"""isobit on CUDA, through its Python package, with PyTorch's tensors where they lie."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+import isobit
+from gpu.inputs import Tensors
+from gpu.programs import launch_of, on_host, scene_of
+from gpu.suite import SUITE
+from harness.frames import Frame
+
+VERSION = f"isobit {isobit.__version__}"
+
+
+def prepare(name: str, backend: str, place: Callable[[Any], Any], **given: Any) -> Frame:
+    launch = launch_of(name, given)
+    torch.cuda.synchronize()
+    if not launch:
+        scene = isobit.Scene(scene_of(name), backend=backend)
+        scene.set(**{key: place(value) for key, value in given.items()})
+        return lambda: tuple(scene.run().values())
+    kernel = getattr(isobit.load(launch.path, backend=backend), launch.kernel)
+    arguments = list(map(place, launch.arguments))
+
+    def frame() -> object:
+        kernel(*arguments)
+        return arguments[launch.output]
+
+    return frame
+
+
+def on_cpu(name: str, given: Tensors) -> object:
+    return prepare(name, "cpu", on_host, **given)()
+
+
+globals().update({name: functools.partial(prepare, name, "cuda", lambda value: value) for name in SUITE.programs})
