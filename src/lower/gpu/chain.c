@@ -13,7 +13,7 @@ enum {
     HELD_WORDS = 96, // of a thread's registers, such that two workgroups fit a multiprocessor
     OPS_PER_BYTE = 8,
     MOST_WRITTEN_OPS = 24000,
-    ROWS_WITHOUT_SHUFFLES = 4,
+    MOST_SHOWN_BYTES = 64 << 10,
     LARGEST_OFFSET = 8,
 };
 
@@ -124,13 +124,14 @@ static bool find_halo(chain *self, patch_shape *pass) {
 
 typedef struct {
     uint32_t live_words, ghost_words; // the most at any stage: for each cell, and for each column
+    uint32_t shifted_words;           // for each cell, of the fields that are read at an offset
     uint32_t margin;                  // between rows
     uint64_t bytes, ops, written_ops; // for each cell
 } pass_needs;
 
 static void count_stage(const chain *self, const patch_shape *pass, size_t nth, uint32_t *live, pass_needs *needs) {
     const stage_summary *summary = &self->summaries[pass->first + nth];
-    uint32_t ghosts = 0, freed = 0;
+    uint32_t ghosts = 0, shifted = 0, freed = 0;
     VEC_EACH (use, summary->uses) {
         bool is_known = is_made_in(pass, nth, use->field);
         for (size_t i = 0; i < nth; i++)
@@ -140,10 +141,12 @@ static void count_stage(const chain *self, const patch_shape *pass, size_t nth, 
         *live += is_known ? 0 : words_of(self, use->field);
         freed += self->last_reader[use->field] == pass->first + nth ? words_of(self, use->field) : 0;
         ghosts += 2 * use->margin[1] * words_of(self, use->field);
+        shifted += use->margin[0] || use->margin[1] ? words_of(self, use->field) : 0;
         needs->margin = MAX(needs->margin, use->margin[1]);
     }
     needs->live_words = MAX(needs->live_words, *live);
     needs->ghost_words = MAX(needs->ghost_words, ghosts);
+    needs->shifted_words = MAX(needs->shifted_words, shifted);
     *live -= freed;
     VEC_EACH (field, pass->stages[nth]->outputs) {
         if (nth + 1 < pass->count)
@@ -159,8 +162,10 @@ static uint32_t rows_for(const chain *self, pass_needs needs) {
     const lower_target *target = self->lowered->target;
     uint32_t spare = HELD_WORDS / PATCH_COLUMNS - MIN(needs.ghost_words, HELD_WORDS / PATCH_COLUMNS);
     uint64_t rows = MIN(spare / MAX(needs.live_words, 1), MOST_WRITTEN_OPS / PATCH_COLUMNS / (needs.written_ops + 1));
-    if (needs.ghost_words * PATCH_SUBGROUPS * PATCH_WIDTH * sizeof(int32_t) > target->shared_bytes * 3 / 4) return 0;
-    return (uint32_t)MIN(rows & ~1U, target->has_shuffles ? PATCH_MOST_ROWS : ROWS_WITHOUT_SHUFFLES);
+    size_t fitting =
+        MIN(target->shared_bytes * 3 / 4, MOST_SHOWN_BYTES) / (sizeof(int32_t) * PATCH_SUBGROUPS * PATCH_WIDTH);
+    if (!target->has_shuffles) rows = MIN(rows, fitting / MAX(needs.shifted_words, 1));
+    return target->has_shuffles && needs.ghost_words > fitting ? 0 : (uint32_t)MIN(rows & ~1U, PATCH_MOST_ROWS);
 }
 
 // Returns the cost of a cell, which is infinite if the stages cannot be one launch.

@@ -1,6 +1,7 @@
-// patch.c: writes the launch. Neighbours in a row come by shuffles, and rows of other subgroups through workgroup
-// memory. Where reads are clamped the patch is moved to lie inside the field, so clamping at the patch's edge is right
-// wherever it matters. Only the cells that a task owns raise the flag. Stages that repeat are a loop.
+// patch.c: writes the launch. Neighbours in a row come by shuffles, if the device has them, and rows of other subgroups
+// through workgroup memory. Where reads are clamped the patch is moved to lie inside the field, so clamping at the
+// patch's edge is right wherever it matters. Only the cells that a task owns raise the flag. Stages that repeat are a
+// loop.
 #include "lower/gpu/patch.h"
 
 #include "analysis/affine.h"
@@ -28,8 +29,8 @@ typedef struct {
     table ghost_arrays;
     bool ghosts_are_in_use;
 
-    table borrowed;    // rows and records of other threads, in the stage that is being written
-    uint32_t *margins; // per field, between rows, likewise
+    table borrowed;                       // rows and records of other threads, in the stage that is being written
+    uint32_t (*margins)[PLAN_TILED_AXES]; // per field, likewise
     int32_t row, column;
 } patch;
 
@@ -114,49 +115,61 @@ static void store_row(const patch *self, const plan_stage *stage, size_t row) {
     }
 }
 
-// The arrays in which subgroups show one another `margin` rows from their top and as many from their bottom.
+// How many of its rows a subgroup shows to the others: half of them from its top and half from its bottom.
+static uint32_t shown_rows(const patch *self, uint32_t field) {
+    const uint32_t *margin = self->margins[field];
+    if (self->lowered->target->has_shuffles) return MIN(2 * margin[1], self->shape->rows);
+    return margin[0] || margin[1] ? self->shape->rows : 0;
+}
+
 static lower_records ghost_records(patch *self, const plan_stage *stage, uint32_t field) {
     lowering *lowered = self->lowered;
     ir_layout layout = layout_of(self, field);
     lower_records records = {NEW_ARRAY(lowered->memory, const ir_array *, layout.count), layout.count, true};
-    uint32_t nth = 0, margin = self->margins[field];
-    for (const uint32_t *read = stage->reads.items; *read != field; read++) nth += self->margins[*read] > 0;
+    uint32_t nth = 0, rows = shown_rows(self, field);
+    for (const uint32_t *read = stage->reads.items; *read != field; read++) nth += shown_rows(self, *read) > 0;
     for (uint32_t i = 0; i < layout.count; i++) {
         ir_type type = ir_storages[layout.parts[i].storage].stored;
-        uint32_t key[] = {nth, i, type, margin};
+        uint32_t key[] = {nth, i, type, rows};
         void **array = table_slot(lowered->memory, &self->ghost_arrays, key, sizeof key);
-        if (!*array) *array = (void *)lower_shared(lowered, type, PATCH_SUBGROUPS * 2 * margin * PATCH_WIDTH);
+        if (!*array) *array = (void *)lower_shared(lowered, type, PATCH_SUBGROUPS * rows * PATCH_WIDTH);
         records.arrays[i] = *array;
     }
     return records;
 }
 
-static ir_value *ghost_index(const patch *self, ir_value *slot, size_t column) {
-    ir_value *first = lower_scaled(self->b, slot, TEAM_SUBGROUP, self->threads.lane);
-    return lower_scaled(self->b, first, PATCH_COLUMNS, ir_i32(self->b, (int64_t)column));
+// Of a cell that is shown, counted from the thread's first. One beyond the patch is the nearest within it.
+static ir_value *ghost_index(const patch *self, uint32_t field, int32_t row, int32_t column) {
+    ir_builder *b = self->b;
+    int64_t shown = shown_rows(self, field),
+            offset = 2 * (int64_t)row < self->shape->rows ? row : row + shown - self->shape->rows;
+    ir_value *slot = lower_scaled(b, self->threads.subgroup, shown, ir_i32(b, offset));
+    slot = lower_clamp(b, slot, ir_i32(b, shown * PATCH_SUBGROUPS));
+    ir_value *first = ir_binary_int(b, IR_MUL, self->threads.lane, PATCH_COLUMNS);
+    if (column >= 0 && column < PATCH_COLUMNS)
+        return ir_binary_int(b, IR_ADD, lower_scaled(b, slot, PATCH_WIDTH, first), column);
+    return lower_scaled(b, slot, PATCH_WIDTH,
+                        lower_clamp(b, ir_binary_int(b, IR_ADD, first, column), ir_i32(b, PATCH_WIDTH)));
 }
 
 static void show_edges(patch *self, const plan_stage *stage, uint32_t field) {
-    uint32_t margin = self->margins[field];
-    for (uint32_t i = 0; i < 2 * margin; i++) {
-        ir_list row = self->fields[field]->rows[i < margin ? i : self->shape->rows - 2 * margin + i];
-        ir_value *slot = lower_scaled(self->b, self->threads.subgroup, 2 * (int64_t)margin, ir_i32(self->b, i));
-        for (size_t column = 0; column < PATCH_COLUMNS; column++)
-            lower_store_all(self->lowered, ghost_records(self, stage, field), ghost_index(self, slot, column),
-                            record_in(self, field, row, column).items);
-    }
+    int32_t shown = (int32_t)shown_rows(self, field), rows = (int32_t)self->shape->rows;
+    for (int32_t row = 0; row < rows; row++)
+        for (int32_t column = 0; column < PATCH_COLUMNS && 2 * MIN(row, rows - 1 - row) < shown; column++)
+            lower_store_all(self->lowered, ghost_records(self, stage, field), ghost_index(self, field, row, column),
+                            record_in(self, field, self->fields[field]->rows[row], column).items);
+}
+
+static ir_list load_shown(patch *self, const plan_stage *stage, uint32_t field, int32_t row, int32_t column) {
+    ir_value *index = ghost_index(self, field, row, column);
+    return bounded(self, field, lower_load_all(self->lowered, ghost_records(self, stage, field), index));
 }
 
 static ir_list load_ghost(patch *self, const plan_stage *stage, uint32_t field, int32_t row) {
-    ir_builder *b = self->b;
-    int64_t slots = 2 * (int64_t)self->margins[field], offset = row < 0 ? row : slots + row - self->shape->rows;
-    ir_value *slot = lower_scaled(b, self->threads.subgroup, slots, ir_i32(b, offset));
-    slot = lower_clamp(b, slot, ir_i32(b, slots * PATCH_SUBGROUPS));
     ir_list loaded = {0};
-    for (size_t column = 0; column < PATCH_COLUMNS; column++)
-        append(self, &loaded,
-               lower_load_all(self->lowered, ghost_records(self, stage, field), ghost_index(self, slot, column)));
-    return bounded(self, field, loaded);
+    for (int32_t column = 0; column < PATCH_COLUMNS; column++)
+        append(self, &loaded, load_shown(self, stage, field, row, column));
+    return loaded;
 }
 
 static ir_list own_row(patch *self, const plan_stage *stage, uint32_t field, int32_t row) {
@@ -199,7 +212,10 @@ static ir_value *read_held(const cell *at, const ir_value *read) {
     ir_list row = own_row(self, at->stage, read->index, key[1]);
     if (key[2] >= 0 && key[2] < PATCH_COLUMNS) return record_in(self, read->index, row, key[2]).items[read->part];
     ir_value ***known = (ir_value ***)table_slot(self->lowered->memory, &self->borrowed, key, sizeof key);
-    if (!*known) *known = borrow(self, read->index, row, key[2]).items;
+    if (!*known)
+        *known = (self->lowered->target->has_shuffles ? borrow(self, read->index, row, key[2])
+                                                      : load_shown(self, at->stage, read->index, key[1], key[2]))
+                     .items;
     return (*known)[read->part];
 }
 
@@ -240,8 +256,8 @@ static void compute_cell(patch *self, const plan_stage *stage, bool is_stored) {
 
 static bool widen_margin(const ir_value *op, void *context) {
     const patch *self = context;
-    if (op->op == IR_READ && self->shape->is_held[op->index])
-        self->margins[op->index] = MAX(self->margins[op->index], (uint32_t)abs(offset_of(op, 1)));
+    for (uint32_t axis = 0; axis < PLAN_TILED_AXES && op->op == IR_READ && self->shape->is_held[op->index]; axis++)
+        self->margins[op->index][axis] = MAX(self->margins[op->index][axis], (uint32_t)abs(offset_of(op, axis)));
     return false;
 }
 
@@ -254,9 +270,9 @@ static void compute_stage(patch *self, const plan_stage *stage, bool is_stored) 
     self->borrowed = (table){0};
     hold_inputs(self, stage);
     bool has_ghosts = false;
-    VEC_EACH (field, stage->reads) self->margins[*field] = 0;
+    VEC_EACH (field, stage->reads) self->margins[*field][0] = self->margins[*field][1] = 0;
     ir_any(&stage->body->body, widen_margin, self);
-    VEC_EACH (field, stage->reads) has_ghosts |= self->margins[*field] > 0;
+    VEC_EACH (field, stage->reads) has_ghosts |= shown_rows(self, *field) > 0;
     if (has_ghosts && self->ghosts_are_in_use) lower_barrier(self->b);
     VEC_EACH (field, stage->reads) show_edges(self, stage, *field);
     if (has_ghosts) lower_barrier(self->b);
@@ -366,7 +382,7 @@ static void launch_patches(lowering *lowered, const patch_shape *shape, bool is_
                   is_aligned,
                   .width = lower_side(lowered, domain, 0, IR_I32),
                   .fields = NEW_ARRAY(lowered->memory, held_field *, fields),
-                  .margins = NEW_ARRAY(lowered->memory, uint32_t, fields)};
+                  .margins = (void *)NEW_ARRAY(lowered->memory, uint32_t, fields *PLAN_TILED_AXES)};
     ir_value *width = lower_host_side(lowered, domain, 0), *height = lower_host_side(lowered, domain, 1);
     ir_value *host_across = lower_divide_up(host, width, ir_i64(host, PATCH_WIDTH - 2 * shape->halo[0]));
     ir_value *down = lower_divide_up(host, height, ir_i64(host, shape->rows * PATCH_SUBGROUPS - 2 * shape->halo[1]));
