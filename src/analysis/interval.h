@@ -31,3 +31,5 @@ interval interval_at_best(const ir_value *value);
 static inline bool interval_op_is_modular(ir_op op) {
     return op == IR_ADD || op == IR_SUB || op == IR_MUL || op == IR_AND || op == IR_OR || op == IR_XOR || op == IR_SELECT;
 }
+// A number that a float is never below, from the last few ops likewise. It may still be a NaN.
+double interval_float_floor(const ir_value *value);

@@ -17,7 +17,8 @@ ir_op ir_combine_op(ir_combine combine, ir_type type); // of a sum, a minimum or
 ir_scalar ir_combine_identity(ir_combine combine, ir_type type);
 
 // The `index` of a foreach. In order, its elements run one after another, so nothing in it varies.
-// Its `part`, unless 0, divides the number of its elements.
+// Its `part`, unless 0, divides the number of its elements. For a GPU's printer it is instead how many workgroups
+// should have room on a multiprocessor at once.
 enum { IR_AT_ONCE, IR_IN_ORDER };
 enum { IR_FRESH = 2 };   // the `index` of a load that must see what other tasks' atomics have done
 enum { IR_BOUNDED = 1 }; // the `part` of a loop that a lowering knows to end soon, whatever its count

@@ -16,7 +16,8 @@ typedef struct {
     ir_builder host, code;
     uint32_t lanes; // of the current launch
     lower_block block;
-    text_buffer notes; // of the current launch
+    ir_value *host_is_done; // if it holds, the launches that follow are skipped. May be NULL
+    text_buffer notes;      // of the current launch
     table params, buffers;
     VEC(const ir_array *) arrays; // per buffer of the step, in the current launch
 } lowering;

@@ -14,7 +14,6 @@ enum {
     OPS_PER_BYTE = 8,
     MOST_WRITTEN_OPS = 24000,
     MOST_SHOWN_BYTES = 64 << 10,
-    LARGEST_OFFSET = 8,
 };
 
 typedef struct {
@@ -56,8 +55,8 @@ static void note_read(chain *self, const ir_value *read) {
     *is_held &= planned->shapes[read->index].extent == domain && read->operand_count == PLAN_TILED_AXES;
     for (uint32_t axis = 0; axis < PLAN_TILED_AXES && *is_held; axis++) {
         ir_shift shift = {0};
-        *is_held =
-            ir_match_shift(read->operands[axis], &shift) && shift.axis == axis && llabs(shift.offset) <= LARGEST_OFFSET;
+        *is_held = ir_match_shift(read->operands[axis], &shift) && shift.axis == axis
+                   && llabs(shift.offset) <= PATCH_LARGEST_OFFSET;
         if (shift.period)
             *is_held &=
                 shift.period->op == IR_PARAM && shift.period->index == plan_side_scalar(planned->graph, domain, axis);
@@ -165,7 +164,9 @@ static uint32_t rows_for(const chain *self, pass_needs needs) {
     size_t fitting =
         MIN(target->shared_bytes * 3 / 4, MOST_SHOWN_BYTES) / (sizeof(int32_t) * PATCH_SUBGROUPS * PATCH_WIDTH);
     if (!target->has_shuffles) rows = MIN(rows, fitting / MAX(needs.shifted_words, 1));
-    return target->has_shuffles && needs.ghost_words > fitting ? 0 : (uint32_t)MIN(rows & ~1U, PATCH_MOST_ROWS);
+    return target->has_shuffles && needs.ghost_words > fitting
+               ? 0
+               : (uint32_t)MIN(rows & ~1U, (unsigned)K("ROWS", PATCH_MOST_ROWS));
 }
 
 // Returns the cost of a cell, which is infinite if the stages cannot be one launch.
@@ -179,7 +180,7 @@ static double try_pass(chain *self, size_t first, size_t count, patch_shape *pas
     pass_needs needs = {0};
     uint32_t live = 0;
     for (size_t i = 0; i < count; i++) count_stage(self, pass, i, &live, &needs);
-    double cost = (double)(needs.bytes * OPS_PER_BYTE + needs.ops);
+    double cost = (double)(needs.bytes * K("OPB", OPS_PER_BYTE) + needs.ops);
     if (count == 1) return cost;
     const plan_stage *stage = pass->stages[0];
     if (stage->kernel->axes != PLAN_TILED_AXES || self->lowered->planned->graph->extents.items[stage->domain].narrow)
@@ -198,7 +199,7 @@ static size_t *choose_cuts(chain *self) {
     double *costs = NEW_ARRAY(self->lowered->memory, double, count + 1);
     for (size_t first = count; first--;) {
         costs[first] = INFINITY;
-        for (size_t length = 1; length <= MIN(count - first, LONGEST_PASS); length++) {
+        for (size_t length = 1; length <= MIN(count - first, (size_t)K("PASS", LONGEST_PASS)); length++) {
             double cost = try_pass(self, first, length, &(patch_shape){0}) + costs[first + length];
             if (cost < costs[first]) costs[first] = cost, lengths[first] = length;
         }
@@ -241,6 +242,8 @@ void lower_gpu_chain(lowering *lowered, const plan_step *step) {
         self.summaries[self.current].on_data = NEW_ARRAY(lowered->memory, bool, body->value_count);
         ir_any(&body->body, summarize_op, &self);
     }
+    if (lowered->planned->graph->extents.items[step->stages.items[0]->domain].small)
+        lowered->host_is_done = lower_whole_chain(lowered, step, self.last_reader);
     const size_t *lengths = choose_cuts(&self);
     spare_fields spares = {0};
     for (size_t first = 0; first < count; first += lengths[first]) {

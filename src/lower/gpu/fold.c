@@ -230,7 +230,7 @@ void bands_fold(const bands *all) {
     ir_layout totals = all->sum->totals;
     uint32_t room = MIN(lowered->target->shared_bytes / 2, MOST_HELD_BYTES), capacity = MAX(room / totals.bytes, 1);
     uint32_t lane_bytes = (2 * BIDS_PER_LANE + 4) * sizeof(int32_t) + all->pair.bytes;
-    folder self = {.all = all, .lowered = lowered, .b = b, .lanes = MOST_LANES};
+    folder self = {.all = all, .lowered = lowered, .b = b, .lanes = K("FL", MOST_LANES)};
     while (self.lanes > TEAM_SUBGROUP && (self.lanes > lowered->target->most_lanes || self.lanes * lane_bytes > room))
         self.lanes /= 2;
     ir_value *granule = ir_binary(host, IR_SHL, ir_i64(host, 1), all->host_granule);

@@ -9,7 +9,10 @@ enum {
 
 uint32_t lower_gpu_depth(const lowering *self, uint32_t most, size_t ops, size_t bytes) {
     uint32_t depth = self->target->has_shuffles ? most : MIN(most, DEPTH_WITHOUT_SHUFFLES);
-    while (depth > 1 && (depth * ops > MOST_OPS_A_THREAD || depth * bytes > MOST_BYTES_A_THREAD)) depth /= 2;
+    while (depth > 1
+           && (depth * ops > (size_t)K("OPS", MOST_OPS_A_THREAD)
+               || depth * bytes > (size_t)K("BYTES", MOST_BYTES_A_THREAD)))
+        depth /= 2;
     return depth;
 }
 
@@ -17,6 +20,19 @@ lower_place lower_place_at(lowering *self, uint32_t extent, uint32_t axes, ir_va
     lower_place place = {.lowered = self, .extent = extent, .axes = axes, .element = element};
     lower_find_coords(&place, extent);
     return place;
+}
+
+static ir_value *without_constant(ir_value *x, uint64_t *constants) {
+    for (; x->op == IR_ADD && ir_is_const(x->operands[1]); x = x->operands[0]) *constants += x->operands[1]->constant.u;
+    return x;
+}
+
+ir_value *lower_sum(ir_builder *b, ir_value *x, ir_value *y) {
+    uint64_t constants = 0;
+    x = without_constant(x, &constants);
+    y = without_constant(y, &constants);
+    ir_value *rest = ir_binary(b, IR_ADD, x, y);
+    return constants ? ir_binary_int(b, IR_ADD, rest, (int64_t)constants) : rest;
 }
 
 static bool is_wide_atomic(const ir_value *op, void *context) {

@@ -3,6 +3,8 @@
 
 #include "lower/walk.h"
 
+#include <stdlib.h>                                                //KNOB
+#define K(n, d) (getenv("K_" n) ? atoi(getenv("K_" n)) : (int)(d)) // KNOB
 enum { GPU_LANES = 256 }; // of a workgroup, unless a lowering has a reason for another number
 
 void lower_gpu_chain(lowering *self, const plan_step *step);
@@ -17,6 +19,7 @@ void lower_gpu_grid(lowering *self, const plan_stage *stage);
 uint32_t lower_gpu_depth(const lowering *self, uint32_t most, size_t ops, size_t bytes);
 lower_place lower_place_at(lowering *self, uint32_t extent, uint32_t axes, ir_value *element);
 
+ir_value *lower_sum(ir_builder *b, ir_value *x, ir_value *y); // with the constants of both added last
 // x * scale + offset
 static inline ir_value *lower_scaled(ir_builder *b, ir_value *x, int64_t scale, ir_value *offset) {
     return ir_binary(b, IR_ADD, ir_binary_int(b, IR_MUL, x, scale), offset);

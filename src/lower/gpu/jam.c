@@ -9,6 +9,7 @@
 
 #include <string.h>
 
+enum { STAGED_RESIDENTS = 2 };
 enum { STAGED_RUN = 4 }; // neighbouring columns, which a thread takes from workgroup memory with one load
 
 jam_axis jam_axis_of(const jam *self, const ir_value *op) {
@@ -20,24 +21,15 @@ jam_axis jam_axis_of(const jam *self, const ir_value *op) {
     return op->op == IR_USHR && ir_is_int(by, __builtin_ctz(self->width)) ? JAM_ROW : 0;
 }
 
-// Positions differ between the copies by constants, which have to come last in a sum for the rest to be shared.
-static bool add_constant_last(rewriter *r, const ir_value *op) {
-    ir_value **terms = rewrite_operands(r, op);
-    for (size_t i = 0; i < 2; i++) {
-        if (terms[i]->op != IR_ADD || !ir_is_const(terms[i]->operands[1]) || ir_is_const(terms[!i])) continue;
-        ir_value *rest = ir_binary(r->b, IR_ADD, terms[i]->operands[0], terms[!i]);
-        return rewrite_set(r, op, ir_binary(r->b, IR_ADD, rest, terms[i]->operands[1]));
-    }
-    return false;
-}
-
 static bool copy_op(rewriter *r, const ir_value *op) {
     const jam_copy *copy = r->context;
     jam_axis axis = jam_axis_of(copy->whole, op);
     if (axis) return rewrite_set(r, op, axis == JAM_COLUMN ? copy->column : copy->row);
     if (ir_has_array(op->op) && op->array->space != IR_SPACE_LOCAL)
         r->arrays[op->array->id] = rewrite_array(copy->whole->outer, op->array);
-    return op->op == IR_ADD && add_constant_last(r, op);
+    if (op->op != IR_ADD) return false;
+    // Positions differ between the copies by constants, so this lets them share the rest.
+    return rewrite_set(r, op, lower_sum(r->b, rewrite_get(r, op->operands[0]), rewrite_get(r, op->operands[1])));
 }
 
 ir_list jam_get_all(jam *self, ir_value *const *old, size_t count) {
@@ -65,21 +57,21 @@ static void yield_all(jam *self, const ir_block *block) {
 }
 
 ir_list jam_trips(jam *self, const ir_value *loop, ir_value *first, ir_value *count, ir_list carried,
-                  void (*step)(jam *, const ir_value *op, ir_value *trip, void *context), void *context) {
+                  void (*step)(jam *, const ir_value *op, void *context), void *context) {
     ir_builder *b = self->outer->b;
     const ir_block *body = loop->blocks[0];
     ir_region trips = ir_begin_loop(b, count);
     VEC_EACH (value, carried) ir_carry(b, trips, *value);
     jam_set_all(self, body->args.items + 1, loop->results.count, b->block->args.items + 1);
     set_alike(self, body->args.items[0], ir_binary(b, IR_ADD, first, ir_region_index(trips)));
-    VEC_EACH (op, body->code) step(self, *op, ir_region_index(trips), context);
+    VEC_EACH (op, body->code) step(self, *op, context);
     yield_all(self, body);
     carried.items = ir_end(b, trips);
     return carried;
 }
 
-static void plain_step(jam *self, const ir_value *op, ir_value *trip, void *context) {
-    (void)trip, (void)context;
+static void plain_step(jam *self, const ir_value *op, void *context) {
+    (void)context;
     jam_op(self, op);
 }
 
@@ -161,6 +153,7 @@ static bool jam_tile(rewriter *r, const ir_value *op) {
     self->width = op->part;
     self->height = (uint32_t)op->operands[1]->constant.u / op->part;
     ir_region each = ir_begin_foreach(r->b, ir_i32(r->b, 0), ir_i32(r->b, self->launch->lanes));
+    each.op->part = self->launch->block.stages_loads ? STAGED_RESIDENTS : 0;
     self->thread = ir_region_index(each);
     place_copies(self);
     VEC_EACH (inner, op->blocks[0]->code) jam_op(self, *inner);

@@ -33,7 +33,7 @@ ir_list jam_get_all(jam *self, ir_value *const *old, size_t count);
 void jam_set_all(jam *self, ir_value *const *old, size_t count, ir_value *const *values);
 // Trips `first` and up of a loop, from and to the carried values of all the copies. Calls step() for each op.
 ir_list jam_trips(jam *self, const ir_value *loop, ir_value *first, ir_value *count, ir_list carried,
-                  void (*step)(jam *, const ir_value *op, ir_value *trip, void *context), void *context);
+                  void (*step)(jam *, const ir_value *op, void *context), void *context);
 
 // Runs the first trips of the loop with its shared loads in workgroup memory. Returns how many, and updates `carried`.
 ir_value *jam_stage_loop(jam *self, const ir_value *loop, ir_list *carried);

@@ -2,7 +2,7 @@
 // their bands, against counters of its own; the counters' running totals then say where each pair goes.
 #include "lower/gpu/bands.h"
 
-enum { DEEPEST = 16, SECTOR_BITS = 3 };
+enum { DEEPEST = 16, RESIDENTS = 3, SECTOR_BITS = 3 };
 _Static_assert((int)BANDS == GPU_LANES, "a thread looks after one band's counters");
 
 static ir_value *granule_of(const bands *self, ir_type type) {
@@ -27,7 +27,8 @@ ir_value *bands_address(const bands *self, ir_value *band, ir_value *cell) {
 }
 
 typedef struct {
-    ir_value *is_real, *band, *rank;
+    ir_value *band; // BANDS for no pair
+    ir_value *rank;
     ir_list record;
 } sorted_pair;
 
@@ -41,12 +42,14 @@ static sorted_pair find_pair(const bands *self, ir_value *number) {
              *granule = granule_of(self, IR_I32);
     ir_value *cell = ir_binary(b, IR_OR, ir_binary(b, IR_SHL, high, granule),
                                low_bits(b, ir_convert(b, IR_I32, given.address), granule));
-    sorted_pair pair = {.is_real = ir_binary(b, IR_AND, given.inside, ir_binary(b, IR_LT, number, count)),
-                        .band = mix(b, ir_convert(b, IR_I32, run), high),
+    ir_value *is_real = ir_binary(b, IR_AND, given.inside, ir_binary(b, IR_LT, number, count));
+    sorted_pair pair = {.band = ir_select(b, is_real, mix(b, ir_convert(b, IR_I32, run), high), ir_i32(b, BANDS)),
                         .record = lower_list_of(lowered, cell)};
     VEC_EACH (amount, given.amounts) VEC_PUSH(b->memory, &pair.record, *amount);
     return pair;
 }
+
+static ir_value *is_real(ir_builder *b, const sorted_pair *pair) { return ir_binary_int(b, IR_LT, pair->band, BANDS); }
 
 static ir_value *counter_of(const team *threads, const sorted_pair *pair) {
     return lower_scaled(threads->b, threads->subgroup, BANDS, pair->band);
@@ -54,16 +57,16 @@ static ir_value *counter_of(const team *threads, const sorted_pair *pair) {
 
 static void rank_pair(team *threads, const ir_array *counters, sorted_pair *pair) {
     ir_builder *b = threads->b;
-    ir_value *real = team_ballot(threads, pair->is_real);
-    ir_value *peers = ir_binary(b, IR_AND, real, team_peers(threads, pair->band, BAND_BITS));
-    ir_value *before = team_count_before(threads, peers);
-    ir_region if_first = ir_begin_if(b, ir_binary(b, IR_AND, pair->is_real, ir_binary_int(b, IR_EQ, before, 0)));
+    ir_value *peers = team_peers(threads, pair->band, BAND_BITS + 1);
+    ir_value *last = ir_binary_int(b, IR_XOR, ir_unary(b, IR_CLZ, peers), TEAM_SUBGROUP - 1);
+    ir_region if_last =
+        ir_begin_if(b, ir_binary(b, IR_AND, is_real(b, pair), ir_binary(b, IR_EQ, threads->lane, last)));
     ir_yield(b, lower_atomic(b, IR_I32, IR_COMBINE_SUM, counters, counter_of(threads, pair),
                              ir_unary(b, IR_POPCOUNT, peers)));
-    ir_else(b, if_first);
+    ir_else(b, if_last);
     ir_yield(b, ir_i32(b, 0));
-    ir_list found = lower_list_of(threads->lowered, ir_end(b, if_first)[0]);
-    pair->rank = ir_binary(b, IR_ADD, team_shuffle(threads, found, ir_unary(b, IR_CTZ, peers)).items[0], before);
+    ir_list found = lower_list_of(threads->lowered, ir_end(b, if_last)[0]);
+    pair->rank = ir_binary(b, IR_ADD, team_shuffle(threads, found, last).items[0], team_count_before(threads, peers));
 }
 
 // Turns each counter into the position of its first pair, and records the segments. Returns the number of pairs.
@@ -106,6 +109,7 @@ static void sort_tiles(const bands *self) {
     lowering *lowered = self->lowered;
     ir_builder *b = &lowered->code;
     team threads = team_begin(lowered, GPU_LANES);
+    team_share_with(&threads, K("RES", RESIDENTS));
     uint32_t depth = self->tile / GPU_LANES;
     const ir_array *counters = lower_shared(lowered, IR_I32, threads.subgroups * BANDS);
     for (uint32_t i = 0; i < threads.subgroups; i++)
@@ -124,7 +128,7 @@ static void sort_tiles(const bands *self) {
                                ? lower_shared_records(lowered, self->pair, self->tile)
                                : lower_records_in(lowered, lower_buffer_array(lowered, self->pairs, self->pair));
     for (const sorted_pair *pair = pairs; pair < pairs + depth; pair++) {
-        ir_region if_real = ir_begin_if(b, pair->is_real);
+        ir_region if_real = ir_begin_if(b, is_real(b, pair));
         ir_value *position = ir_binary(b, IR_ADD, ir_load(b, counters, counter_of(&threads, pair), 0), pair->rank);
         if (!is_gathered)
             position = lower_scaled(b, lower_task(lowered, IR_I64), self->tile, ir_convert(b, IR_I64, position));
@@ -144,7 +148,7 @@ void lower_ordered_sum(const ordered_sum *sum) {
     for (size_t i = 0; i < sum->totals.count; i++) storages[i + 1] = sum->totals.parts[i].storage;
     bands self = {
         .sum = sum, .lowered = lowered, .pair = ir_layout_new(lowered->memory, storages, sum->totals.count + 1)};
-    self.tile = lower_gpu_depth(lowered, DEEPEST, sum->ops, self.pair.bytes) * GPU_LANES;
+    self.tile = lower_gpu_depth(lowered, K("DEPTH", DEEPEST), sum->ops, self.pair.bytes) * GPU_LANES;
     self.host_tiles = lower_divide_up(host, sum->host_pairs, ir_i64(host, self.tile));
     ir_value *is_small = ir_binary_int(host, IR_LE, sum->host_cells, PLAN_SMALL_ELEMENTS);
     self.host_granule = ir_select(host, is_small, ir_i64(host, 0), ir_i64(host, SECTOR_BITS));

@@ -8,6 +8,10 @@
 
 #include <stdlib.h>
 
+enum { MOST_TERMS = 64 };
+
+typedef uint32_t patch_margin[PLAN_TILED_AXES];
+
 // A row of a field is one list: PATCH_COLUMNS records.
 typedef struct {
     ir_list rows[PATCH_MOST_ROWS];
@@ -25,12 +29,14 @@ typedef struct {
     bool is_aligned; // the width is a multiple of PATCH_COLUMNS, so a thread's row is one access
     ir_value *width;
     position columns[PATCH_COLUMNS], rows[PATCH_MOST_ROWS];
+    ir_value *firsts[PLAN_TILED_AXES], *lengths[PLAN_TILED_AXES]; // of what the task owns
     held_field **fields;
     table ghost_arrays;
     bool ghosts_are_in_use;
 
-    table borrowed;                       // rows and records of other threads, in the stage that is being written
-    uint32_t (*margins)[PLAN_TILED_AXES]; // per field, likewise
+    table borrowed;         // rows and records of other threads, in the stage that is being written
+    patch_margin *margins;  // per field, likewise
+    const bool *is_settled; // by the id of a check, likewise
     int32_t row, column;
 } patch;
 
@@ -43,21 +49,6 @@ static ir_list record_in(const patch *self, uint32_t field, ir_list row, size_t 
 
 static void append(const patch *self, ir_list *list, ir_list more) {
     VEC_EACH (value, more) VEC_PUSH(self->lowered->memory, list, *value);
-}
-
-// Says again what the plan knows of an inner field's range, which intervals lose in memory and in loops.
-static ir_list bounded(const patch *self, uint32_t field, ir_list row) {
-    const plan_ring *ring = &self->shape->tiling->rings[field];
-    for (size_t i = 0; ring->depth && i < row.count; i++) {
-        const ir_storage_info *storage = &ir_storages[ring->layout.parts[i % ring->layout.count].storage];
-        if (storage->stored != IR_I32 || storage->bytes == 4) continue;
-        int64_t spare = 32 - 8 * (int64_t)storage->bytes;
-        ir_value *x = row.items[i];
-        row.items[i] = storage->is_signed
-                           ? ir_binary_int(self->b, IR_SHR, ir_binary_int(self->b, IR_SHL, x, spare), spare)
-                           : ir_binary_int(self->b, IR_AND, x, UINT32_MAX >> spare);
-    }
-    return row;
 }
 
 static ir_value *element_at(const patch *self, size_t column, size_t row) {
@@ -92,7 +83,7 @@ static held_field *hold(patch *self, uint32_t field) {
             append(self, &loaded,
                    lower_load_all(lowered, lower_records_in(lowered, lower_field(lowered, field)),
                                   element_at(self, column, row)));
-        held->rows[row] = bounded(self, field, loaded);
+        held->rows[row] = loaded;
     }
     return held;
 }
@@ -162,7 +153,7 @@ static void show_edges(patch *self, const plan_stage *stage, uint32_t field) {
 
 static ir_list load_shown(patch *self, const plan_stage *stage, uint32_t field, int32_t row, int32_t column) {
     ir_value *index = ghost_index(self, field, row, column);
-    return bounded(self, field, lower_load_all(self->lowered, ghost_records(self, stage, field), index));
+    return lower_load_all(self->lowered, ghost_records(self, stage, field), index);
 }
 
 static ir_list load_ghost(patch *self, const plan_stage *stage, uint32_t field, int32_t row) {
@@ -187,11 +178,10 @@ static ir_list borrow(patch *self, uint32_t field, ir_list row, int32_t column) 
     ir_builder *b = self->b;
     int32_t own = column & (PATCH_COLUMNS - 1), lanes = (column - own) / PATCH_COLUMNS;
     ir_value *lane = ir_binary_int(b, IR_ADD, threads->lane, lanes);
-    ir_list record = bounded(self, field, team_shuffle(threads, record_in(self, field, row, own), lane));
+    ir_list record = team_shuffle(threads, record_in(self, field, row, own), lane);
     if (self->shape->wraps[0]) return record;
     ir_list edge = record_in(self, field, row, lanes < 0 ? 0 : PATCH_COLUMNS - 1);
-    if (abs(lanes) > 1)
-        edge = bounded(self, field, team_shuffle(threads, edge, ir_i32(b, lanes < 0 ? 0 : TEAM_SUBGROUP - 1)));
+    if (abs(lanes) > 1) edge = team_shuffle(threads, edge, ir_i32(b, lanes < 0 ? 0 : TEAM_SUBGROUP - 1));
     return lower_select_all(self->lowered, ir_binary_int(b, IR_ULT, lane, TEAM_SUBGROUP), record, edge);
 }
 
@@ -226,11 +216,43 @@ static bool read_ahead(const ir_value *op, void *context) {
     return false;
 }
 
+typedef struct {
+    const ir_value *reads[MOST_TERMS];
+    size_t count;
+} read_sum;
+
+static bool find_terms(const patch *self, const ir_value *value, read_sum *sum, size_t depth) {
+    if (depth == MOST_TERMS || sum->count == MOST_TERMS) return false;
+    if (value->op == IR_ADD)
+        return find_terms(self, value->operands[0], sum, depth + 1)
+               && find_terms(self, value->operands[1], sum, depth + 1);
+    sum->reads[sum->count++] = value;
+    return value->op == IR_READ && self->shape->is_held[value->index];
+}
+
+// Integers wrap, so a sum of reads may go row by row. The cells above and below then share the rows' sums.
+static bool add_by_rows(rewriter *r, const patch *self, const ir_value *op) {
+    read_sum sum = {.count = 0};
+    if (!find_terms(self, op, &sum, 0)) return false;
+    ir_value *total = ir_int(r->b, op->type, 0);
+    for (int32_t row = -PATCH_LARGEST_OFFSET; row <= PATCH_LARGEST_OFFSET; row++) {
+        ir_value *own = NULL;
+        for (size_t i = 0; i < sum.count; i++) {
+            ir_value *term = rewrite_get(r, sum.reads[i]);
+            if (offset_of(sum.reads[i], 1) == row) own = own ? ir_binary(r->b, IR_ADD, own, term) : term;
+        }
+        if (own) total = ir_binary(r->b, IR_ADD, total, own);
+    }
+    return rewrite_set(r, op, total);
+}
+
 static bool lower_cell_op(rewriter *r, const ir_value *op) {
     const cell *at = ((const lower_place *)r->context)->context;
     const patch *self = at->whole;
     if (op->op == IR_READ) return self->shape->is_held[op->index] && rewrite_set(r, op, read_held(at, op));
+    if (op->op == IR_ADD) return add_by_rows(r, self, op);
     if (op->op != IR_CHECK) return false;
+    if (self->is_settled[op->id]) return true;
     ir_value **operands = rewrite_operands(r, op);
     ir_value *is_owned = ir_binary(r->b, IR_AND, self->rows[self->row].is_owned, self->columns[self->column].is_owned);
     operands[0] = ir_binary(r->b, IR_AND, operands[0], is_owned);
@@ -266,7 +288,7 @@ static void hold_inputs(patch *self, const plan_stage *stage) {
         if (self->shape->is_held[*field]) hold(self, *field);
 }
 
-static void compute_stage(patch *self, const plan_stage *stage, bool is_stored) {
+static void write_stage(patch *self, const plan_stage *stage, bool is_stored) {
     self->borrowed = (table){0};
     hold_inputs(self, stage);
     bool has_ghosts = false;
@@ -283,6 +305,49 @@ static void compute_stage(patch *self, const plan_stage *stage, bool is_stored) 
         for (self->column = 0; self->column < PATCH_COLUMNS; self->column++) compute_cell(self, stage, is_stored);
         if (is_stored) store_row(self, stage, self->row);
     }
+}
+
+static void compute_stage(patch *self, const plan_stage *stage, bool is_stored) {
+    self->is_settled = patch_settle_checks(self->lowered->memory, self->shape, stage, NULL);
+    write_stage(self, stage, is_stored);
+}
+
+// One cell at a time, from memory, and only for its checks.
+static void check_owned_cells(patch *self, const plan_stage *stage) {
+    lowering *lowered = self->lowered;
+    ir_builder *b = self->b;
+    ir_value *count = ir_binary(b, IR_MUL, self->lengths[0], self->lengths[1]);
+    ir_region each = lower_begin_bounded_loop(b, lower_divide_up(b, count, ir_i32(b, GPU_LANES)));
+    ir_value *nth = lower_clamp(b, lower_scaled(b, ir_region_index(each), GPU_LANES, self->threads.thread), count);
+    lower_place place = {.lowered = lowered, .extent = stage->domain, .axes = PLAN_TILED_AXES};
+    for (uint32_t axis = 0; axis < PLAN_TILED_AXES; axis++) {
+        ir_value *coord =
+            ir_binary(b, IR_ADD, self->firsts[axis], ir_binary(b, axis ? IR_UDIV : IR_UREM, nth, self->lengths[0]));
+        place.coords[axis] = lower_clamp(b, coord, lower_side(lowered, stage->domain, axis, IR_I32));
+    }
+    place.element = lower_address(lowered, stage->domain, place.coords, PLAN_TILED_AXES, NULL);
+    lower_inline(&place, stage->body, NULL);
+    ir_end(b, each);
+}
+
+// Nothing is known of the integers that come from memory, but they are mostly small. The checks which that would settle
+// are made apart, and only by a task that holds a large one.
+static void compute_first_stage(patch *self, const plan_stage *stage) {
+    ir_builder *b = self->b;
+    bool assumes_small;
+    self->is_settled = patch_settle_checks(self->lowered->memory, self->shape, stage, &assumes_small);
+    if (assumes_small) {
+        ir_value *bits = ir_i32(b, 0);
+        VEC_EACH (field, stage->reads)
+            for (size_t row = 0; row < self->shape->rows && self->shape->is_held[*field]; row++)
+                VEC_EACH (value, hold(self, *field)->rows[row])
+                    if ((*value)->type == IR_I32) bits = ir_binary(b, IR_OR, bits, *value);
+        ir_region if_large = ir_begin_if(b, lower_vote(b, ir_binary(b, IR_ULT, ir_i32(b, PATCH_SMALL), bits)));
+        if_large.op->rare = true;
+        check_owned_cells(self, stage);
+        ir_end(b, if_large);
+    }
+    write_stage(self, stage, false);
 }
 
 static size_t place_among(plan_numbers fields, uint32_t field) {
@@ -318,7 +383,6 @@ static held_field *carry_field(patch *self, ir_region loop, uint32_t field, cons
             ir_value *value = initial ? initial->rows[row].items[i] : ir_int(self->b, type, 0);
             VEC_PUSH(self->lowered->memory, &carried->rows[row], ir_carry(self->b, loop, value));
         }
-        bounded(self, field, carried->rows[row]);
     }
     return carried;
 }
@@ -347,7 +411,6 @@ static void compute_run(patch *self, plan_stage *const *run, size_t count) {
         for (size_t row = 0, length = (size_t)layout_of(self, *field).count * PATCH_COLUMNS; row < self->shape->rows;
              row++) {
             append(self, &held->rows[row], (ir_list){results, length, 0});
-            bounded(self, *field, held->rows[row]);
             results += length;
         }
     }
@@ -361,6 +424,8 @@ static void place_axis(patch *self, uint32_t axis, ir_value *nth, ir_value *firs
     ir_value *side = lower_side(self->lowered, shape->stages[0]->domain, axis, IR_I32);
     ir_value *owned = ir_binary_int(b, IR_MUL, nth, size - 2 * halo), *origin = ir_binary_int(b, IR_SUB, owned, halo);
     ir_value *length = ir_binary_int(b, IR_MIN, ir_binary(b, IR_SUB, side, owned), size - 2 * halo);
+    self->firsts[axis] = owned;
+    self->lengths[axis] = length;
     if (!shape->wraps[axis]) origin = lower_clamp(b, origin, ir_binary_int(b, IR_SUB, side, size - 1));
     for (uint32_t i = 0; i < count; i++) {
         ir_value *coord = ir_binary_int(b, IR_ADD, ir_binary(b, IR_ADD, origin, first), i);
@@ -382,7 +447,8 @@ static void launch_patches(lowering *lowered, const patch_shape *shape, bool is_
                   is_aligned,
                   .width = lower_side(lowered, domain, 0, IR_I32),
                   .fields = NEW_ARRAY(lowered->memory, held_field *, fields),
-                  .margins = (void *)NEW_ARRAY(lowered->memory, uint32_t, fields *PLAN_TILED_AXES)};
+                  .margins = NEW_ARRAY(lowered->memory, patch_margin, fields)};
+    team_share_with(&self.threads, K("RES", PATCH_RESIDENTS));
     ir_value *width = lower_host_side(lowered, domain, 0), *height = lower_host_side(lowered, domain, 1);
     ir_value *host_across = lower_divide_up(host, width, ir_i64(host, PATCH_WIDTH - 2 * shape->halo[0]));
     ir_value *down = lower_divide_up(host, height, ir_i64(host, shape->rows * PATCH_SUBGROUPS - 2 * shape->halo[1]));
@@ -396,11 +462,14 @@ static void launch_patches(lowering *lowered, const patch_shape *shape, bool is_
         while (end + 1 < shape->count && continues_run(shape, first, end)) end++;
         if (end - first > 1)
             compute_run(&self, shape->stages + first, end - first);
+        else if (first == 0)
+            compute_first_stage(&self, shape->stages[0]);
         else
             compute_stage(&self, shape->stages[first], end == shape->count);
     }
     ir_value *suits =
         ir_binary_int(host, is_aligned ? IR_EQ : IR_NE, ir_binary_int(host, IR_REM, width, PATCH_COLUMNS), 0);
+    lower_note(lowered, "stencils run on patches in registers");
     team_end(&self.threads, ir_select(host, suits, ir_binary(host, IR_MUL, host_across, down), ir_i64(host, 0)));
 }
 

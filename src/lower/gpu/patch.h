@@ -6,6 +6,9 @@
 #include "lower/gpu/team.h"
 
 enum {
+    PATCH_RESIDENTS = 2, // so that one task loads while another computes
+    PATCH_LARGEST_OFFSET = 8,
+    PATCH_SMALL = (1 << 12) - 1,
     PATCH_COLUMNS = 4,
     PATCH_WIDTH = PATCH_COLUMNS * TEAM_SUBGROUP,
     PATCH_SUBGROUPS = GPU_LANES / TEAM_SUBGROUP,
@@ -24,4 +27,11 @@ typedef struct {
     bool wraps[PLAN_TILED_AXES];
 } patch_shape;
 
+// By id, the checks of a stage that cannot fail, given what the plan knows of the inner fields. Unless `assumes_small`
+// is NULL, the I32s of other held fields are taken to lie in 0..PATCH_SMALL, and it tells whether that settled any.
+const bool *patch_settle_checks(arena *memory, const patch_shape *shape, const plan_stage *stage, bool *assumes_small);
+
 void lower_patches(lowering *lowered, const patch_shape *shape);
+
+// The chain in one workgroup, for a small extent. Gives, in the setup, whether that launch runs; NULL if there is none.
+ir_value *lower_whole_chain(lowering *lowered, const plan_step *step, const size_t *last_reader);

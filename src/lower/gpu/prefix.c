@@ -133,7 +133,7 @@ void lower_gpu_compaction(lowering *lowered, const plan_stage *stage) {
                  .stage = stage,
                  .layout = ir_layout_of(IR_I32),
                  .how = IR_COMBINE_SUM,
-                 .depth = lower_gpu_depth(lowered, DEEPEST_COMPACTION, ops, values.bytes),
+                 .depth = lower_gpu_depth(lowered, K("DEPTH", DEEPEST_COMPACTION), ops, values.bytes),
                  .is_steady = !ir_contains(&stage->ranking->body->body, IR_LOOP),
                  .measure = count_kept,
                  .finish = pack_kept,

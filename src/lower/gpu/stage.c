@@ -26,6 +26,7 @@ typedef struct {
     const ir_value *loop;
     VEC(staged_load) loads;
     ir_value *half; // of the arrays, which the current batch is in
+    uint32_t trip;  // within it
 } staging;
 
 static bool is_from_outside(const staging *self, const ir_value *value) {
@@ -108,8 +109,10 @@ static batch_cell nth_cell(const staging *self, const staged_load *load, uint32_
 }
 
 static ir_value *held_index(const staging *self, const staged_load *load, batch_cell cell) {
-    ir_value *trip = lower_scaled(self->b, self->half, BATCH, ir_convert(self->b, IR_I32, cell.trip));
-    return lower_scaled(self->b, trip, load->side + PADDING, cell.position);
+    int64_t pitch = load->side + PADDING;
+    ir_value *start = ir_binary_int(self->b, IR_MUL, self->half, BATCH * pitch);
+    return lower_sum(self->b, lower_sum(self->b, start, cell.position),
+                     ir_binary_int(self->b, IR_MUL, cell.trip, pitch));
 }
 
 static ir_list fetch_batch(const staging *self, ir_value *batch) {
@@ -134,7 +137,7 @@ static void hold_batch(const staging *self, ir_list fetched) {
     lower_barrier(self->b);
 }
 
-static void staged_step(jam *tile, const ir_value *op, ir_value *trip, void *context) {
+static void staged_step(jam *tile, const ir_value *op, void *context) {
     const staging *self = context;
     VEC_EACH (load, self->loads) {
         if (load->load != op) continue;
@@ -142,7 +145,7 @@ static void staged_step(jam *tile, const ir_value *op, ir_value *trip, void *con
             jam_copy *copy = &tile->copies.items[i];
             uint32_t columns = tile->launch->block.columns;
             jam_copy *first = &tile->copies.items[load->axis == JAM_COLUMN ? i % columns : i - i % columns];
-            batch_cell cell = {load->axis == JAM_COLUMN ? copy->column : copy->row, trip};
+            batch_cell cell = {load->axis == JAM_COLUMN ? copy->column : copy->row, ir_i32(self->b, self->trip)};
             rewrite_set(&copy->copying, op,
                         first == copy ? ir_load(self->b, load->held, held_index(self, load, cell), 0)
                                       : rewrite_get(&first->copying, op));
@@ -163,8 +166,10 @@ static ir_list run_batches(staging *self, ir_value *batches, ir_list carried) {
     ir_value *batch = ir_region_index(each), *last = ir_binary_int(b, IR_SUB, batches, 1);
     ir_list next = fetch_batch(self, ir_binary(b, IR_MIN, ir_binary_int(b, IR_ADD, batch, 1), last));
     self->half = ir_binary_int(b, IR_AND, ir_convert(b, IR_I32, batch), 1);
-    carried = jam_trips(self->tile, self->loop, ir_binary_int(b, IR_MUL, batch, BATCH), ir_int(b, batch->type, BATCH),
-                        carried, staged_step, self);
+    for (self->trip = 0; self->trip < BATCH; self->trip++) {
+        ir_value *trip = lower_scaled(b, batch, BATCH, ir_int(b, batch->type, self->trip));
+        carried = jam_trips(self->tile, self->loop, trip, ir_int(b, batch->type, 1), carried, staged_step, self);
+    }
     self->half = ir_binary_int(b, IR_XOR, self->half, 1);
     hold_batch(self, next);
     VEC_EACH (value, carried) ir_yield(b, *value);

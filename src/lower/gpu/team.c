@@ -78,13 +78,7 @@ ir_value *team_ballot(team *self, ir_value *vote) {
 ir_value *team_peers(team *self, ir_value *key, uint32_t bits) {
     ir_builder *b = self->b;
     if (!self->lowered->target->has_shuffles) return search_subgroup(self, key, key);
-    ir_value *peers = ir_i32(b, -1);
-    for (uint32_t bit = 0; bit < bits; bit++) {
-        ir_value *is_set = ir_binary_int(b, IR_NE, ir_binary_int(b, IR_AND, key, 1 << bit), 0);
-        ir_value *flip = ir_select(b, is_set, ir_i32(b, 0), ir_i32(b, -1));
-        peers = ir_binary(b, IR_AND, peers, ir_binary(b, IR_XOR, team_ballot(self, is_set), flip));
-    }
-    return peers;
+    return ir_emit(b, (ir_value){.op = IR_PEERS, .type = IR_I32, .index = bits}, &key, 1);
 }
 
 ir_value *team_count_before(const team *self, ir_value *ballot) {

@@ -17,6 +17,8 @@ typedef struct {
 } team;
 
 team team_begin(lowering *lowered, uint32_t lanes);
+// Has the compiler keep to so few registers that this many workgroups fit a multiprocessor.
+static inline void team_share_with(team *self, uint32_t residents) { self->each.op->part = residents; }
 void team_end(team *self, ir_value *host_tasks);
 ir_region team_begin_leader(team *self); // an if that only the first thread enters
 // A task takes `depth` elements for each thread, and each subgroup a run of them, 32 at a time. Gives an I64.

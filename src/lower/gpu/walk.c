@@ -54,16 +54,16 @@ static tiling choose_tiling(const lower_walk *walk) {
     survey found = {.is_loaded = NEW_ARRAY(memory, bool, arrays), .is_stored = NEW_ARRAY(memory, bool, arrays)};
     ir_any(&walk->body->body, survey_op, &found);
     tiling tiles = {GPU_LANES, GPU_LANES, 1, {1, 1, false}, walk->by_rows || walk->divisor, !found.accumulates};
-    uint32_t depth = found.diverges ? 1 : lower_gpu_depth(walk->lowered, DEEPEST_BLOCK, ops, 0);
+    uint32_t depth = found.diverges ? 1 : lower_gpu_depth(walk->lowered, K("DEPTH", DEEPEST_BLOCK), ops, 0);
     uint32_t side = staged_side(&found, ops);
     if (!tiles.has_rows) {
         while (depth > 1 && depth * found.loaded_bytes > BYTES_UNDER_WAY * 3 / 2) depth /= 2;
         tiles.block.columns = depth;
         tiles.width = GPU_LANES * depth;
     } else if (found.diverges) {
-        tiles.lanes = PATCH_LANES;
-        tiles.width = PATCH_WIDTH;
-        tiles.height = PATCH_LANES / PATCH_WIDTH;
+        tiles.lanes = K("PL", PATCH_LANES);
+        tiles.width = K("PW", PATCH_WIDTH);
+        tiles.height = tiles.lanes / tiles.width;
     } else if (walk->rows_share_loads && side >= 4) {
         tiles.block = (lower_block){side, side, true};
         tiles.width = tiles.height = STAGED_THREADS * side;

@@ -1,7 +1,17 @@
 // dialect.c: the preludes.
 #include "backend/gpu/print/dialect.h"
 
-// As PTX, which NVIDIA's OpenCL takes too.
+#include "analysis/interval.h"
+
+// Written in C, this takes twice the instructions.
+#define PEERS_PRELUDE                                                                                         \
+    "FUNCTION i32 lanes_alike(i32 x, i32 bit) {\n"                                                            \
+    "    asm volatile(\"{ .reg .pred p; and.b32 %0, %0, %1; setp.ne.s32 p, %0, 0;\"\n"                        \
+    "                 \"vote.sync.ballot.b32 %0, p, -1; @!p not.b32 %0, %0; }\" : \"+r\"(x) : \"r\"(bit));\n" \
+    "    return x;\n"                                                                                         \
+    "}\n"
+
+// NVIDIA's OpenCL has these only as PTX.
 #define SUBGROUP_PRELUDE                                                                                           \
     "FUNCTION i32 shuffle_i32(i32 x, i32 lane) {\n"                                                                \
     "    asm volatile(\"shfl.sync.idx.b32 %0, %0, %1, 31, -1;\" : \"+r\"(x) : \"r\"(lane));\n"                     \
@@ -15,6 +25,24 @@
     "    return x;\n"                                                                                              \
     "}\n"
 
+// The first steps of sqrt.rn and rcp.rn, which are all that an argument in their middle range needs.
+#define FLOAT_PRELUDE                                                                                       \
+    "FUNCTION f32 ptx_canonical(f32 a) {\n"                                                                 \
+    "    asm(\"{ .reg .pred p; setp.nan.f32 p, %0, %0; selp.b32 %0, 0x7fc00000, %0, p; }\" : \"+f\"(a));\n" \
+    "    return a;\n"                                                                                       \
+    "}\n"                                                                                                   \
+    "FUNCTION f32 ptx_root(f32 a) {\n"                                                                      \
+    "    f32 r;\n"                                                                                          \
+    "    asm(\"rsqrt.approx.ftz.f32 %0, %1;\" : \"=f\"(r) : \"f\"(a));\n"                                   \
+    "    f32 s = fmul_f32(a, r);\n"                                                                         \
+    "    return fma(fma(-s, s, a), fmul_f32(r, 0.5f), s);\n"                                                \
+    "}\n"                                                                                                   \
+    "FUNCTION f32 ptx_inverse(f32 a) {\n"                                                                   \
+    "    f32 r;\n"                                                                                          \
+    "    asm(\"rcp.approx.ftz.f32 %0, %1;\" : \"=f\"(r) : \"f\"(a));\n"                                     \
+    "    return fma(r, -fma(a, r, -1.0f), r);\n"                                                            \
+    "}\n"
+
 // Intrinsics are never contracted, whatever options the source is compiled with.
 static const char cuda_prelude[] =
     "typedef unsigned char u8; typedef signed char i8; typedef unsigned short u16; typedef short i16;\n"
@@ -22,7 +50,7 @@ static const char cuda_prelude[] =
     "typedef float f32; typedef double f64; typedef uint2 u32x2; typedef uint4 u32x4;\n"
     "#define u32x2_of make_uint2\n"
     "#define u32x4_of make_uint4\n"
-    "#define KERNEL(name, lanes) extern \"C\" __global__ void __launch_bounds__(lanes) name\n"
+    "#define KERNEL(name, lanes, residents) extern \"C\" __global__ void __launch_bounds__(lanes, residents) name\n"
     "#define PARAMS(type) const __grid_constant__ type\n"
     "#define SLOT(n)\n"
     "#define POSITION\n"
@@ -66,12 +94,26 @@ static const char cuda_prelude[] =
     "#define popcount_u64 __popcll\n"
     "#define clz_u32 __clz\n"
     "#define clz_u64 __clzll\n"
+    "FUNCTION i32 ptx_opaque(i32 a) { asm(\"\" : \"+r\"(a)); return a; }\n"
     "FUNCTION f32 ptx_min(f32 a, f32 b) { asm(\"min.f32 %0, %0, %1;\" : \"+f\"(a) : \"f\"(b)); return a; }\n"
     "FUNCTION f32 ptx_max(f32 a, f32 b) { asm(\"max.f32 %0, %0, %1;\" : \"+f\"(a) : \"f\"(b)); return a; }\n"
     "FUNCTION i32 ptx_to_i32(f32 a) { i32 r; asm(\"cvt.rzi.s32.f32 %0, %1;\" : \"=r\"(r) : \"f\"(a)); return r; }\n"
     "FUNCTION i32 ptx_to_half(f32 a) { u16 r; asm(\"cvt.rn.f16.f32 %0, %1;\" : \"=h\"(r) : \"f\"(a)); return r; }\n"
     "FUNCTION f32 ptx_from_half(u16 a) { f32 r; asm(\"cvt.f32.f16 %0, %1;\" : \"=f\"(r) : \"h\"(a)); return r; "
-    "}\n" SUBGROUP_PRELUDE;
+    "}\n"
+    "#define shuffle_i32(x, lane) __shfl_sync(~0u, (i32)(x), lane)\n"
+    "#define shuffle_i64(x, lane) __shfl_sync(~0u, (i64)(x), lane)\n"
+    "#define ballot_of(vote) (i32)__ballot_sync(~0u, vote)\n" PEERS_PRELUDE FLOAT_PRELUDE;
+
+// Whether the op is a root whose argument cannot be so small that it needs a path, and a branch, of its own.
+static bool is_plain_root(const ir_value *op) {
+    return op->op == IR_SQRT && op->type == IR_F32 && interval_float_floor(op->operands[0]) >= 0x1p-100;
+}
+
+static const char *spell_division(const ir_value *op) {
+    if (op->type != IR_F32 || !ir_is_const(op->operands[0]) || op->operands[0]->constant.f != 1) return NULL;
+    return is_plain_root(op->operands[1]) ? "$3 > 0x1.fffffep127f ? 0.0f : ptx_inverse(ptx_root($3))" : "__frcp_rn($1)";
+}
 
 // These instructions do just what the ops do. They are written as assembly, which the compiler cannot loosen.
 static const char *spell_for_cuda(const ir_value *op) {
@@ -79,7 +121,13 @@ static const char *spell_for_cuda(const ir_value *op) {
     switch (op->op) {
     case IR_FMIN: return takes_f32 ? "ptx_min($0, $1)" : NULL;
     case IR_FMAX: return takes_f32 ? "ptx_max($0, $1)" : NULL;
-    case IR_CONVERT: return takes_f32 && op->type == IR_I32 ? "ptx_to_i32($0)" : NULL;
+    case IR_CONVERT:
+        // Left to itself, the compiler keeps such numbers as predicates, and packs those that do not fit bit by bit.
+        if (op->operands[0]->type == IR_BOOL && op->type == IR_I32) return "ptx_opaque((i32)$0)";
+        return takes_f32 && op->type == IR_I32 ? "ptx_to_i32($0)" : NULL;
+    case IR_CANONICAL: return takes_f32 ? "ptx_canonical($0)" : NULL;
+    case IR_SQRT: return is_plain_root(op) ? "$0 > 0x1.fffffep127f ? $0 : ptx_root($0)" : NULL;
+    case IR_FDIV: return spell_division(op);
     case IR_TO_HALF: return "$0 != $0 ? 0x7e00 : ptx_to_half($0)";
     case IR_FROM_HALF: return "ptx_from_half((u16)$0)";
     default: return NULL;
@@ -125,7 +173,7 @@ static const char opencl_prelude[] =
     "#endif\n"
     "#define u32x2_of (uint2)\n"
     "#define u32x4_of (uint4)\n"
-    "#define KERNEL(name, lanes) __kernel __attribute__((reqd_work_group_size(lanes, 1, 1))) void name\n"
+    "#define KERNEL(name, lanes, residents) __kernel __attribute__((reqd_work_group_size(lanes, 1, 1))) void name\n"
     "#define PARAMS(type) const type\n"
     "#define SLOT(n)\n"
     "#define POSITION\n"
@@ -158,7 +206,7 @@ static const char opencl_prelude[] =
     "#define bits_f64 as_long\n"
     "#define f32_of_bits as_float\n"
     "#define f64_of_bits as_double\n"
-    "#define MULHI mul_hi\n" SHADER_PRELUDE "#ifdef cl_nv_pragma_unroll\n" SUBGROUP_PRELUDE "#endif\n";
+    "#define MULHI mul_hi\n" SHADER_PRELUDE "#ifdef cl_nv_pragma_unroll\n" SUBGROUP_PRELUDE PEERS_PRELUDE "#endif\n";
 
 const gpu_dialect gpu_opencl_dialect = {.prelude = opencl_prelude};
 
@@ -168,7 +216,7 @@ static const char metal_prelude[] =
     "#pragma clang fp contract(off)\n"
     "#define u32x2_of uint2\n"
     "#define u32x4_of uint4\n"
-    "#define KERNEL(name, lanes) [[max_total_threads_per_threadgroup(lanes)]] kernel void name\n"
+    "#define KERNEL(name, lanes, residents) [[max_total_threads_per_threadgroup(lanes)]] kernel void name\n"
     "#define PARAMS(type) constant type &\n"
     "#define SLOT(n) [[buffer(n)]]\n"
     "#define POSITION , uint GROUP [[threadgroup_position_in_grid]], uint THREAD [[thread_position_in_threadgroup]]\n"

@@ -3,7 +3,8 @@
 //
 //     u8 i8 u16 i16 u32 i32 u64 i64 f32 f64, u32x2 u32x4    numbers, and words with members x y z w
 //     u32x2_of() u32x4_of()                                 make such words
-//     KERNEL(name, lanes), PARAMS(type), SLOT(n), POSITION  an entry's head, its params, an argument's number, the rest
+//     KERNEL(name, lanes, residents)                        an entry's head; 0 residents leaves their number open
+//     PARAMS(type), SLOT(n), POSITION                       its params, an argument's number, the rest
 //     GROUP, THREAD                                         the numbers of the workgroup and of the thread in it
 //     GLOBAL, SHARED, ONLY_READ                             qualify pointers
 //     SHARED_ARRAY, TABLE, FUNCTION                         start declarations
@@ -11,7 +12,7 @@
 //     ATOMIC(how, ...), ATOMIC_CAS(...), PEEK(place)        `how` is add, min or max; all are relaxed
 //     fadd_T fsub_T fmul_T fdiv_T sqrt_T bits_T T_of_bits   correctly rounded, and never contracted
 //     mulhi_T popcount_T clz_T
-//     shuffle_T ballot_of                                   of a subgroup, on a device that has shuffles
+//     shuffle_T ballot_of lanes_alike                       of a subgroup, on a device that has shuffles
 #pragma once
 
 #include "ir/ir.h"

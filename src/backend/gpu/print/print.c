@@ -24,6 +24,7 @@ typedef struct {
     VEC(const ir_value *) params;
     uint32_t buffer_limit;
     bool *has_buffer, *is_written;
+    uint32_t residents;
     gpu_needs needs;
 } usage;
 
@@ -33,6 +34,7 @@ static void note_op(usage *self, const ir_value *op) {
     for (size_t i = 0; i < op->operand_count; i++) needs->has_doubles |= op->operands[i]->type == IR_F64;
     VEC_EACH (result, op->results) needs->has_doubles |= (*result)->type == IR_F64;
     needs->divides_floats |= (op->op == IR_FDIV || op->op == IR_SQRT) && op->type == IR_F32;
+    if (op->op == IR_FOREACH) self->residents = MAX(self->residents, op->part);
     if (op->op == IR_PARAM) VEC_PUSH(self->memory, &self->params, op);
     if (!ir_has_array(op->op)) return;
     self->has_array[op->array->id] = true;
@@ -119,7 +121,8 @@ static void print_table(gpu_printer *p, const ir_array *array) {
 
 static void print_head(gpu_printer *p, arena *memory, const usage *used) {
     gpu_entry *entry = p->entry;
-    text_printf(p->out, "KERNEL(%s, %u)(\n    GLOBAL isobit_status *status SLOT(0),\n    ", entry->name, entry->lanes);
+    text_printf(p->out, "KERNEL(%s, %u, %u)(\n    GLOBAL isobit_status *status SLOT(0),\n    ", entry->name,
+                entry->lanes, used->residents);
     text_printf(p->out, entry->params_in_memory ? "GLOBAL const %s_params *p SLOT(1)" : "PARAMS(%s_params) p SLOT(1)",
                 entry->name);
     for (uint32_t buffer = 0; buffer < used->buffer_limit; buffer++) {

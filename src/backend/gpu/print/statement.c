@@ -169,6 +169,12 @@ static bool print_sequential(gpu_printer *p, const ir_value *op) {
     }
 }
 
+static void print_peers(gpu_printer *p, const ir_value *op) {
+    gpu_define(p, op, "-1");
+    for (uint32_t bit = 0; bit < op->index; bit++)
+        gpu_line(p, "v%u &= lanes_alike(%s, %u);", op->id, gpu_name(p, op->operands[0]), 1U << bit);
+}
+
 static void print_op(gpu_printer *p, const ir_value *op) {
     if (p->style->dialect->is_sequential && print_sequential(p, op)) return;
     if (p->waits[op->id]) gpu_line(p, "BARRIER();");
@@ -185,6 +191,7 @@ static void print_op(gpu_printer *p, const ir_value *op) {
     case IR_BARRIER: gpu_define(p, op, op->operand_count ? vote(p, gpu_name(p, op->operands[0])) : "BARRIER()"); break;
     case IR_SHUFFLE: print_shuffle(p, op); break;
     case IR_BALLOT: gpu_define(p, op, text_format(p->memory, "ballot_of(%s)", gpu_name(p, op->operands[0]))); break;
+    case IR_PEERS: print_peers(p, op); break;
     case IR_LEAST: print_least(p, op); break;
     case IR_FAIL: gpu_line(p, "raise_flag(status, %s, %s);", member(p, "launch"), gpu_name(p, op->operands[0])); break;
     default: gpu_define(p, op, gpu_pure_expression(p, op));
