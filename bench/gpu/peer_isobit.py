@@ -1,9 +1,10 @@
-"""isobit on CUDA, through its Python package, with PyTorch's tensors where they lie."""
+"""isobit on CUDA, through its Python package, on the same CuPy arrays as the plain CUDA peer."""
 
 import functools
 from collections.abc import Callable
 from typing import Any
 
+import cupy
 import torch
 
 import isobit
@@ -19,7 +20,7 @@ def prepare(name: str, backend: str, place: Callable[[Any], Any], **given: Any) 
     launch = launch_of(name, given)
     torch.cuda.synchronize()
     if not launch:
-        scene = isobit.Scene(scene_of(name), backend=backend)
+        scene = isobit.Scene(scene_of(name), backend=backend, on_device=backend == "cuda")
         scene.set(**{key: place(value) for key, value in given.items()})
         return lambda: tuple(scene.run().values())
     kernel = getattr(isobit.load(launch.path, backend=backend), launch.kernel)
@@ -32,8 +33,12 @@ def prepare(name: str, backend: str, place: Callable[[Any], Any], **given: Any) 
     return frame
 
 
+def in_cupy(value: Any) -> Any:
+    return cupy.from_dlpack(value) if torch.is_tensor(value) else value
+
+
 def on_cpu(name: str, given: Tensors) -> object:
     return prepare(name, "cpu", on_host, **given)()
 
 
-globals().update({name: functools.partial(prepare, name, "cuda", lambda value: value) for name in SUITE.programs})
+globals().update({name: functools.partial(prepare, name, "cuda", in_cupy) for name in SUITE.programs})

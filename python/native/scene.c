@@ -17,6 +17,7 @@ static isobit_status compile(handle *self, const char *path, const char *text) {
 typedef struct {
     PyObject *fps, *rate, *window;
     int realtime;
+    int on_device;
 } surroundings;
 
 static bool read_setting(PyObject *value, const char *name, const char *format, ...) {
@@ -33,6 +34,7 @@ static bool read_setting(PyObject *value, const char *name, const char *format, 
 static bool set_surroundings(scene_object *self, const surroundings *given) {
     isobit_environment environment = isobit_scene_environment(scene_of(self));
     environment.realtime = given->realtime;
+    self->on_device = given->on_device;
     self->has_own_rate = given->rate && given->rate != Py_None;
     return read_setting(given->fps, "fps", "d", &environment.fps)
            && read_setting(given->rate, "rate", "f", &environment.rate)
@@ -42,11 +44,13 @@ static bool set_surroundings(scene_object *self, const surroundings *given) {
 }
 
 static PyObject *create(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
-    static char *names[] = {"path", "source", "backend", "threads", "fps", "rate", "window", "realtime", NULL};
+    static char *names[] = {"path", "source", "backend",  "threads",   "fps",
+                            "rate", "window", "realtime", "on_device", NULL};
     PyObject *path = Py_None, *source = Py_None, *backend = Py_None, *threads = Py_None;
     surroundings given = {0};
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|O$OOOOOOp:Scene", names, &path, &source, &backend, &threads,
-                                     &given.fps, &given.rate, &given.window, &given.realtime)
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|O$OOOOOOpp:Scene", names, &path, &source, &backend,
+                                     &threads, &given.fps, &given.rate, &given.window, &given.realtime,
+                                     &given.on_device)
         || !handle_require_program(path, source))
         return NULL;
     scene_object *self = (scene_object *)PyType_GenericAlloc(type, 0);
@@ -183,7 +187,7 @@ bool scene_add_type(PyObject *module) {
     static PyType_Slot slots[] = {
         {Py_tp_doc,
          "Scene(path=None, *, source=None, backend=None, threads=None, fps=60, rate=None, window=None, "
-         "realtime=False)\n--\n\n"
+         "realtime=False, on_device=False)\n--\n\n"
          "A compiled .esn file with its inputs, params and state.\n\n"
          "Give its `path`, or its text as `source`; with both, the path names it in messages and says where\n"
          "its relative paths start. The other arguments are the command line's options of the same names."},

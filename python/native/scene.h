@@ -36,6 +36,7 @@ typedef struct {
     handle handle;
     PyObject *given;     // from an input's name to its object
     PyObject *requested; // its keys are the names of nodes' ports
+    bool on_device;      // results stay there, even if no input is
     bool has_own_rate;
     scene_ports ports;
     view param;

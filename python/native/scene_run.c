@@ -80,7 +80,8 @@ static PyObject *array_for(const call *c, scene_result *result) {
             return Py_NewRef(PyTuple_GetItem(PyList_GetItem(c->destinations.pairs, (Py_ssize_t)i), 1));
     isobit_field *field = result->field;
     result->field = NULL;
-    PyObject *array = field_to_array(field, &result->form, c->self->handle.context, scene_has_device_input(c->self));
+    PyObject *array = field_to_array(field, &result->form, c->self->handle.context,
+                                     c->self->on_device || scene_has_device_input(c->self));
     // NumPy cannot show an element that is nested too deeply.
     if (!array && !errors_are_raised(ERROR_RUN)) errors_blame((subject){"output", result->text});
     return array;

@@ -93,9 +93,10 @@ static PyObject *export(PyObject *value, isobit_context *context) {
     PyObject *holder = support_call("export", "(O)", value);
     if (holder != Py_None) return holder;
     Py_DECREF(holder);
-    void *stream;
-    if (!isobit_context_stream(context, &stream))
-        return support_call("to_capsule", "(ON)", value, PyLong_FromVoidPtr(stream));
+    // The context's stream keeps in order with the legacy one, where most producers are and need then record no event.
+    enum { LEGACY_STREAM = 1 };
+    if (!isobit_context_stream(context, &(void *){NULL}))
+        return support_call("to_capsule", "(Oi)", value, LEGACY_STREAM);
     errors_raise_failure(context);
     return NULL;
 }

@@ -119,3 +119,10 @@ bool ir_rows_share_loads(arena *memory, const ir_function *function, const ir_va
     return ir_any(&function->body, is_shared_load,
                   &(dependence){NEW_ARRAY(memory, uint8_t, function->value_count), divisor});
 }
+
+static bool is_common_load(const ir_value *op, void *context) { return note_dependence(context, op) == ON_TRIP; }
+
+bool ir_elements_share_loads(arena *memory, const ir_function *function) {
+    return ir_any(&function->body, is_common_load,
+                  &(dependence){NEW_ARRAY(memory, uint8_t, function->value_count), NULL});
+}

@@ -29,7 +29,8 @@ interval interval_of_storage(ir_storage storage); // as stored
 interval interval_at_best(const ir_value *value);
 // Whether the low bits of the result depend only on those of the operands.
 static inline bool interval_op_is_modular(ir_op op) {
-    return op == IR_ADD || op == IR_SUB || op == IR_MUL || op == IR_AND || op == IR_OR || op == IR_XOR || op == IR_SELECT;
+    return op == IR_ADD || op == IR_SUB || op == IR_MUL || op == IR_AND || op == IR_OR || op == IR_XOR
+           || op == IR_SELECT;
 }
 // A number that a float is never below, from the last few ops likewise. It may still be a NaN.
 double interval_float_floor(const ir_value *value);

@@ -26,7 +26,7 @@ typedef struct {
 // On a GPU a foreach with a `part` is a tile with rows of that length, and each thread runs a block of it.
 typedef struct {
     uint32_t columns, rows;
-    bool stages_loads; // what a row or a column loads in a loop, the workgroup loads once
+    uint32_t staged_bytes; // of workgroup memory, for what a row or a column loads in a loop
 } lower_block;
 
 typedef struct {

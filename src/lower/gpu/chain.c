@@ -159,14 +159,15 @@ static void count_stage(const chain *self, const patch_shape *pass, size_t nth, 
 
 static uint32_t rows_for(const chain *self, pass_needs needs) {
     const lower_target *target = self->lowered->target;
-    uint32_t spare = HELD_WORDS / PATCH_COLUMNS - MIN(needs.ghost_words, HELD_WORDS / PATCH_COLUMNS);
+    // A ghost row also has what is borrowed for it, and computed from it.
+    uint32_t spare = HELD_WORDS / PATCH_COLUMNS - MIN(needs.ghost_words * 3 / 2, HELD_WORDS / PATCH_COLUMNS);
     uint64_t rows = MIN(spare / MAX(needs.live_words, 1), MOST_WRITTEN_OPS / PATCH_COLUMNS / (needs.written_ops + 1));
     size_t fitting =
         MIN(target->shared_bytes * 3 / 4, MOST_SHOWN_BYTES) / (sizeof(int32_t) * PATCH_SUBGROUPS * PATCH_WIDTH);
     if (!target->has_shuffles) rows = MIN(rows, fitting / MAX(needs.shifted_words, 1));
     return target->has_shuffles && needs.ghost_words > fitting
                ? 0
-               : (uint32_t)MIN(rows & ~1U, (unsigned)K("ROWS", PATCH_MOST_ROWS));
+               : (uint32_t)MIN(rows & ~1U, PATCH_MOST_ROWS);
 }
 
 // Returns the cost of a cell, which is infinite if the stages cannot be one launch.
@@ -180,7 +181,7 @@ static double try_pass(chain *self, size_t first, size_t count, patch_shape *pas
     pass_needs needs = {0};
     uint32_t live = 0;
     for (size_t i = 0; i < count; i++) count_stage(self, pass, i, &live, &needs);
-    double cost = (double)(needs.bytes * K("OPB", OPS_PER_BYTE) + needs.ops);
+    double cost = (double)(needs.bytes * OPS_PER_BYTE + needs.ops);
     if (count == 1) return cost;
     const plan_stage *stage = pass->stages[0];
     if (stage->kernel->axes != PLAN_TILED_AXES || self->lowered->planned->graph->extents.items[stage->domain].narrow)
@@ -199,7 +200,7 @@ static size_t *choose_cuts(chain *self) {
     double *costs = NEW_ARRAY(self->lowered->memory, double, count + 1);
     for (size_t first = count; first--;) {
         costs[first] = INFINITY;
-        for (size_t length = 1; length <= MIN(count - first, (size_t)K("PASS", LONGEST_PASS)); length++) {
+        for (size_t length = 1; length <= MIN(count - first, LONGEST_PASS); length++) {
             double cost = try_pass(self, first, length, &(patch_shape){0}) + costs[first + length];
             if (cost < costs[first]) costs[first] = cost, lengths[first] = length;
         }

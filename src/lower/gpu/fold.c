@@ -8,6 +8,7 @@ enum {
     BIDS_PER_LANE = 4, // cells that share a bid only cost each other a round
     SINGLE_ROUNDS = 8,
     MOST_HELD_BYTES = 64 << 10,
+    STRIDE = 8,
     NO_CELL = -1,
 };
 
@@ -47,14 +48,28 @@ static ir_value *bid_of(const folder *self, ir_value *cell) {
     return ir_binary_int(self->b, IR_AND, cell, self->lanes * BIDS_PER_LANE - 1);
 }
 
+static void place_bid(const folder *self, ir_combine how, ir_value *cell, ir_value *bids) {
+    ir_region if_bidding = ir_begin_if(self->b, bids);
+    lower_atomic(self->b, IR_VOID, how, how == IR_COMBINE_MIN ? self->least : self->most, bid_of(self, cell),
+                 self->threads.thread);
+    ir_end(self->b, if_bidding);
+}
+
+// Of neighbours that wait for one cell, only the first and the last need to bid.
+static ir_value *ends_run(const folder *self, ir_value *cell, ir_value *waits, int side) {
+    ir_builder *b = self->b;
+    ir_value *own = self->threads.thread,
+             *other = lower_clamp(b, ir_binary_int(b, IR_ADD, own, side), ir_i32(b, self->lanes));
+    ir_value *differs = ir_binary(b, IR_NE, ir_load(b, self->batch.arrays[0], other, 0), cell);
+    return ir_binary(b, IR_AND, waits, ir_binary(b, IR_OR, differs, ir_binary(b, IR_EQ, other, own)));
+}
+
 // Opens a round, and gives the thread that has won the pair's bid.
 static ir_value *bid(const folder *self, ir_value *cell, ir_value *waits, bool for_all) {
     ir_builder *b = self->b;
     ir_until(b, ir_not(b, lower_vote(b, waits)));
-    ir_region if_waiting = ir_begin_if(b, waits);
-    lower_atomic(b, IR_VOID, IR_COMBINE_MIN, self->least, bid_of(self, cell), self->threads.thread);
-    if (for_all) lower_atomic(b, IR_VOID, IR_COMBINE_MAX, self->most, bid_of(self, cell), self->threads.thread);
-    ir_end(b, if_waiting);
+    place_bid(self, IR_COMBINE_MIN, cell, for_all ? ends_run(self, cell, waits, -1) : waits);
+    if (for_all) place_bid(self, IR_COMBINE_MAX, cell, ends_run(self, cell, waits, 1));
     lower_barrier(b);
     return ir_load(b, self->least, bid_of(self, cell), 0);
 }
@@ -75,21 +90,26 @@ static ir_value *add_singly(const folder *self, ir_list pair, ir_value *count) {
     return ir_end(b, rounds)[0];
 }
 
-// Returns how many pairs the cell had.
+// Returns how many pairs the cell had. They are taken in aligned strides, whose loads are wide and wait together.
 static ir_value *walk_batch(const folder *self, ir_value *cell) {
     lowering *lowered = self->lowered;
     ir_builder *b = self->b;
-    ir_value *own = self->threads.thread, *last = ir_load(b, self->most, bid_of(self, cell), 0);
-    ir_list totals = load_totals(self, cell);
-    ir_region each = lower_begin_bounded_loop(b, ir_binary_int(b, IR_ADD, ir_binary(b, IR_SUB, last, own), 1));
+    ir_value *first = ir_binary_int(b, IR_UDIV, self->threads.thread, STRIDE);
+    ir_value *last = ir_binary_int(b, IR_UDIV, ir_load(b, self->most, bid_of(self, cell), 0), STRIDE);
+    ir_list totals = load_totals(self, cell),
+            nothing = lower_identities(lowered, self->all->sum->totals, IR_COMBINE_SUM);
+    ir_region each = lower_begin_bounded_loop(b, ir_binary_int(b, IR_ADD, ir_binary(b, IR_SUB, last, first), 1));
     totals = lower_carry_all(lowered, each, totals);
-    ir_value *count = ir_carry(b, each, ir_i32(b, 0));
-    ir_list pair = lower_load_all(lowered, self->batch, ir_binary(b, IR_ADD, own, ir_region_index(each)));
-    ir_value *is_same = ir_binary(b, IR_EQ, pair.items[0], cell);
-    ir_list amounts = lower_select_all(lowered, is_same, amounts_of(pair),
-                                       lower_identities(lowered, self->all->sum->totals, IR_COMBINE_SUM));
-    lower_yield_all(lowered, lower_combine_all(lowered, IR_COMBINE_SUM, totals, amounts));
-    ir_yield(b, ir_binary(b, IR_ADD, count, ir_convert(b, IR_I32, is_same)));
+    ir_value *count = ir_carry(b, each, ir_i32(b, 0)), *stride = ir_binary(b, IR_ADD, first, ir_region_index(each));
+    for (int i = 0; i < STRIDE; i++) {
+        ir_list pair = lower_load_all(lowered, self->batch, lower_scaled(b, stride, STRIDE, ir_i32(b, i)));
+        ir_value *is_same = ir_binary(b, IR_EQ, pair.items[0], cell);
+        totals = lower_combine_all(lowered, IR_COMBINE_SUM, totals,
+                                   lower_select_all(lowered, is_same, amounts_of(pair), nothing));
+        count = ir_select(b, is_same, ir_binary_int(b, IR_ADD, count, 1), count);
+    }
+    lower_yield_all(lowered, totals);
+    ir_yield(b, count);
     totals.items = ir_end(b, each);
     store_totals(self, cell, totals);
     return totals.items[totals.count];
@@ -169,8 +189,10 @@ static void fold_run(folder *self, ir_value *run) {
     pair = lower_carry_all(lowered, batches, pair);
     ir_value *was_crowded = ir_carry(b, batches, ir_bool(b, false));
     ir_list next = fetch_pair(self, run, ir_binary_int(b, IR_ADD, ir_region_index(batches), 1), count);
-    lower_store_all(lowered, self->batch, self->threads.thread, pair.items);
     ir_value *waits = add_singly(self, pair, ir_select(b, was_crowded, ir_i32(b, 0), ir_i32(b, SINGLE_ROUNDS)));
+    ir_list waiting = {COPY_ARRAY(lowered->memory, ir_value *, pair.items, pair.count), pair.count, 0};
+    waiting.items[0] = ir_select(b, waits, pair.items[0], ir_i32(b, NO_CELL));
+    lower_store_all(lowered, self->batch, self->threads.thread, waiting.items);
     ir_value *is_crowded = add_by_cell(self, pair.items[0], waits);
     lower_yield_all(lowered, next);
     ir_yield(b, is_crowded);
@@ -230,7 +252,7 @@ void bands_fold(const bands *all) {
     ir_layout totals = all->sum->totals;
     uint32_t room = MIN(lowered->target->shared_bytes / 2, MOST_HELD_BYTES), capacity = MAX(room / totals.bytes, 1);
     uint32_t lane_bytes = (2 * BIDS_PER_LANE + 4) * sizeof(int32_t) + all->pair.bytes;
-    folder self = {.all = all, .lowered = lowered, .b = b, .lanes = K("FL", MOST_LANES)};
+    folder self = {.all = all, .lowered = lowered, .b = b, .lanes = MOST_LANES};
     while (self.lanes > TEAM_SUBGROUP && (self.lanes > lowered->target->most_lanes || self.lanes * lane_bytes > room))
         self.lanes /= 2;
     ir_value *granule = ir_binary(host, IR_SHL, ir_i64(host, 1), all->host_granule);

@@ -2,7 +2,7 @@
 #include "lower/gpu/gpu.h"
 
 enum {
-    MOST_OPS_A_THREAD = 600,
+    MOST_OPS_A_THREAD = 1000,
     MOST_BYTES_A_THREAD = 128,
     DEPTH_WITHOUT_SHUFFLES = 4, // where each element adds barriers, which compile slowly
 };
@@ -10,8 +10,8 @@ enum {
 uint32_t lower_gpu_depth(const lowering *self, uint32_t most, size_t ops, size_t bytes) {
     uint32_t depth = self->target->has_shuffles ? most : MIN(most, DEPTH_WITHOUT_SHUFFLES);
     while (depth > 1
-           && (depth * ops > (size_t)K("OPS", MOST_OPS_A_THREAD)
-               || depth * bytes > (size_t)K("BYTES", MOST_BYTES_A_THREAD)))
+           && (depth * ops > MOST_OPS_A_THREAD
+               || depth * bytes > MOST_BYTES_A_THREAD))
         depth /= 2;
     return depth;
 }
@@ -20,6 +20,19 @@ lower_place lower_place_at(lowering *self, uint32_t extent, uint32_t axes, ir_va
     lower_place place = {.lowered = self, .extent = extent, .axes = axes, .element = element};
     lower_find_coords(&place, extent);
     return place;
+}
+
+// Every thread does this, so it multiplies by a reciprocal, which is exact for all numbers below 2^31.
+lower_cell lower_task_cell(lowering *self, ir_value *host_across) {
+    ir_builder *b = &self->code, *host = &self->host;
+    host_across = lower_clamp(host, ir_binary_int(host, IR_SUB, host_across, 1), ir_i64(host, INT32_MAX));
+    ir_value *shift = ir_binary(host, IR_SUB, ir_i64(host, 31 + 64), ir_unary(host, IR_CLZ, host_across));
+    host_across = ir_binary_int(host, IR_ADD, host_across, 1);
+    ir_value *factor = lower_divide_up(host, ir_binary(host, IR_SHL, ir_i64(host, 1), shift), host_across);
+    ir_value *task = lower_task(self, IR_I32), *across = lower_pass(self, host_across, IR_I32);
+    ir_value *product = ir_binary(b, IR_MUL, ir_cast(b, IR_ZERO_EXTEND, IR_I64, task), lower_pass(self, factor, IR_I64));
+    ir_value *row = ir_convert(b, IR_I32, ir_binary(b, IR_USHR, product, lower_pass(self, shift, IR_I64)));
+    return (lower_cell){lower_clamp(b, ir_binary(b, IR_SUB, task, ir_binary(b, IR_MUL, row, across)), across), row};
 }
 
 static ir_value *without_constant(ir_value *x, uint64_t *constants) {

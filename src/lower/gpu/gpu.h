@@ -3,8 +3,6 @@
 
 #include "lower/walk.h"
 
-#include <stdlib.h>                                                //KNOB
-#define K(n, d) (getenv("K_" n) ? atoi(getenv("K_" n)) : (int)(d)) // KNOB
 enum { GPU_LANES = 256 }; // of a workgroup, unless a lowering has a reason for another number
 
 void lower_gpu_chain(lowering *self, const plan_step *step);
@@ -18,6 +16,12 @@ void lower_gpu_grid(lowering *self, const plan_stage *stage);
 // nor the registers that hold `bytes` for each grow too large.
 uint32_t lower_gpu_depth(const lowering *self, uint32_t most, size_t ops, size_t bytes);
 lower_place lower_place_at(lowering *self, uint32_t extent, uint32_t axes, ir_value *element);
+
+typedef struct {
+    ir_value *column, *row;
+} lower_cell;
+// The task's place, as I32s, among tasks that lie in rows of this length.
+lower_cell lower_task_cell(lowering *self, ir_value *host_across);
 
 ir_value *lower_sum(ir_builder *b, ir_value *x, ir_value *y); // with the constants of both added last
 // x * scale + offset

@@ -4,14 +4,14 @@
 #include "lower/group.h"
 #include "lower/gpu/team.h"
 
-enum { DEEPEST = 4, MOST_OPS = 1600, MOST_HELD_BYTES = 16 << 10 };
+enum { DEEPEST = 8, MOST_OPS = 3200, MOST_HELD_BYTES = 16 << 10 };
 
 typedef struct {
     lowering *lowered;
     uint32_t size, slots;
     bool has_subgroups; // that hold whole groups, or that groups hold whole
     bool has_two_sets;
-    ir_value *slot, *lane, *row;
+    ir_value *lane, *row;
     uint32_t rows_a_thread;
     table arrays;
     uint32_t turn;
@@ -57,14 +57,22 @@ static lower_records next_set(groups *self, ir_list values) {
     return held;
 }
 
+// Lanes that are a multiple of 32 apart go to different banks.
+static ir_value *slot_of(const groups *self, ir_value *lane) {
+    ir_builder *b = &self->lowered->code;
+    if (self->size % TEAM_SUBGROUP == 0)
+        lane = ir_binary(b, IR_XOR, lane, ir_binary_int(b, IR_USHR, lane, TEAM_SUBGROUP_BITS));
+    return lower_scaled(b, self->row, self->size, lane);
+}
+
 static void pass_through_memory(rewriter *r, groups *self, const ir_value *op) {
     ir_value **operands = rewrite_operands(r, op);
     lower_records held = next_set(self, op->results);
     if (!self->has_two_sets || self->latest != r->b->block) lower_barrier(r->b);
     self->latest = r->b->block;
-    lower_store_all(self->lowered, held, self->slot, operands + 1);
+    lower_store_all(self->lowered, held, slot_of(self, self->lane), operands + 1);
     lower_barrier(r->b);
-    ir_value *other = lower_scaled(r->b, self->row, self->size, operands[0]);
+    ir_value *other = slot_of(self, operands[0]);
     rewrite_set_all(r, op->results, lower_load_all(self->lowered, held, other).items);
 }
 
@@ -92,7 +100,9 @@ static groups choose_shape(lowering *lowered, const plan_stage *stage) {
     uint32_t room = MIN(MOST_HELD_BYTES, lowered->target->shared_bytes / 3), across = MAX(GPU_LANES / size, 1);
     while (across > 1 && across * size * bytes > room) across /= 2;
     lowered->lanes = across * size;
-    uint32_t depth = lowered->planned->graph->extents.items[stage->domain].small ? 1 : K("DEPTH", DEEPEST);
+    uint32_t depth = lowered->planned->graph->extents.items[stage->domain].small
+                         ? 1
+                         : lower_gpu_depth(lowered, DEEPEST, 0, bytes);
     while (depth > 1 && (depth * lowered->lanes * bytes > room || depth * ir_size(&stage->body->body) > MOST_OPS))
         depth /= 2;
     lowered->block = (lower_block){.columns = 1, .rows = depth};
@@ -113,9 +123,8 @@ void lower_gpu_group(lowering *lowered, const plan_stage *stage) {
     ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, self.slots));
     each.op->part = self.size;
     self.latest = b->block;
-    self.slot = ir_region_index(each);
-    self.lane = ir_binary_int(b, IR_UREM, self.slot, self.size);
-    self.row = ir_binary_int(b, IR_UDIV, self.slot, self.size);
+    self.lane = ir_binary_int(b, IR_UREM, ir_region_index(each), self.size);
+    self.row = ir_binary_int(b, IR_UDIV, ir_region_index(each), self.size);
     // Rows beyond the last group run it again.
     ir_value *number = lower_scaled(b, lower_task(lowered, IR_I32), self.slots / self.size, self.row);
     number = lower_clamp(b, number, lower_pass(lowered, all, IR_I32));

@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-enum { STAGED_RESIDENTS = 2 };
+enum { STAGED_RESIDENTS = 2, MOST_EARLY_LOADS = 16, DEEPEST_POSITION = 8 };
 enum { STAGED_RUN = 4 }; // neighbouring columns, which a thread takes from workgroup memory with one load
 
 jam_axis jam_axis_of(const jam *self, const ir_value *op) {
@@ -21,12 +21,30 @@ jam_axis jam_axis_of(const jam *self, const ir_value *op) {
     return op->op == IR_USHR && ir_is_int(by, __builtin_ctz(self->width)) ? JAM_ROW : 0;
 }
 
+// This is what simplifying leaves of a mask on the column.
+static bool takes_column_bits(const jam *self, const ir_value *op) {
+    return op->op == IR_AND && op->operands[0] == self->slot && !(self->width & (self->width - 1))
+           && ir_is_const(op->operands[1]) && op->operands[1]->constant.u < self->width;
+}
+
+static bool writes_buffer(const ir_value *op, void *context) {
+    const ir_array *array = context;
+    return ir_has_array(op->op) && op->op != IR_LOAD && op->array->space == IR_SPACE_BUFFER
+           && op->array->index == array->index;
+}
+
+bool jam_is_input(const jam *self, const ir_array *array) {
+    return array->space == IR_SPACE_BUFFER && !ir_any(&self->outer->source->body, writes_buffer, (void *)array);
+}
+
 static bool copy_op(rewriter *r, const ir_value *op) {
     const jam_copy *copy = r->context;
     jam_axis axis = jam_axis_of(copy->whole, op);
     if (axis) return rewrite_set(r, op, axis == JAM_COLUMN ? copy->column : copy->row);
     if (ir_has_array(op->op) && op->array->space != IR_SPACE_LOCAL)
         r->arrays[op->array->id] = rewrite_array(copy->whole->outer, op->array);
+    if (takes_column_bits(copy->whole, op))
+        return rewrite_set(r, op, ir_binary(r->b, IR_AND, copy->column, rewrite_get(r, op->operands[1])));
     if (op->op != IR_ADD) return false;
     // Positions differ between the copies by constants, so this lets them share the rest.
     return rewrite_set(r, op, lower_sum(r->b, rewrite_get(r, op->operands[0]), rewrite_get(r, op->operands[1])));
@@ -57,21 +75,21 @@ static void yield_all(jam *self, const ir_block *block) {
 }
 
 ir_list jam_trips(jam *self, const ir_value *loop, ir_value *first, ir_value *count, ir_list carried,
-                  void (*step)(jam *, const ir_value *op, void *context), void *context) {
+                  void (*step)(jam *, const ir_value *op, ir_value *trip, void *context), void *context) {
     ir_builder *b = self->outer->b;
     const ir_block *body = loop->blocks[0];
     ir_region trips = ir_begin_loop(b, count);
     VEC_EACH (value, carried) ir_carry(b, trips, *value);
     jam_set_all(self, body->args.items + 1, loop->results.count, b->block->args.items + 1);
     set_alike(self, body->args.items[0], ir_binary(b, IR_ADD, first, ir_region_index(trips)));
-    VEC_EACH (op, body->code) step(self, *op, context);
+    VEC_EACH (op, body->code) step(self, *op, ir_region_index(trips), context);
     yield_all(self, body);
     carried.items = ir_end(b, trips);
     return carried;
 }
 
-static void plain_step(jam *self, const ir_value *op, void *context) {
-    (void)context;
+static void plain_step(jam *self, const ir_value *op, ir_value *trip, void *context) {
+    (void)trip, (void)context;
     jam_op(self, op);
 }
 
@@ -79,7 +97,7 @@ static void jam_loop(jam *self, const ir_value *op) {
     ir_builder *b = self->outer->b;
     ir_value *count = get_alike(self, op->operands[0]), *first = ir_int(b, count->type, 0);
     ir_list carried = jam_get_all(self, op->operands + 1, op->results.count);
-    if (self->launch->block.stages_loads) first = jam_stage_loop(self, op, &carried);
+    if (self->launch->block.staged_bytes) first = jam_stage_loop(self, op, &carried);
     carried = jam_trips(self, op, first, ir_binary(b, IR_SUB, count, first), carried, plain_step, NULL);
     jam_set_all(self, op->results.items, op->results.count, carried.items);
 }
@@ -118,7 +136,7 @@ void jam_op(jam *self, const ir_value *op) {
     } else if (op->op == IR_UNTIL) {
         // Threads may see the flag at different times, and staging brings barriers into their loops.
         ir_value *done = get_alike(self, op->operands[0]);
-        ir_until(b, self->launch->block.stages_loads ? lower_vote(b, done) : done);
+        ir_until(b, self->launch->block.staged_bytes ? lower_vote(b, done) : done);
     } else if (op->blocks[0] && is_taken_alike(self, op)) {
         (op->op == IR_LOOP ? jam_loop : jam_if)(self, op);
     } else {
@@ -130,7 +148,7 @@ static void place_copies(jam *self) {
     ir_builder *b = self->outer->b;
     const ir_function *source = self->outer->source;
     lower_block block = self->launch->block;
-    uint32_t across = self->width / block.columns, run = block.stages_loads ? STAGED_RUN : 1;
+    uint32_t across = self->width / block.columns, run = block.staged_bytes ? MIN(STAGED_RUN, block.columns) : 1;
     ir_value *left = ir_binary_int(b, IR_MUL, ir_binary_int(b, IR_UREM, self->thread, across), run);
     ir_value *top = ir_binary_int(b, IR_MUL, ir_binary_int(b, IR_UDIV, self->thread, across), block.rows);
     self->copies.count = (size_t)block.columns * block.rows;
@@ -146,6 +164,34 @@ static void place_copies(jam *self) {
     }
 }
 
+static bool is_from_position(const jam *self, const ir_value *value, int depth) {
+    if (ir_is_const(value) || self->outer->values[value->id] || value == self->slot) return true;
+    bool is = ir_is_pure(value->op) && depth < DEEPEST_POSITION;
+    for (size_t i = 0; i < value->operand_count && is; i++) is = is_from_position(self, value->operands[i], depth + 1);
+    return is;
+}
+
+static void jam_once(jam *self, const ir_value *op) {
+    if (ir_is_const(op) || self->copies.items[0].copying.values[op->id]) return;
+    for (size_t i = 0; i < op->operand_count && (ir_is_pure(op->op) || op->op == IR_LOAD); i++)
+        jam_once(self, op->operands[i]);
+    jam_op(self, op);
+}
+
+// A compiler moves no load above a branch, and every division has one.
+static void load_early(jam *self, const ir_block *body) {
+    size_t loads = 0;
+    VEC_EACH (item, body->code) {
+        const ir_value *op = *item;
+        if (op->op != IR_LOAD || loads >= MOST_EARLY_LOADS || !is_from_position(self, op->operands[0], 0)
+            || !jam_is_input(self, op->array))
+            continue;
+        jam_once(self, op);
+        VEC_EACH (copy, self->copies) rewrite_get(&copy->copying, op)->index = IR_EARLY;
+        loads += self->copies.count;
+    }
+}
+
 static bool jam_tile(rewriter *r, const ir_value *op) {
     if (op->op != IR_FOREACH || !op->part) return false;
     jam *self = r->context;
@@ -153,10 +199,11 @@ static bool jam_tile(rewriter *r, const ir_value *op) {
     self->width = op->part;
     self->height = (uint32_t)op->operands[1]->constant.u / op->part;
     ir_region each = ir_begin_foreach(r->b, ir_i32(r->b, 0), ir_i32(r->b, self->launch->lanes));
-    each.op->part = self->launch->block.stages_loads ? STAGED_RESIDENTS : 0;
+    each.op->part = self->launch->block.staged_bytes ? STAGED_RESIDENTS : 0;
     self->thread = ir_region_index(each);
     place_copies(self);
-    VEC_EACH (inner, op->blocks[0]->code) jam_op(self, *inner);
+    load_early(self, op->blocks[0]);
+    VEC_EACH (inner, op->blocks[0]->code) jam_once(self, *inner);
     ir_end(r->b, each);
     return true;
 }

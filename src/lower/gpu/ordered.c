@@ -2,7 +2,7 @@
 // their bands, against counters of its own; the counters' running totals then say where each pair goes.
 #include "lower/gpu/bands.h"
 
-enum { DEEPEST = 16, RESIDENTS = 3, SECTOR_BITS = 3 };
+enum { DEEPEST = 16, RESIDENTS = 2, SECTOR_BITS = 3 };
 _Static_assert((int)BANDS == GPU_LANES, "a thread looks after one band's counters");
 
 static ir_value *granule_of(const bands *self, ir_type type) {
@@ -109,7 +109,7 @@ static void sort_tiles(const bands *self) {
     lowering *lowered = self->lowered;
     ir_builder *b = &lowered->code;
     team threads = team_begin(lowered, GPU_LANES);
-    team_share_with(&threads, K("RES", RESIDENTS));
+    team_share_with(&threads, RESIDENTS);
     uint32_t depth = self->tile / GPU_LANES;
     const ir_array *counters = lower_shared(lowered, IR_I32, threads.subgroups * BANDS);
     for (uint32_t i = 0; i < threads.subgroups; i++)
@@ -148,7 +148,7 @@ void lower_ordered_sum(const ordered_sum *sum) {
     for (size_t i = 0; i < sum->totals.count; i++) storages[i + 1] = sum->totals.parts[i].storage;
     bands self = {
         .sum = sum, .lowered = lowered, .pair = ir_layout_new(lowered->memory, storages, sum->totals.count + 1)};
-    self.tile = lower_gpu_depth(lowered, K("DEPTH", DEEPEST), sum->ops, self.pair.bytes) * GPU_LANES;
+    self.tile = lower_gpu_depth(lowered, DEEPEST, sum->ops, self.pair.bytes) * GPU_LANES;
     self.host_tiles = lower_divide_up(host, sum->host_pairs, ir_i64(host, self.tile));
     ir_value *is_small = ir_binary_int(host, IR_LE, sum->host_cells, PLAN_SMALL_ELEMENTS);
     self.host_granule = ir_select(host, is_small, ir_i64(host, 0), ir_i64(host, SECTOR_BITS));

@@ -448,14 +448,14 @@ static void launch_patches(lowering *lowered, const patch_shape *shape, bool is_
                   .width = lower_side(lowered, domain, 0, IR_I32),
                   .fields = NEW_ARRAY(lowered->memory, held_field *, fields),
                   .margins = NEW_ARRAY(lowered->memory, patch_margin, fields)};
-    team_share_with(&self.threads, K("RES", PATCH_RESIDENTS));
+    team_share_with(&self.threads, PATCH_RESIDENTS);
     ir_value *width = lower_host_side(lowered, domain, 0), *height = lower_host_side(lowered, domain, 1);
     ir_value *host_across = lower_divide_up(host, width, ir_i64(host, PATCH_WIDTH - 2 * shape->halo[0]));
     ir_value *down = lower_divide_up(host, height, ir_i64(host, shape->rows * PATCH_SUBGROUPS - 2 * shape->halo[1]));
-    ir_value *task = lower_task(lowered, IR_I32), *across = lower_pass(lowered, host_across, IR_I32);
-    place_axis(&self, 0, ir_binary(b, IR_UREM, task, across),
+    lower_cell place = lower_task_cell(lowered, host_across);
+    place_axis(&self, 0, place.column,
                ir_binary_int(b, IR_MUL, self.threads.lane, PATCH_COLUMNS), self.columns, PATCH_COLUMNS);
-    place_axis(&self, 1, ir_binary(b, IR_UDIV, task, across),
+    place_axis(&self, 1, place.row,
                ir_binary_int(b, IR_MUL, self.threads.subgroup, shape->rows), self.rows, shape->rows);
 
     for (size_t first = 0, end = 1; first < shape->count; first = end++) {

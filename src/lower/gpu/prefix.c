@@ -2,10 +2,10 @@
 // Sums wrap: the first total that overflows is found because all before it are right.
 #include "lower/gpu/sweep.h"
 
-enum { DEEPEST_PREFIX = 16, DEEPEST_COMPACTION = 32 };
+enum { DEEPEST = 16 };
 
 typedef struct {
-    ir_list values[DEEPEST_PREFIX], totals[DEEPEST_PREFIX]; // within the subgroup
+    ir_list values[DEEPEST], totals[DEEPEST]; // within the subgroup
 } prefix;
 
 static ir_list measure_prefix(sweep *all) {
@@ -54,14 +54,14 @@ void lower_gpu_prefix(lowering *lowered, const plan_stage *stage) {
                  .measure = measure_prefix,
                  .finish = finish_prefix,
                  .context = NEW(lowered->memory, prefix)};
-    all.depth = lower_gpu_depth(lowered, DEEPEST_PREFIX, ir_size(&stage->body->body), 2 * (size_t)all.layout.bytes);
+    all.depth = lower_gpu_depth(lowered, DEEPEST, ir_size(&stage->body->body), 2 * (size_t)all.layout.bytes);
     sweep_all(&all);
 }
 
 typedef struct {
     const plan_stage *stage;
     uint32_t total; // the buffer for how many are kept
-    ir_value *is_kept[DEEPEST_COMPACTION];
+    ir_value *is_kept[DEEPEST];
     ir_value *rank;
     ir_value **pair;
 } compaction;
@@ -133,7 +133,7 @@ void lower_gpu_compaction(lowering *lowered, const plan_stage *stage) {
                  .stage = stage,
                  .layout = ir_layout_of(IR_I32),
                  .how = IR_COMBINE_SUM,
-                 .depth = lower_gpu_depth(lowered, K("DEPTH", DEEPEST_COMPACTION), ops, values.bytes),
+                 .depth = lower_gpu_depth(lowered, DEEPEST, ops, values.bytes),
                  .is_steady = !ir_contains(&stage->ranking->body->body, IR_LOOP),
                  .measure = count_kept,
                  .finish = pack_kept,

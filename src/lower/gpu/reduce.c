@@ -124,7 +124,7 @@ void lower_gpu_reduce(lowering *lowered, const plan_stage *stage) {
     ir_value *count = lower_host_count(lowered, stage->domain);
     while (self.leaf_level < MOST_LEVELS) {
         size_t ops = ir_size(&stage->merge->body) + (self.leaf_level ? 0 : ir_size(&stage->body->body));
-        uint32_t depth = lower_gpu_depth(lowered, K("DEPTH", DEEPEST), ops, self.layout.bytes);
+        uint32_t depth = lower_gpu_depth(lowered, DEEPEST, ops, self.layout.bytes);
         ir_value *tasks = lower_divide_up(host, count, ir_i64(host, (int64_t)depth * GPU_LANES));
         uint32_t results = lower_temporary(lowered, self.layout, tasks);
         self.threads = team_begin(lowered, GPU_LANES);

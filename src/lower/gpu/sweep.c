@@ -22,7 +22,6 @@ lower_place sweep_place(const sweep *self, uint32_t nth, ir_value **is_real) {
 
 static team_totals begin_measured(sweep *self) {
     self->threads = team_begin(self->lowered, GPU_LANES);
-    team_share_with(&self->threads, K("RES", 0));
     return team_combine_subgroups(&self->threads, self->how, self->measure(self));
 }
 

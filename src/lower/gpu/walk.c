@@ -3,14 +3,16 @@
 // all of a small extent, goes to a second launch with one element for each thread.
 #include "lower/gpu/gpu.h"
 
+#include "analysis/affine.h"
+
 enum {
     DEEPEST_BLOCK = 4,
     BYTES_UNDER_WAY = 32, // of a thread: with more, fewer threads fit and memory is no busier
     TILE_WIDTH = 64,
     PATCH_WIDTH = 8, // a subgroup covers 8 x 4 elements, which mostly leave a loop together
-    PATCH_LANES = 128,
     STAGED_THREADS = 16, // on each side of a tile
     STAGED_WORDS = 64,   // that a thread carries round the loop
+    MOST_STAGED_BYTES = 36 << 10,
     MOST_STAGED_OPS = 6400,
     LEAST_TILED_PER_WORKER = 2048,
 };
@@ -22,7 +24,7 @@ typedef struct {
 } survey;
 
 typedef struct {
-    uint32_t lanes, width, height;
+    uint32_t width, height;
     lower_block block;
     bool has_rows;
     bool may_overlap; // an element may run twice, so the last tile on each axis can move back to end at the edge
@@ -53,19 +55,24 @@ static tiling choose_tiling(const lower_walk *walk) {
     size_t arrays = walk->body->arrays.count, ops = ir_size(&walk->body->body);
     survey found = {.is_loaded = NEW_ARRAY(memory, bool, arrays), .is_stored = NEW_ARRAY(memory, bool, arrays)};
     ir_any(&walk->body->body, survey_op, &found);
-    tiling tiles = {GPU_LANES, GPU_LANES, 1, {1, 1, false}, walk->by_rows || walk->divisor, !found.accumulates};
-    uint32_t depth = found.diverges ? 1 : lower_gpu_depth(walk->lowered, K("DEPTH", DEEPEST_BLOCK), ops, 0);
+    tiling tiles = {GPU_LANES, 1, {1, 1, 0}, walk->by_rows || walk->divisor, !found.accumulates};
+    uint32_t depth = found.diverges
+                         ? 1
+                         : lower_gpu_depth(walk->lowered, DEEPEST_BLOCK, ops, 0);
     uint32_t side = staged_side(&found, ops);
-    if (!tiles.has_rows) {
+    uint32_t room = MIN(MOST_STAGED_BYTES, walk->lowered->target->shared_bytes);
+    if (!tiles.has_rows && !found.diverges && ir_elements_share_loads(memory, walk->body)) {
+        tiles.block.staged_bytes = room;
+    } else if (!tiles.has_rows) {
+        if (ir_contains(&walk->body->body, IR_LOOP)) depth = 1; // its trips are under way together
         while (depth > 1 && depth * found.loaded_bytes > BYTES_UNDER_WAY * 3 / 2) depth /= 2;
         tiles.block.columns = depth;
         tiles.width = GPU_LANES * depth;
     } else if (found.diverges) {
-        tiles.lanes = K("PL", PATCH_LANES);
-        tiles.width = K("PW", PATCH_WIDTH);
-        tiles.height = tiles.lanes / tiles.width;
+        tiles.width = PATCH_WIDTH;
+        tiles.height = GPU_LANES / tiles.width;
     } else if (walk->rows_share_loads && side >= 4) {
-        tiles.block = (lower_block){side, side, true};
+        tiles.block = (lower_block){side, side, room};
         tiles.width = tiles.height = STAGED_THREADS * side;
     } else {
         tiles.block.rows = depth;
@@ -74,6 +81,8 @@ static tiling choose_tiling(const lower_walk *walk) {
     }
     return tiles;
 }
+
+static bool is_deep(tiling tiles) { return tiles.block.columns * tiles.block.rows > 1; }
 
 static void visit_in_rows(const lower_walk *walk, ir_value *x, ir_value *row, ir_value *length) {
     lowering *self = walk->lowered;
@@ -104,10 +113,8 @@ static void write_tile(const lower_walk *walk, tiling tiles, ir_value *host_leng
                        ir_value *host_across) {
     lowering *self = walk->lowered;
     ir_builder *b = &self->code;
-    ir_value *across = lower_pass(self, host_across, IR_I32), *task = lower_task(self, IR_I32);
-    ir_value *left =
-        tile_start(walk, tiles.has_rows ? ir_binary(b, IR_UREM, task, across) : task, tiles.width, host_length);
-    ir_value *top = tile_start(walk, ir_binary(b, IR_UDIV, task, across), tiles.height, host_rows);
+    lower_cell tile = tiles.has_rows ? lower_task_cell(self, host_across) : (lower_cell){lower_task(self, IR_I32), ir_i32(b, 0)};
+    ir_value *left = tile_start(walk, tile.column, tiles.width, host_length), *top = tile_start(walk, tile.row, tiles.height, host_rows);
     ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, (int64_t)tiles.width * tiles.height));
     each.op->part = tiles.width;
     ir_value *column = ir_convert(b, walk->type, ir_binary_int(b, IR_UREM, ir_region_index(each), tiles.width));
@@ -146,12 +153,14 @@ static ir_value *launch_tiles(const lower_walk *walk, tiling tiles, ir_value *co
     ir_value *rows = tiles.has_rows ? ir_binary(b, IR_DIV, count, length) : ir_i64(b, 1);
     ir_value *across = lower_divide_up(b, length, ir_i64(b, tiles.width));
     ir_value *tasks = ir_binary(b, IR_MUL, across, lower_divide_up(b, rows, ir_i64(b, tiles.height)));
-    ir_value *runs = ir_binary(b, IR_LE, ir_i64(b, (int64_t)self->target->workers * LEAST_TILED_PER_WORKER), count);
+    int64_t least = is_deep(tiles) ? (int64_t)self->target->workers * LEAST_TILED_PER_WORKER : GPU_LANES;
+    ir_value *runs = ir_binary(b, IR_LE, ir_i64(b, least), count);
     runs = ir_binary(b, IR_AND, runs, ir_binary_int(b, IR_LE, tasks, INT32_MAX));
     runs = ir_binary(b, IR_AND, runs, is_covered(b, tiles, length, tiles.width));
     runs = ir_binary(b, IR_AND, runs, is_covered(b, tiles, rows, tiles.height));
     write_tile(walk, tiles, length, rows, across);
-    self->lanes = tiles.lanes;
+    lower_note(self, tiles.block.staged_bytes ? "tiles stage their loads in workgroup memory"
+                                              : "each thread takes a block of a tile");
     self->block = tiles.block;
     lower_end_launch(self, ir_select(b, runs, tasks, ir_i64(b, 0)));
     self->block = (lower_block){0};
@@ -172,7 +181,6 @@ static void launch_rest(const lower_walk *walk, ir_value *host_done, ir_value *h
     walk->visit(walk, &place);
     ir_end(b, if_real);
     ir_end(b, each);
-    self->lanes = GPU_LANES;
     lower_end_launch(self,
                      lower_divide_up(host, ir_binary(host, IR_SUB, host_count, host_done), ir_i64(host, GPU_LANES)));
 }
@@ -183,7 +191,7 @@ void lower_walk_all_on_gpu(const lower_walk *walk) {
     ir_value *count = lower_host_count(self, walk->extent), *done = ir_i64(b, 0);
     if (walk->is_done) count = ir_select(b, walk->is_done, ir_i64(b, 0), count);
     tiling tiles = choose_tiling(walk);
-    if (!self->planned->graph->extents.items[walk->extent].small && (tiles.has_rows || tiles.block.columns > 1))
+    if (!self->planned->graph->extents.items[walk->extent].small || (tiles.block.staged_bytes && !is_deep(tiles)))
         done = launch_tiles(walk, tiles, count);
     launch_rest(walk, done, count);
 }

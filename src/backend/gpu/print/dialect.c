@@ -31,6 +31,7 @@
     "    asm(\"{ .reg .pred p; setp.nan.f32 p, %0, %0; selp.b32 %0, 0x7fc00000, %0, p; }\" : \"+f\"(a));\n" \
     "    return a;\n"                                                                                       \
     "}\n"                                                                                                   \
+    "FUNCTION f32 unless_infinite(f32 a, f32 yes, f32 no) { return a > 0x1.fffffep127f ? no : yes; }\n"     \
     "FUNCTION f32 ptx_root(f32 a) {\n"                                                                      \
     "    f32 r;\n"                                                                                          \
     "    asm(\"rsqrt.approx.ftz.f32 %0, %1;\" : \"=f\"(r) : \"f\"(a));\n"                                   \
@@ -64,6 +65,7 @@ static const char cuda_prelude[] =
     "#define FUNCTION static __device__ __forceinline__\n"
     "#define BARRIER() __syncthreads()\n"
     "#define LAST_BARRIER()\n"
+    "#define PIN(constraint, x) asm volatile(\"\" : constraint(x))\n"
     "#define ANY(vote) (__syncthreads_or(vote) != 0)\n"
     "#define ATOMIC(how, space, type, place, x) atomic_##how((type *)(place), x)\n"
     "#define ATOMIC_CAS(space, type, place, x, y) atomic_cas((type *)(place), x, y)\n"
@@ -112,7 +114,7 @@ static bool is_plain_root(const ir_value *op) {
 
 static const char *spell_division(const ir_value *op) {
     if (op->type != IR_F32 || !ir_is_const(op->operands[0]) || op->operands[0]->constant.f != 1) return NULL;
-    return is_plain_root(op->operands[1]) ? "$3 > 0x1.fffffep127f ? 0.0f : ptx_inverse(ptx_root($3))" : "__frcp_rn($1)";
+    return is_plain_root(op->operands[1]) ? "unless_infinite($3, ptx_inverse(ptx_root($3)), 0.0f)" : "__frcp_rn($1)";
 }
 
 // These instructions do just what the ops do. They are written as assembly, which the compiler cannot loosen.
@@ -126,7 +128,7 @@ static const char *spell_for_cuda(const ir_value *op) {
         if (op->operands[0]->type == IR_BOOL && op->type == IR_I32) return "ptx_opaque((i32)$0)";
         return takes_f32 && op->type == IR_I32 ? "ptx_to_i32($0)" : NULL;
     case IR_CANONICAL: return takes_f32 ? "ptx_canonical($0)" : NULL;
-    case IR_SQRT: return is_plain_root(op) ? "$0 > 0x1.fffffep127f ? $0 : ptx_root($0)" : NULL;
+    case IR_SQRT: return is_plain_root(op) ? "unless_infinite($0, ptx_root($0), $0)" : NULL;
     case IR_FDIV: return spell_division(op);
     case IR_TO_HALF: return "$0 != $0 ? 0x7e00 : ptx_to_half($0)";
     case IR_FROM_HALF: return "ptx_from_half((u16)$0)";
@@ -142,6 +144,7 @@ const gpu_dialect gpu_cuda_dialect = {cuda_prelude, spell_for_cuda, 48 << 10, fa
     "typedef uint u32; typedef int i32; typedef ulong u64; typedef long i64;\n"                                   \
     "typedef float f32; typedef uint2 u32x2; typedef uint4 u32x4;\n"                                              \
     "#define FUNCTION static inline\n"                                                                            \
+    "#define PIN(constraint, x)\n"                                                                                \
     "#define LAST_BARRIER BARRIER\n"                                                                              \
     "#define ANY(vote) any_lane(ballot, THREAD, vote)\n"                                                          \
     "#define fadd_f32(a, b) ((a) + (b))\n"                                                                        \
