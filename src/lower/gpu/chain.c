@@ -165,9 +165,7 @@ static uint32_t rows_for(const chain *self, pass_needs needs) {
     size_t fitting =
         MIN(target->shared_bytes * 3 / 4, MOST_SHOWN_BYTES) / (sizeof(int32_t) * PATCH_SUBGROUPS * PATCH_WIDTH);
     if (!target->has_shuffles) rows = MIN(rows, fitting / MAX(needs.shifted_words, 1));
-    return target->has_shuffles && needs.ghost_words > fitting
-               ? 0
-               : (uint32_t)MIN(rows & ~1U, PATCH_MOST_ROWS);
+    return target->has_shuffles && needs.ghost_words > fitting ? 0 : (uint32_t)MIN(rows & ~1U, PATCH_MOST_ROWS);
 }
 
 // Returns the cost of a cell, which is infinite if the stages cannot be one launch.

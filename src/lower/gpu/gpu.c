@@ -9,10 +9,7 @@ enum {
 
 uint32_t lower_gpu_depth(const lowering *self, uint32_t most, size_t ops, size_t bytes) {
     uint32_t depth = self->target->has_shuffles ? most : MIN(most, DEPTH_WITHOUT_SHUFFLES);
-    while (depth > 1
-           && (depth * ops > MOST_OPS_A_THREAD
-               || depth * bytes > MOST_BYTES_A_THREAD))
-        depth /= 2;
+    while (depth > 1 && (depth * ops > MOST_OPS_A_THREAD || depth * bytes > MOST_BYTES_A_THREAD)) depth /= 2;
     return depth;
 }
 
@@ -30,7 +27,8 @@ lower_cell lower_task_cell(lowering *self, ir_value *host_across) {
     host_across = ir_binary_int(host, IR_ADD, host_across, 1);
     ir_value *factor = lower_divide_up(host, ir_binary(host, IR_SHL, ir_i64(host, 1), shift), host_across);
     ir_value *task = lower_task(self, IR_I32), *across = lower_pass(self, host_across, IR_I32);
-    ir_value *product = ir_binary(b, IR_MUL, ir_cast(b, IR_ZERO_EXTEND, IR_I64, task), lower_pass(self, factor, IR_I64));
+    ir_value *product =
+        ir_binary(b, IR_MUL, ir_cast(b, IR_ZERO_EXTEND, IR_I64, task), lower_pass(self, factor, IR_I64));
     ir_value *row = ir_convert(b, IR_I32, ir_binary(b, IR_USHR, product, lower_pass(self, shift, IR_I64)));
     return (lower_cell){lower_clamp(b, ir_binary(b, IR_SUB, task, ir_binary(b, IR_MUL, row, across)), across), row};
 }

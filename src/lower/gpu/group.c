@@ -100,9 +100,8 @@ static groups choose_shape(lowering *lowered, const plan_stage *stage) {
     uint32_t room = MIN(MOST_HELD_BYTES, lowered->target->shared_bytes / 3), across = MAX(GPU_LANES / size, 1);
     while (across > 1 && across * size * bytes > room) across /= 2;
     lowered->lanes = across * size;
-    uint32_t depth = lowered->planned->graph->extents.items[stage->domain].small
-                         ? 1
-                         : lower_gpu_depth(lowered, DEEPEST, 0, bytes);
+    uint32_t depth =
+        lowered->planned->graph->extents.items[stage->domain].small ? 1 : lower_gpu_depth(lowered, DEEPEST, 0, bytes);
     while (depth > 1 && (depth * lowered->lanes * bytes > room || depth * ir_size(&stage->body->body) > MOST_OPS))
         depth /= 2;
     lowered->block = (lower_block){.columns = 1, .rows = depth};

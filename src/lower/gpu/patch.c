@@ -453,10 +453,10 @@ static void launch_patches(lowering *lowered, const patch_shape *shape, bool is_
     ir_value *host_across = lower_divide_up(host, width, ir_i64(host, PATCH_WIDTH - 2 * shape->halo[0]));
     ir_value *down = lower_divide_up(host, height, ir_i64(host, shape->rows * PATCH_SUBGROUPS - 2 * shape->halo[1]));
     lower_cell place = lower_task_cell(lowered, host_across);
-    place_axis(&self, 0, place.column,
-               ir_binary_int(b, IR_MUL, self.threads.lane, PATCH_COLUMNS), self.columns, PATCH_COLUMNS);
-    place_axis(&self, 1, place.row,
-               ir_binary_int(b, IR_MUL, self.threads.subgroup, shape->rows), self.rows, shape->rows);
+    place_axis(&self, 0, place.column, ir_binary_int(b, IR_MUL, self.threads.lane, PATCH_COLUMNS), self.columns,
+               PATCH_COLUMNS);
+    place_axis(&self, 1, place.row, ir_binary_int(b, IR_MUL, self.threads.subgroup, shape->rows), self.rows,
+               shape->rows);
 
     for (size_t first = 0, end = 1; first < shape->count; first = end++) {
         while (end + 1 < shape->count && continues_run(shape, first, end)) end++;

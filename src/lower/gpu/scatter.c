@@ -206,8 +206,7 @@ static ir_value *launch_private(keys *self, ir_value *host_cells) {
     ir_value *share =
         ir_binary(host, IR_MAX, ir_binary_int(host, IR_MUL, host_cells, PAIRS_PER_CELL),
                   ir_binary_int(host, IR_DIV, count, (int64_t)lowered->target->workers * TASKS_PER_WORKER));
-    ir_value *host_rounds =
-        ir_binary_int(host, IR_MIN, lower_divide_up(host, share, ir_i64(host, round)), MOST_ROUNDS);
+    ir_value *host_rounds = ir_binary_int(host, IR_MIN, lower_divide_up(host, share, ir_i64(host, round)), MOST_ROUNDS);
     share = ir_binary_int(host, IR_MUL, host_rounds, round);
 
     visit_own_keys(self, lower_pass(lowered, host_cells, IR_I32), false);

@@ -7,9 +7,9 @@
 
 enum {
     LONGEST_BATCH = 16,
-    SHORTEST_BATCH = 4, // which still gives each thread something to load
+    SHORTEST_BATCH = 4,    // which still gives each thread something to load
     MOST_BATCH_OPS = 1024, // of a thread, on floats
-    PADDING = 4, // of a trip's values, so that neighbouring trips fall in different banks
+    PADDING = 4,           // of a trip's values, so that neighbouring trips fall in different banks
     DEEPEST_INDEX = 8,
     ON_TRIP = 4,
     ON_OTHERS = 8,
@@ -96,8 +96,11 @@ static bool find_loads(staging *self) {
 
 static void choose_batch(staging *self) {
     size_t ops = 0;
-    VEC_EACH (op, self->loop->blocks[0]->code) ops += ir_is_pure((*op)->op) && ir_is_float((*op)->type) ? self->tile->copies.count : 0;
-    self->batch = self->is_flat ? self->tile->launch->lanes : ops * LONGEST_BATCH <= MOST_BATCH_OPS ? LONGEST_BATCH : LONGEST_BATCH / 2;
+    VEC_EACH (op, self->loop->blocks[0]->code)
+        ops += ir_is_pure((*op)->op) && ir_is_float((*op)->type) ? self->tile->copies.count : 0;
+    self->batch = self->is_flat                           ? self->tile->launch->lanes
+                  : ops * LONGEST_BATCH <= MOST_BATCH_OPS ? LONGEST_BATCH
+                                                          : LONGEST_BATCH / 2;
     while (!find_loads(self) && !self->is_flat && self->batch > SHORTEST_BATCH) self->batch /= 2;
 }
 

@@ -9,7 +9,7 @@ enum {
     DEEPEST_BLOCK = 4,
     BYTES_UNDER_WAY = 32, // of a thread: with more, fewer threads fit and memory is no busier
     TILE_WIDTH = 64,
-    PATCH_WIDTH = 8, // a subgroup covers 8 x 4 elements, which mostly leave a loop together
+    PATCH_WIDTH = 8,     // a subgroup covers 8 x 4 elements, which mostly leave a loop together
     STAGED_THREADS = 16, // on each side of a tile
     STAGED_WORDS = 64,   // that a thread carries round the loop
     MOST_STAGED_BYTES = 36 << 10,
@@ -56,9 +56,7 @@ static tiling choose_tiling(const lower_walk *walk) {
     survey found = {.is_loaded = NEW_ARRAY(memory, bool, arrays), .is_stored = NEW_ARRAY(memory, bool, arrays)};
     ir_any(&walk->body->body, survey_op, &found);
     tiling tiles = {GPU_LANES, 1, {1, 1, 0}, walk->by_rows || walk->divisor, !found.accumulates};
-    uint32_t depth = found.diverges
-                         ? 1
-                         : lower_gpu_depth(walk->lowered, DEEPEST_BLOCK, ops, 0);
+    uint32_t depth = found.diverges ? 1 : lower_gpu_depth(walk->lowered, DEEPEST_BLOCK, ops, 0);
     uint32_t side = staged_side(&found, ops);
     uint32_t room = MIN(MOST_STAGED_BYTES, walk->lowered->target->shared_bytes);
     if (!tiles.has_rows && !found.diverges && ir_elements_share_loads(memory, walk->body)) {
@@ -113,8 +111,10 @@ static void write_tile(const lower_walk *walk, tiling tiles, ir_value *host_leng
                        ir_value *host_across) {
     lowering *self = walk->lowered;
     ir_builder *b = &self->code;
-    lower_cell tile = tiles.has_rows ? lower_task_cell(self, host_across) : (lower_cell){lower_task(self, IR_I32), ir_i32(b, 0)};
-    ir_value *left = tile_start(walk, tile.column, tiles.width, host_length), *top = tile_start(walk, tile.row, tiles.height, host_rows);
+    lower_cell tile =
+        tiles.has_rows ? lower_task_cell(self, host_across) : (lower_cell){lower_task(self, IR_I32), ir_i32(b, 0)};
+    ir_value *left = tile_start(walk, tile.column, tiles.width, host_length),
+             *top = tile_start(walk, tile.row, tiles.height, host_rows);
     ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, (int64_t)tiles.width * tiles.height));
     each.op->part = tiles.width;
     ir_value *column = ir_convert(b, walk->type, ir_binary_int(b, IR_UREM, ir_region_index(each), tiles.width));
