@@ -188,7 +188,12 @@ def test_a_node_with_doubles_is_left_to_the_cpu(run, tmp_path, gpu):
 
 def test_kernels_that_the_least_device_lacks_room_for_are_left_to_the_cpu(run, gpu):
     launches = "scale(2.0, &mut y)", "mirror(&mut y)", "widen(&mut z)", "scale(2.0, &mut y)"
-    text = script("y = dev_f32([1.0, 2.0] + (0..62).map(i => 0.0))", "z = dev_f64([1.0])", *launches, 'log("{y.to_list} {z.to_list}")')
+    text = script(
+        "y = dev_f32([1.0, 2.0] + (0..62).map(i => 0.0))",
+        "z = dev_f64([1.0])",
+        *launches,
+        'log("{y.to_list} {z.to_list}")',
+    )
     output, _, launches = run("a.ssp", text, "--backend", gpu, ISOBIT_GPU_LACKS="all")
     assert output == run("a.ssp", text, "--backend", "interp")[0]
     assert [where for _, where, _ in launches[-4:]] == [gpu, "cpu", "cpu", gpu]
@@ -240,7 +245,10 @@ def test_cancel_stops_a_kernel_and_the_next_works(gpu):
 
 def test_an_interrupt_ends_the_command(tmp_path, gpu):
     (tmp_path / "a.ssp").write_text(script("y = dev_f32([0.0])", "spin(4000000000000000000, &mut y)"))
-    words, environment = [BINARY, "run", tmp_path / "a.ssp", "--backend", gpu], os.environ | {"ISOBIT_GPU_TRACE": "1", "ISOBIT_GPU": "only"}
+    words, environment = (
+        [BINARY, "run", tmp_path / "a.ssp", "--backend", gpu],
+        os.environ | {"ISOBIT_GPU_TRACE": "1", "ISOBIT_GPU": "only"},
+    )
     with subprocess.Popen(words, env=environment, stderr=subprocess.PIPE, text=True) as process:
         assert "spin ran on" in process.stderr.readline()
         process.send_signal(signal.SIGINT)
