@@ -16,6 +16,7 @@
 #define COPY_SECONDS 1e-5
 #define WAIT_SECONDS 1e-5
 #define LAUNCH_SECONDS 3e-6
+#define NOISE_SECONDS 5e-5 // a time below this says little of a larger job
 #define START_SECONDS 0.3
 #define COMPILE_SECONDS 0.05
 
@@ -177,9 +178,8 @@ bool placement_wants_time(const compiled_graph *graph, bool on_gpu) {
 
 void placement_note_time(compiled_graph *graph, bool on_gpu, double seconds) {
     side *own = &graph->placed->sides[on_gpu];
-    if (on_gpu && graph->works_in_place)
-        seconds = MAX(seconds - WAIT_SECONDS, LAUNCH_SECONDS); // it is seldom waited for
-    own->scale = own->runs++ ? seconds / own->work : MIN(seconds / own->work, MAX(1, seconds / own->work / 2));
+    double scale = (seconds + NOISE_SECONDS) / (own->work + NOISE_SECONDS);
+    own->scale = own->runs++ ? scale : MIN(scale, MAX(1, scale / 2));
     own->scaled_work = own->work;
 }
 
