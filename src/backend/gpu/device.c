@@ -11,7 +11,8 @@ enum {
     LEAST_SHARED_BYTES = 16 << 10,
     LEAST_LANES = 256,
     RESERVED_SHARED_BYTES = 256, // for votes, and what a driver keeps for itself
-    DEEPEST_NESTING = 240,       // compilers stop at 256 brackets
+    GROUPS_PER_WORKER = 8,
+    DEEPEST_NESTING = 240, // compilers stop at 256 brackets
 };
 
 static bool is_forked; // from a process that had started a driver
@@ -57,6 +58,12 @@ static void close_device(void *resource) {
     gpu_release(self);
 }
 
+// A driver sets a thread's arrays aside for every workgroup that the device can hold. They may take a quarter of it.
+static size_t most_private_bytes(const gpu_traits *traits) {
+    if (traits->is_emulated) return GPU_EMULATOR_STACK_BYTES / 2;
+    return traits->memory_bytes / 4 / ((size_t)MAX(traits->target.workers, 1) * GROUPS_PER_WORKER);
+}
+
 static void apply_settings(gpu_traits *traits) {
     lower_target *target = &traits->target;
     const char *limit = getenv("ISOBIT_GPU_MEMORY");
@@ -88,6 +95,7 @@ static device *open_device(const gpu_driver *driver, arena *memory, lower_target
     self->link = driver->open(own, &self->traits, diags);
     if (!self->link) return NULL;
     pthread_once(&once, watch_forks);
+    self->most_private_bytes = most_private_bytes(&self->traits);
     apply_settings(&self->traits);
     *target = self->traits.target;
     return self;
@@ -106,7 +114,7 @@ const char *gpu_refusal(const device *self, arena *memory, const ir_function *co
     const char *reasons[] = {
         exceeds(memory, lanes, traits->target.most_lanes, "threads in a group"),
         exceeds(memory, needs.shared_bytes, traits->target.shared_bytes, "bytes of workgroup memory"),
-        exceeds(memory, needs.private_bytes, traits->most_private_bytes / lanes, "bytes of arrays in each thread"),
+        exceeds(memory, needs.private_bytes, self->most_private_bytes / lanes, "bytes of arrays in each thread"),
         exceeds(memory, needs.table_bytes, traits->most_table_bytes, "bytes of constants"),
         exceeds(memory, needs.buffers, traits->style.most_argument_bytes / sizeof(void *) - 2, "buffers"),
         exceeds(memory, needs.depth, DEEPEST_NESTING, "levels of nesting"),

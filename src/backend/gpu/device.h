@@ -21,6 +21,7 @@ struct device {
     const gpu_driver *driver;
     gpu_link *link;
     gpu_traits traits;
+    size_t most_private_bytes; // of a whole workgroup
     atomic_size_t downloaded_bytes;
 
     pthread_mutex_t lock;                 // for the pool

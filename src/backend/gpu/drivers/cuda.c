@@ -13,7 +13,6 @@ enum {
     WARP_LANES = 32,
     MOST_REGISTERS = 255,
     MOST_ARGUMENT_BYTES = 4096,
-    MOST_PRIVATE_BYTES = 32 << 20, // the driver sets this aside for every workgroup that the device can hold
 };
 
 static struct {
@@ -100,7 +99,6 @@ static void describe(arena *memory, const gpu_link *link, int compiler, gpu_trai
         .preamble = preamble,
         .style = {&gpu_cuda_dialect, MOST_ARGUMENT_BYTES, false},
         .most_table_bytes = SIZE_MAX,
-        .most_private_bytes = MOST_PRIVATE_BYTES,
         .divides_exactly = true,
     };
     cuda.cuDeviceTotalMem_v2(&traits->memory_bytes, process.device);

@@ -11,12 +11,14 @@ typedef struct gpu_signal gpu_signal;
 typedef const char *gpu_fault; // the driver's name for it, or NULL for none
 extern const char gpu_no_memory[];
 
+enum { GPU_EMULATOR_STACK_BYTES = 64 << 20 }; // on which it keeps the arrays of a whole workgroup
+
 typedef struct {
     lower_target target;
     const char *compiler; // all that a binary depends on, apart from its source
     const char *preamble; // of every source; may be NULL
     gpu_style style;
-    size_t memory_bytes, most_table_bytes, most_private_bytes; // the last of a whole workgroup
+    size_t memory_bytes, most_table_bytes;
     bool divides_exactly, is_emulated;
 } gpu_traits;
 

@@ -15,7 +15,6 @@ enum {
     ASSUMED_REGISTERS = 128,
     MOST_LANES = 1024,
     MOST_SHARED_BYTES = 64 << 10,
-    MOST_PRIVATE_BYTES = 4 << 20, // an emulator keeps them on a thread's stack
     HOST_ALIGNMENT = 128,
 };
 
@@ -105,7 +104,22 @@ static const char *find_problem(void) {
     return process.context ? NULL : "the OpenCL device does not start";
 }
 
-static void start(void) { process.problem = find_problem(); }
+// An emulator makes its threads as it starts, with the process's default stack.
+static void start(void) {
+    pthread_attr_t defaults;
+    size_t usual = 0;
+    bool is_known = !pthread_getattr_default_np(&defaults);
+    if (is_known) {
+        pthread_attr_getstacksize(&defaults, &usual);
+        pthread_attr_setstacksize(&defaults, MAX(usual, GPU_EMULATOR_STACK_BYTES));
+        pthread_setattr_default_np(&defaults);
+    }
+    process.problem = find_problem();
+    if (!is_known) return;
+    pthread_attr_setstacksize(&defaults, usual);
+    pthread_setattr_default_np(&defaults);
+    pthread_attr_destroy(&defaults);
+}
 
 static void describe(arena *memory, gpu_link *link, gpu_traits *traits) {
     ocl_device device = process.device;
@@ -126,7 +140,6 @@ static void describe(arena *memory, gpu_link *link, gpu_traits *traits) {
                   !(floats & OCL_FP_DENORM) || gpu_lacks("subnormals")},
         .memory_bytes = number_of(device, OCL_DEVICE_GLOBAL_MEM_SIZE),
         .most_table_bytes = number_of(device, OCL_DEVICE_MAX_CONSTANT_BUFFER_SIZE),
-        .most_private_bytes = MOST_PRIVATE_BYTES,
         .divides_exactly = floats & OCL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,
         .is_emulated = link->is_emulated,
     };
