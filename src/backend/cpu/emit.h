@@ -13,7 +13,7 @@ enum { CPU_MOST_PARTS = 16, CPU_MOST_LANES = 64, CPU_SPILL_SLOTS = 4 };
 enum { CPU_WIDEST_SPAN = 16 }; // in vectors: beyond it, shuffling costs more than going lane by lane
 
 // One part of a value. All but `vector` is extra knowledge that lets an access avoid a gather.
-typedef struct {
+typedef struct cpu_lanes {
     LLVMValueRef vector;
     // If `offsets` is set, lane i is base + offsets[i], and `alignment` is a power of two that divides the base.
     LLVMValueRef base;
@@ -24,6 +24,9 @@ typedef struct {
     LLVMValueRef fixed;
     // If set, the lanes of this mask are base, base + 1 and so on.
     LLVMValueRef packed_by;
+    // If set, the pattern that the lanes follow while the scalar `guard` holds: an index that its clamp leaves alone.
+    const struct cpu_lanes *likely;
+    LLVMValueRef guard;
     bool is_near; // likely to rise from lane to lane, by at most 1
 } cpu_lanes;
 

@@ -290,6 +290,45 @@ static ir_list find_siblings(const cpu_emitter *e, ir_value *const *ops, size_t 
     return siblings;
 }
 
+// Gives the words of each part in turn.
+static LLVMValueRef *load_parts(cpu_emitter *e, const ir_value *op, const bool *is_wanted, size_t count,
+                                bool is_guessed) {
+    LLVMValueRef *words = NEW_ARRAY(e->memory, LLVMValueRef, e->parts * count);
+    for (unsigned part = 0; part < e->parts; part++) {
+        loading load = {cpu_access_of(e, op, part), is_wanted, words + part * count,
+                        op->index == IR_STREAMED && e->may_look_ahead && e->loop == e->outer_loop};
+        if (is_guessed) load.access.index = *load.access.index.likely;
+        if (!load_one_record(e, &load) && !load_span(e, &load) && !load_by_permuting(e, &load, op->array)
+            && !load_at_offsets(e, &load) && !load_window(e, &load))
+            gather(e, &load, false);
+    }
+    return words;
+}
+
+// NULL unless every part of the index has a likely pattern.
+static LLVMValueRef common_guard(const cpu_emitter *e, const ir_value *op) {
+    const ir_value *index = op->operands[0];
+    if (!cpu_varies(e, index) || op->array->space == IR_SPACE_LOCAL) return NULL;
+    const cpu_lanes *parts = e->values[index->id].parts;
+    LLVMValueRef all = parts[0].guard;
+    for (unsigned part = 1; all && part < e->parts; part++)
+        all = parts[part].guard ? LLVMBuildAnd(e->b, all, parts[part].guard, "") : NULL;
+    return all;
+}
+
+static LLVMValueRef *load_guessing(cpu_emitter *e, const ir_value *op, const bool *is_wanted, size_t count) {
+    LLVMValueRef guard = common_guard(e, op);
+    if (!guard) return load_parts(e, op, is_wanted, count, false);
+    cpu_branch branch = cpu_fork(e, guard, CPU_LIKELY);
+    LLVMValueRef *guessed = load_parts(e, op, is_wanted, count, true);
+    cpu_fork_else(e, &branch);
+    LLVMValueRef *words = load_parts(e, op, is_wanted, count, false);
+    cpu_join(e, &branch);
+    for (size_t i = 0; i < e->parts * count; i++)
+        if (is_wanted[i % count]) words[i] = cpu_merge(e, &branch, guessed[i], words[i]);
+    return words;
+}
+
 void cpu_emit_loads(cpu_emitter *e, ir_value *const *ops, size_t count) {
     const ir_value *first = ops[0];
     if (!cpu_varies(e, first)) {
@@ -309,13 +348,10 @@ void cpu_emit_loads(cpu_emitter *e, ir_value *const *ops, size_t count) {
             is_wanted[(part.offset + ir_storages[part.storage].bytes - 1) / shape.word_bytes] = true;
         e->values[(*sibling)->id].is_early = *sibling != first;
     }
+    LLVMValueRef *words = load_guessing(e, first, is_wanted, shape.words);
     for (unsigned part = 0; part < e->parts; part++) {
-        loading load = {cpu_access_of(e, first, part), is_wanted, NEW_ARRAY(e->memory, LLVMValueRef, shape.words),
-                        first->index == IR_STREAMED && e->may_look_ahead && e->loop == e->outer_loop};
-        if (!load_one_record(e, &load) && !load_span(e, &load) && !load_by_permuting(e, &load, first->array)
-            && !load_at_offsets(e, &load) && !load_window(e, &load))
-            gather(e, &load, false);
         VEC_EACH (sibling, siblings)
-            cpu_set_slot(e, *sibling, part, cpu_unpack(e, &shape, shape.layout.parts[(*sibling)->part], load.words));
+            cpu_set_slot(e, *sibling, part,
+                         cpu_unpack(e, &shape, shape.layout.parts[(*sibling)->part], words + part * shape.words));
     }
 }

@@ -169,19 +169,64 @@ static LLVMValueRef find_fixed(const cpu_emitter *e, const ir_value *op, const c
     return has_counter_once ? cpu_compute(e, op->op, op->operands[0]->type, op->type, operands) : NULL;
 }
 
+static bool follow_pattern(const cpu_emitter *e, const ir_value *op, const cpu_lanes *v, cpu_lanes *result) {
+    LLVMValueRef bases[3] = {v[0].base, v[1].base, v[2].base};
+    cpu_lanes found = {0};
+    if (!ir_is_integer(op->type) || !find_offsets(e, op, v, bases, &found)) return false;
+    found.base = cpu_compute(e, op->op, op->operands[0]->type, op->type, bases);
+    found.fixed = found.offsets == no_offsets ? NULL : find_fixed(e, op, v, bases);
+    complete(e, &found);
+    *result = found;
+    return true;
+}
+
+// Whether a bound leaves all lanes as they are. It also covers the lanes that the other parts would have if they were
+// consecutive, so that they all test the same thing.
+static LLVMValueRef is_idle_bound(const cpu_emitter *e, ir_op op, const cpu_lanes *x, LLVMValueRef bound,
+                                  unsigned part) {
+    int64_t least = x->offsets[0], most = least;
+    for (unsigned lane = 1; lane < e->lanes; lane++)
+        least = MIN(least, x->offsets[lane]), most = MAX(most, x->offsets[lane]);
+    LLVMTypeRef wide = cpu_int_type(e, 64);
+    LLVMValueRef base = LLVMBuildSExt(e->b, x->base, wide, ""), limit = LLVMBuildSExt(e->b, bound, wide, "");
+    LLVMValueRef low = op == IR_MAX ? limit : cpu_int_like(base, op == IR_MIN ? INT32_MIN : 0);
+    LLVMValueRef high = op == IR_MAX ? cpu_int_like(base, INT32_MAX) : limit;
+    least -= part * e->lanes;
+    most += (e->parts - 1 - part) * e->lanes + (op == IR_REM || op == IR_UREM);
+    return LLVMBuildAnd(
+        e->b, LLVMBuildICmp(e->b, LLVMIntSGE, base, LLVMBuildSub(e->b, low, cpu_int_like(base, least), ""), ""),
+        LLVMBuildICmp(e->b, LLVMIntSLE, base, LLVMBuildSub(e->b, high, cpu_int_like(base, most), ""), ""), "");
+}
+
+static LLVMValueRef both(const cpu_emitter *e, LLVMValueRef first, LLVMValueRef second) {
+    return first && second ? LLVMBuildAnd(e->b, first, second, "") : first ? first : second;
+}
+
+// In a loop, as over a filter's taps, no interval can show a clamp to be idle, but one scalar test can.
+static void guess_pattern(const cpu_emitter *e, const ir_value *op, unsigned part, const cpu_lanes *v,
+                          cpu_lanes *result) {
+    if (e->loop == e->outer_loop || op->type != IR_I32 || e->narrow_bits || op->operand_count != 2) return;
+    cpu_lanes likely[3] = {v[0].likely ? *v[0].likely : v[0], v[1].likely ? *v[1].likely : v[1]};
+    if (!likely[0].offsets || !likely[1].offsets) return;
+    LLVMValueRef guard = both(e, v[0].guard, v[1].guard);
+    cpu_lanes *found = NEW(e->memory, cpu_lanes);
+    bool is_bound = op->op == IR_MIN || op->op == IR_MAX || op->op == IR_REM || op->op == IR_UREM;
+    if (is_bound && !cpu_varies(e, op->operands[1])) {
+        *found = likely[0];
+        guard = both(e, guard, is_idle_bound(e, op->op, found, v[1].base, part));
+    } else if (!guard || !follow_pattern(e, op, likely, found)) {
+        return;
+    }
+    result->likely = found;
+    result->guard = guard;
+}
+
 bool cpu_find_pattern(const cpu_emitter *e, const ir_value *op, unsigned part, cpu_lanes *result) {
     if (op->type == IR_BOOL) return false;
     cpu_lanes v[3] = {0};
-    LLVMValueRef bases[3] = {0};
-    for (size_t i = 0; i < op->operand_count; i++) v[i] = lanes_of(e, op->operands[i], part), bases[i] = v[i].base;
-    cpu_lanes found = {0};
-    if (ir_is_integer(op->type) && find_offsets(e, op, v, bases, &found)) {
-        found.base = cpu_compute(e, op->op, op->operands[0]->type, op->type, bases);
-        found.fixed = found.offsets == no_offsets ? NULL : find_fixed(e, op, v, bases);
-        complete(e, &found);
-        *result = found;
-        return true;
-    }
+    for (size_t i = 0; i < op->operand_count; i++) v[i] = lanes_of(e, op->operands[i], part);
+    if (follow_pattern(e, op, v, result)) return true;
+    guess_pattern(e, op, part, v, result);
     result->is_near = stays_near(e, op, v);
     if (op->op == IR_ADD && v[0].packed_by && !cpu_varies(e, op->operands[1])) {
         result->packed_by = v[0].packed_by;
