@@ -218,11 +218,18 @@ typedef struct {
     size_t first_id, end_id;
 } homes;
 
-static homes new_homes(field_emitter *e, field_value initial) {
-    homes carried = {.count = field_tally_of(initial.type).long_arrays, .first_id = e->b->function->arrays.count};
+static homes find_homes(field_emitter *e, field_value initial, bool may_overwrite) {
+    homes carried = {.count = field_tally_of(initial.type).long_arrays, .first_id = SIZE_MAX};
     carried.views = NEW_ARRAY(e->memory, const field_view *, carried.count);
-    for (uint32_t i = 0; i < carried.count; i++) carried.views[i] = field_clone_view(e, initial.views[i]);
-    carried.end_id = e->b->function->arrays.count;
+    for (uint32_t i = 0; i < carried.count; i++) {
+        const field_view *home = may_overwrite ? initial.views[i] : field_clone_view(e, initial.views[i]);
+        carried.views[i] = home;
+        for (ir_type scalar = IR_BOOL; scalar <= IR_F64; scalar++) {
+            if (!home->arrays[scalar]) continue;
+            carried.first_id = MIN(carried.first_id, home->arrays[scalar]->id);
+            carried.end_id = MAX(carried.end_id, home->arrays[scalar]->id + 1);
+        }
+    }
     return carried;
 }
 
@@ -262,7 +269,7 @@ field_value field_emit_loop(field_emitter *e, const field_term *term) {
     const field_term *body = term->operands[2];
     ir_value *count = field_emit(e, term->operands[0]).scalars[0];
     field_value initial = field_emit(e, term->operands[1]);
-    homes carried = new_homes(e, initial);
+    homes carried = find_homes(e, initial, term->may_overwrite);
     uint32_t loose = field_tally_of(term->type).loose;
     ir_value **scalars = field_new_scalars(e, loose);
 

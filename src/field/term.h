@@ -50,7 +50,8 @@ typedef struct field_instance field_instance;
 
 typedef struct field_term {
     field_term_kind kind;
-    bool breaks; // whether its value may come from a `break`
+    bool breaks;        // whether its value may come from a `break`
+    bool may_overwrite; // of a replacement or a loop: nothing else reads the array that it starts from
     uint32_t count, height;
     const field_type *type; // NULL for a field
     struct field_term **operands;
@@ -67,7 +68,6 @@ typedef struct field_term {
         const field_member *member;
         const uint32_t *picks;
         const field_cases *cases;
-        bool may_overwrite; // of a replacement: nothing reads its array afterwards
     };
 } field_term;
 

@@ -5,6 +5,7 @@ enum {
     LARGEST_INTERLEAVED = 1600, // ops, in all parts together
     LARGEST_COPIED = 700,       // for a tail of its own; a larger body is always masked, which it hardly feels
     LARGEST_UNROLLED = 8,       // of a fold in order
+    MOST_LOCAL_BYTES = 32768,   // of all lanes together, so that they stay in the first cache
     DEEP_CHAIN = 40,
     FEW_LOADS = 4,
     UNROLLED_COPIES = 8,
@@ -13,7 +14,8 @@ enum {
 
 typedef struct {
     const cpu_emitter *e;
-    size_t carried; // the most vectors that one loop carries
+    size_t carried;     // the most vectors that one loop carries
+    size_t local_bytes; // of the longest array that an element has to itself
     bool is_one_chain, has_loop, diverges, loads_in_loop;
 } survey;
 
@@ -21,6 +23,8 @@ static bool is_varying_load(const ir_value *op, void *context) { return op->op =
 
 static bool survey_op(const ir_value *op, void *context) {
     survey *found = context;
+    if (op->op == IR_STORE && op->array->space == IR_SPACE_LOCAL)
+        found->local_bytes = MAX(found->local_bytes, (size_t)op->array->length * op->array->layout.bytes);
     if (op->op != IR_LOOP) return false;
     size_t carried = 0;
     for (size_t i = 1; i < op->blocks[0]->args.count; i++) {
@@ -63,6 +67,7 @@ static unsigned choose_parts(const cpu_emitter *e, const survey *found, size_t s
             found->loads_in_loop && !found->diverges ? (multiple >= CPU_MOST_PARTS * e->lanes ? CPU_MOST_PARTS : 8) : 4;
         while (parts > 1 && 2 * parts * carried > registers) parts /= 2;
     }
+    while (parts > 2 && found->local_bytes * parts * e->lanes > MOST_LOCAL_BYTES) parts /= 2;
     while (parts > 1 && (parts * size > LARGEST_INTERLEAVED || (uint64_t)parts * e->lanes > most_elements)) parts /= 2;
     return parts;
 }

@@ -26,8 +26,8 @@ static cpu_lanes local_index(const cpu_emitter *e, const ir_value *index, unsign
     bool varies = cpu_varies(e, index);
     LLVMValueRef given = varies ? cpu_vector(e, index, part) : cpu_scalar(e, index);
     LLVMValueRef row = LLVMBuildMul(e->b, given, cpu_int_like(given, (int64_t)e->parts * e->lanes), "");
+    if (!varies) return cpu_consecutive(e, row, part, 1);
     row = LLVMBuildAdd(e->b, row, cpu_int_like(row, (int64_t)part * e->lanes), "");
-    if (!varies) return cpu_consecutive(e, row, 0, 1);
     return (cpu_lanes){.vector = LLVMBuildAdd(e->b, row, cpu_iota(e, cpu_scalar_type(e, index->type), e->lanes), "")};
 }
 
