@@ -4,6 +4,7 @@
 typedef struct {
     bool *varies;
     const uint32_t *uses;
+    const bool *is_agreed; // may be NULL
     bool in_order, changed;
 } spreading;
 
@@ -70,7 +71,7 @@ static void spread(spreading *self, const ir_block *block) {
             self->in_order = op->index == IR_IN_ORDER;
             mark(self, op->blocks[0]->args.items[0], !self->in_order);
             spread(self, op->blocks[0]);
-        } else {
+        } else if (!self->is_agreed || !self->is_agreed[op->id]) {
             mark(self, op, is_source(self, op));
             for (size_t i = 0; i < op->operand_count; i++) mark(self, op, varies(self, op->operands[i]));
             VEC_EACH (result, op->results) mark(self, *result, true);
@@ -86,4 +87,23 @@ const bool *ir_find_varying(arena *memory, const ir_function *function) {
         spread(&self, &function->body);
     } while (self.changed);
     return self.varies;
+}
+
+static bool forget(const ir_value *op, void *context) {
+    bool *varies = context;
+    varies[op->id] = false;
+    VEC_EACH (result, op->results) varies[(*result)->id] = false;
+    if (op->op == IR_LOOP)
+        VEC_EACH (arg, op->blocks[0]->args) varies[(*arg)->id] = false;
+    return false;
+}
+
+void ir_find_varying_again(const ir_value *loop, const uint32_t *uses, const bool *is_agreed, bool *varies) {
+    forget(loop, varies);
+    ir_any(loop->blocks[0], forget, varies);
+    spreading self = {.varies = varies, .uses = uses, .is_agreed = is_agreed};
+    do {
+        self.changed = false;
+        spread_loop(&self, loop);
+    } while (self.changed);
 }

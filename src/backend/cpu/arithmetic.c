@@ -250,7 +250,7 @@ static void emit_parts(const cpu_emitter *e, const ir_value *op, unsigned first,
 size_t cpu_emit_pure_run(const cpu_emitter *e, ir_value *const *ops, size_t count) {
     enum { PARTS_TOGETHER = 4 };
     size_t run = 0;
-    while (run < count && ir_is_pure(ops[run]->op)) run++;
+    while (run < count && ir_is_pure(ops[run]->op) && !cpu_is_agreed_test(e, ops[run])) run++;
     for (unsigned first = 0; first < e->parts; first += PARTS_TOGETHER)
         for (size_t i = 0; i < run; i++) emit_parts(e, ops[i], first, MIN(first + PARTS_TOGETHER, e->parts));
     return run;

@@ -119,18 +119,17 @@ static void carry_on(const cpu_emitter *e, const ir_value *op, ir_list carried, 
     }
 }
 
-// Every way out leaves with what was carried into the trip, so the results are the phis themselves.
-void cpu_emit_loop(cpu_emitter *e, const ir_value *op) {
+// Every way out leaves with what was carried into the trip, so that is what the body's args hold afterwards.
+static void emit_trips(cpu_emitter *e, const ir_value *op, LLVMValueRef first, slots phis, bool agrees) {
     const ir_block *body = op->blocks[0];
     const ir_value *trip = body->args.items[0];
     ir_list carried = {body->args.items + 1, op->results.count, 0};
-    slots phis = get_slots(e, carried, op->operands + 1);
     cpu_mask outer = e->mask, entering = {0};
     const cpu_cycle *enclosing = e->loop;
     cpu_cycle loop = cpu_begin_cycle(e);
     e->loop = &loop;
-    LLVMValueRef number = e->values[trip->id].scalar =
-        cpu_open_phi(e, &loop, LLVMConstNull(cpu_scalar_type(e, trip->type)));
+    if (agrees) e->agreeing = &loop;
+    LLVMValueRef number = e->values[trip->id].scalar = cpu_open_phi(e, &loop, first);
     VEC_EACH (phi, phis) *phi = cpu_open_phi(e, &loop, *phi);
     unsigned masks = cpu_varies(e, op) ? e->parts : 0;
     for (unsigned part = 0; part < masks; part++)
@@ -143,7 +142,32 @@ void cpu_emit_loop(cpu_emitter *e, const ir_value *op) {
     for (unsigned part = 0; part < masks; part++) cpu_close_phi(e, entering.parts[part], e->mask.parts[part]);
     cpu_close_phi(e, number, LLVMBuildNSWAdd(e->b, number, cpu_int_like(number, 1), ""));
     cpu_end_cycle(e, &loop);
-    set_slots(e, op->results, phis);
+    if (agrees) e->agreeing = NULL;
     e->loop = enclosing;
     e->mask = outer;
+}
+
+// Gives what the general loop carries into its first trip.
+static slots emit_agreed_trips(cpu_emitter *e, const ir_value *op, ir_list carried, LLVMValueRef first,
+                               const bool *varies) {
+    const bool *general = e->varies;
+    e->varies = varies;
+    emit_trips(e, op, first, get_slots(e, carried, op->operands + 1), true);
+    slots all = {NEW_ARRAY(e->memory, LLVMValueRef, carried.count * e->parts), 0};
+    VEC_EACH (arg, carried)
+        for (unsigned slot = 0; slot < (general[(*arg)->id] ? e->parts : 1); slot++)
+            all.items[all.count++] = general[(*arg)->id] ? cpu_vector(e, *arg, slot) : cpu_scalar(e, *arg);
+    e->varies = general;
+    return all;
+}
+
+void cpu_emit_loop(cpu_emitter *e, const ir_value *op) {
+    const ir_value *trip = op->blocks[0]->args.items[0];
+    ir_list carried = {op->blocks[0]->args.items + 1, op->results.count, 0};
+    LLVMValueRef zero = LLVMConstNull(cpu_scalar_type(e, trip->type));
+    const bool *in_agreement = cpu_varying_in_agreement(e, op);
+    slots phis =
+        in_agreement ? emit_agreed_trips(e, op, carried, zero, in_agreement) : get_slots(e, carried, op->operands + 1);
+    emit_trips(e, op, in_agreement ? cpu_scalar(e, trip) : zero, phis, false);
+    set_slots(e, op->results, phis);
 }

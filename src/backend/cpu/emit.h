@@ -62,6 +62,8 @@ typedef struct {
     LLVMValueRef done; // the elements of the foreach before this trip, an I64
     cpu_mask mask;
     const struct cpu_cycle *loop, *outer_loop; // the innermost; that around the foreach
+    const struct cpu_cycle *agreeing;          // the loop to leave when lanes disagree; see agree.c
+    const ir_value *element;                   // the index of the foreach
 } cpu_emitter;
 
 // values.c. Types follow their model: a vector if it is one.
@@ -148,8 +150,18 @@ cpu_lanes cpu_consecutive(const cpu_emitter *e, LLVMValueRef base, unsigned part
 bool cpu_is_flat(const cpu_emitter *e, const cpu_lanes *lanes); // a pattern with one value in all lanes
 LLVMValueRef cpu_first_lane(const cpu_emitter *e, const cpu_lanes *lanes);
 uint64_t cpu_known_alignment(const ir_value *value);
+// Its offsets, and those that the other parts would have if they were consecutive, so that all parts test one thing.
+interval cpu_reach_of_parts(const cpu_emitter *e, const cpu_lanes *lanes, unsigned part);
 // Fills in what is known of one part of a pure op. Returns whether that gave it its vector.
 bool cpu_find_pattern(const cpu_emitter *e, const ir_value *op, unsigned part, cpu_lanes *result);
+
+// agree.c
+const bool *cpu_varying_in_agreement(const cpu_emitter *e, const ir_value *loop); // NULL if that would gain nothing
+void cpu_emit_agreed_test(cpu_emitter *e, const ir_value *op);
+static inline bool cpu_is_agreed_test(const cpu_emitter *e, const ir_value *op) {
+    return e->agreeing && ir_is_pure(op->op) && op->operand_count == 2 && !cpu_varies(e, op)
+           && (cpu_varies(e, op->operands[0]) || cpu_varies(e, op->operands[1]));
+}
 
 // The rest, by the ops that each emits.
 void cpu_emit_block(cpu_emitter *e, const ir_block *block);

@@ -160,6 +160,7 @@ static void emit_in_vectors(cpu_emitter *e, progress *run) {
     e->may_stream = !found.has_loop && !op->rare;
     e->may_look_ahead = !op->rare;
     e->outer_loop = e->loop;
+    e->element = op->blocks[0]->args.items[0];
     unsigned bits = op->rare ? 32 : cpu_narrowest_bits(e, op->blocks[0]);
     if (bits < 32) {
         emit_narrow_trips(e, run, bits);

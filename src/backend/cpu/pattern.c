@@ -180,19 +180,22 @@ static bool follow_pattern(const cpu_emitter *e, const ir_value *op, const cpu_l
     return true;
 }
 
-// Whether a bound leaves all lanes as they are. It also covers the lanes that the other parts would have if they were
-// consecutive, so that they all test the same thing.
+interval cpu_reach_of_parts(const cpu_emitter *e, const cpu_lanes *lanes, unsigned part) {
+    int64_t least = lanes->offsets[0], most = least;
+    for (unsigned lane = 1; lane < e->lanes; lane++)
+        least = MIN(least, lanes->offsets[lane]), most = MAX(most, lanes->offsets[lane]);
+    return (interval){least - part * e->lanes, most + (e->parts - 1 - part) * e->lanes};
+}
+
+// Whether a bound leaves all lanes as they are.
 static LLVMValueRef is_idle_bound(const cpu_emitter *e, ir_op op, const cpu_lanes *x, LLVMValueRef bound,
                                   unsigned part) {
-    int64_t least = x->offsets[0], most = least;
-    for (unsigned lane = 1; lane < e->lanes; lane++)
-        least = MIN(least, x->offsets[lane]), most = MAX(most, x->offsets[lane]);
+    interval reach = cpu_reach_of_parts(e, x, part);
+    int64_t least = reach.low, most = reach.high + (op == IR_REM || op == IR_UREM);
     LLVMTypeRef wide = cpu_int_type(e, 64);
     LLVMValueRef base = LLVMBuildSExt(e->b, x->base, wide, ""), limit = LLVMBuildSExt(e->b, bound, wide, "");
     LLVMValueRef low = op == IR_MAX ? limit : cpu_int_like(base, op == IR_MIN ? INT32_MIN : 0);
     LLVMValueRef high = op == IR_MAX ? cpu_int_like(base, INT32_MAX) : limit;
-    least -= part * e->lanes;
-    most += (e->parts - 1 - part) * e->lanes + (op == IR_REM || op == IR_UREM);
     return LLVMBuildAnd(
         e->b, LLVMBuildICmp(e->b, LLVMIntSGE, base, LLVMBuildSub(e->b, low, cpu_int_like(base, least), ""), ""),
         LLVMBuildICmp(e->b, LLVMIntSLE, base, LLVMBuildSub(e->b, high, cpu_int_like(base, most), ""), ""), "");

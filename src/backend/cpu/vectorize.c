@@ -92,7 +92,11 @@ static void emit_op(cpu_emitter *e, ir_value *const *ops, size_t count) {
 void cpu_emit_block(cpu_emitter *e, const ir_block *block) {
     for (size_t i = 0; i < block->code.count; i++) {
         i += cpu_emit_pure_run(e, block->code.items + i, block->code.count - i);
-        if (i < block->code.count) emit_op(e, block->code.items + i, block->code.count - i);
+        if (i == block->code.count) break;
+        if (cpu_is_agreed_test(e, block->code.items[i]))
+            cpu_emit_agreed_test(e, block->code.items[i]);
+        else
+            emit_op(e, block->code.items + i, block->code.count - i);
     }
 }
 

@@ -1,0 +1,87 @@
+// agree.c: a loop that tests its position, as in `if x >= k`, first runs for as long as all lanes agree on such tests.
+// There they are scalar branches, and loads need no masks. The trip in which lanes differ is left, having changed
+// nothing, for the general loop to start from.
+#include "analysis/uniform.h"
+#include "backend/cpu/emit.h"
+
+#include <string.h>
+
+enum { DEEPEST_POSITION = 6, LARGEST_BODY = 200, LARGEST_FUNCTION = 4096 };
+
+typedef struct {
+    const cpu_emitter *e;
+    bool *is_agreed;
+    const bool *varies;
+} search;
+
+static bool is_position(const cpu_emitter *e, const ir_value *value, int depth) {
+    if (!cpu_varies(e, value) || value == e->element) return true;
+    bool is_linear = value->op == IR_ADD || value->op == IR_SUB || value->op == IR_MUL || value->op == IR_SHL;
+    return is_linear && depth < DEEPEST_POSITION && is_position(e, value->operands[0], depth + 1)
+           && is_position(e, value->operands[1], depth + 1);
+}
+
+static bool note_test(const ir_value *op, void *context) {
+    search *self = context;
+    if (op->op != IR_LT && op->op != IR_LE && op->op != IR_ULT && op->op != IR_ULE) return false;
+    const ir_value *left = op->operands[0], *right = op->operands[1];
+    self->is_agreed[op->id] = cpu_varies(self->e, left) != cpu_varies(self->e, right) && is_position(self->e, left, 0)
+                              && is_position(self->e, right, 0);
+    return false;
+}
+
+static bool has_effect(const ir_value *op, void *context) {
+    (void)context;
+    return ir_ops[op->op].acts && op->op != IR_UNTIL;
+}
+
+static bool stops_diverging(const ir_value *op, void *context) {
+    const search *self = context;
+    const ir_value *condition = op->op == IR_IF || op->op == IR_SELECT ? op->operands[0] : NULL;
+    return condition && cpu_varies(self->e, condition) && !self->varies[condition->id];
+}
+
+const bool *cpu_varying_in_agreement(const cpu_emitter *e, const ir_value *loop) {
+    const ir_block *body = loop->blocks[0];
+    if (!e->in_vectors || e->narrow_bits || e->parts == 1 || e->loop != e->outer_loop
+        || e->value_count > LARGEST_FUNCTION)
+        return NULL;
+    if (ir_size(body) > LARGEST_BODY || ir_any(body, has_effect, NULL)) return NULL;
+    search self = {.e = e, .is_agreed = NEW_ARRAY(e->memory, bool, e->value_count)};
+    ir_any(body, note_test, &self);
+    bool *varies = NEW_ARRAY(e->memory, bool, e->value_count);
+    self.varies = memcpy(varies, e->varies, e->value_count);
+    ir_find_varying_again(loop, e->uses, self.is_agreed, varies);
+    return !varies[loop->id] && ir_any(body, stops_diverging, &self) ? varies : NULL;
+}
+
+static LLVMValueRef test_at(const cpu_emitter *e, const ir_value *op, size_t side, LLVMValueRef position) {
+    LLVMValueRef operands[2];
+    operands[side] = position;
+    operands[1 - side] = cpu_scalar(e, op->operands[1 - side]);
+    return cpu_compute(e, op->op, op->operands[0]->type, IR_BOOL, operands);
+}
+
+// If a test has one outcome at both ends of a range that does not wrap, it has that outcome all along.
+void cpu_emit_agreed_test(cpu_emitter *e, const ir_value *op) {
+    size_t side = cpu_varies(e, op->operands[1]);
+    LLVMIntPredicate in_order = op->op == IR_LT || op->op == IR_LE ? LLVMIntSLE : LLVMIntULE;
+    LLVMValueRef agree = LLVMConstAllOnes(cpu_int_type(e, 1)), outcome = NULL;
+    for (unsigned part = 0; part < e->parts; part++) {
+        const cpu_lanes *lanes = &e->values[op->operands[side]->id].parts[part];
+        if (!lanes->offsets) {
+            agree = outcome = LLVMConstNull(cpu_int_type(e, 1));
+            break;
+        }
+        interval reach = cpu_reach_of_parts(e, lanes, part);
+        LLVMValueRef low = LLVMBuildAdd(e->b, lanes->base, cpu_int_like(lanes->base, reach.low), "");
+        LLVMValueRef high = LLVMBuildAdd(e->b, lanes->base, cpu_int_like(lanes->base, reach.high), "");
+        LLVMValueRef ends[] = {test_at(e, op, side, low), test_at(e, op, side, high)};
+        if (!outcome) outcome = ends[0];
+        agree = LLVMBuildAnd(e->b, agree, LLVMBuildICmp(e->b, in_order, low, high, ""), "");
+        for (size_t i = 0; i < COUNT_OF(ends); i++)
+            agree = LLVMBuildAnd(e->b, agree, LLVMBuildICmp(e->b, LLVMIntEQ, ends[i], outcome, ""), "");
+    }
+    cpu_continue_if(e, e->agreeing, agree);
+    e->values[op->id].scalar = outcome;
+}
