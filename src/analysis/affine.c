@@ -32,8 +32,7 @@ static bool is_op(const ir_value *value, ir_op op, const ir_value *first, const 
     return value->op == op && value->operands[0] == first && value->operands[1] == second;
 }
 
-// The REM in a remainder with the divisor's sign: r != 0 && (r ^ divisor) < 0 ? r + divisor : r. Else NULL.
-static const ir_value *floored_remainder(const ir_value *value) {
+const ir_value *ir_floored_remainder(const ir_value *value) {
     if (value->op != IR_SELECT || value->operands[2]->op != IR_REM || value->operands[0]->op != IR_AND) return NULL;
     const ir_value *remainder = value->operands[2], *divisor = remainder->operands[1];
     const ir_value *is_left = value->operands[0]->operands[0], *is_opposite = value->operands[0]->operands[1];
@@ -46,7 +45,7 @@ static const ir_value *floored_remainder(const ir_value *value) {
 
 bool ir_match_shift(const ir_value *value, ir_shift *shift) {
     if (!ir_is_integer(value->type)) return false;
-    const ir_value *floored = floored_remainder(value);
+    const ir_value *floored = ir_floored_remainder(value);
     if (floored) value = floored;
     sum total = {.period = value->op == IR_REM ? value->operands[1] : NULL};
     if (!add_terms(&total, total.period ? value->operands[0] : value, 0) || total.coords != 1) return false;

@@ -10,6 +10,8 @@ typedef struct {
     const ir_value *period;
 } ir_shift;
 
+// The REM in a remainder with the divisor's sign: r != 0 && (r ^ divisor) < 0 ? r + divisor : r. Else NULL.
+const ir_value *ir_floored_remainder(const ir_value *value);
 // Whether the value is a COORD plus a small constant, and perhaps wrapped.
 bool ir_match_shift(const ir_value *value, ir_shift *shift);
 // Whether each coordinate of a read is the plain COORD of its axis.

@@ -1,5 +1,6 @@
 // pattern.c: follows integers that are one scalar plus a constant for each lane. Such an index makes an access a few
 // wide loads and a shuffle: consecutive elements, strides, and the lane ^ k of an exchange.
+#include "analysis/affine.h"
 #include "backend/cpu/emit.h"
 
 enum { LARGEST_OFFSET = 1 << 20, LARGEST_NUDGE = 64, MOST_ALIGNMENT = 1 << 30, DEEPEST_ALIGNMENT = 4 };
@@ -208,6 +209,8 @@ static LLVMValueRef both(const cpu_emitter *e, LLVMValueRef first, LLVMValueRef 
 // In a loop, as over a filter's taps, no interval can show a clamp to be idle, but one scalar test can.
 static void guess_pattern(const cpu_emitter *e, const ir_value *op, unsigned part, const cpu_lanes *v,
                           cpu_lanes *result) {
+    // The guard of a remainder holds only between 0 and a positive divisor, where flooring changes nothing.
+    if (ir_floored_remainder(op)) result->likely = v[2].likely, result->guard = v[2].guard;
     if (e->loop == e->outer_loop || op->type != IR_I32 || e->narrow_bits || op->operand_count != 2) return;
     cpu_lanes likely[3] = {v[0].likely ? *v[0].likely : v[0], v[1].likely ? *v[1].likely : v[1]};
     if (!likely[0].offsets || !likely[1].offsets) return;
