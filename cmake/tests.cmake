@@ -51,7 +51,11 @@ foreach(folder IN LISTS case_folders)
         add_isobit_test(${folder}/cpu-1 COMMAND ${run} cpu --threads 1)
         add_isobit_test(${folder}/cpu-2 COMMAND ${run} cpu --threads 2 ENVIRONMENT ${narrow})
         add_isobit_test(${folder}/cpu-7 COMMAND ${run} cpu --threads 7)
-        add_isobit_test(${folder}/opencl COMMAND ${run} opencl ENVIRONMENT ISOBIT_GPU=only)
+        if(folder STREQUAL cases/oversized) # for a GPU, which may leave their steps to the CPU
+            add_isobit_test(${folder}/opencl COMMAND ${run} opencl)
+        else()
+            add_isobit_test(${folder}/opencl COMMAND ${run} opencl ENVIRONMENT ISOBIT_GPU=only)
+        endif()
     endif()
 endforeach()
 

@@ -20,7 +20,7 @@ typedef struct {
     void *scratch;
     launch_status *status;
     struct gpu_flag *flag; // stands in for the status on a GPU
-    bool is_joined;        // there, it counts as part of the launch before it, and so runs even if that fails
+    bool is_joined;        // there, it shares the number of the last launch with checks, and so runs even if that fails
 } launch_args;
 
 typedef struct device device;

@@ -26,7 +26,7 @@ static void remember(session *self, const step *only) {
 
 static bool report_trap(session *self, gpu_verdict verdict, diag_list *diags) {
     const queued_job *failed = self->queued.items;
-    while (failed->launch != verdict.launch) failed++;
+    while (failed->launch < verdict.launch) failed++;
     ir_extent domain = failed->job.extents.items[failed->job.graph.nodes.items->domain];
     return interpret_trap(self, &failed->job, lower_failure_at(failed->lowered, domain, verdict.key).element, diags)
            && diag_fail(diags, DIAG_RUN, "dev: the GPU failed while running %s", failed->lowered->kernel->name);

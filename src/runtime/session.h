@@ -12,7 +12,7 @@ typedef struct compiled_graph compiled_graph;
 typedef struct {
     batch job;
     const lower_step *lowered;
-    uint32_t launch;
+    uint32_t launch; // the number of its last
 } queued_job;
 
 typedef struct {

@@ -117,7 +117,7 @@ static bool run_launches(session *owner, step *self, size_t bytes, const variant
                             .bytes = bytes,
                             .status = &owner->status,
                             .flag = owner->flag,
-                            .is_joined = self->is_in_parts && earlier++};
+                            .is_joined = self->is_in_parts && launched->sites.count && earlier++};
         if (driver->scratch_bytes) {
             size_t wanted = driver->scratch_bytes(self->place->handle, launched->compiled, args.tasks);
             if (!(args.scratch = session_scratch(owner, wanted, diags))) return false;

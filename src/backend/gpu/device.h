@@ -35,7 +35,7 @@ struct gpu_flag {
     arena *memory;
     gpu_signal *signal;
     void *status;
-    uint32_t launches;
+    uint32_t launches, last_checked;
     bool is_busy;                        // since the last wait
     bool may_be_raised, was_interrupted; // since the last collection
 };

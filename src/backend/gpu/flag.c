@@ -70,7 +70,7 @@ bool gpu_collect(gpu_flag *flag, const atomic_bool *cancelled, gpu_verdict *verd
         *verdict = (gpu_verdict){status->launch, (int64_t)status->least - GPU_KEY_BIAS};
     bool was_interrupted = flag->was_interrupted;
     if (!fault && (verdict->launch || was_interrupted)) fault = lower_flag(flag);
-    flag->launches = 0;
+    flag->launches = flag->last_checked = 0;
     flag->may_be_raised = flag->was_interrupted = false;
     return conclude(flag, fault, was_interrupted, diags);
 }

@@ -97,7 +97,8 @@ bool gpu_run(device *self, const program *compiled, const launch_args *args, dia
     const gpu_entry *entry = &compiled->entry;
     gpu_flag *flag = args->flag;
     gpu_params_head *head = (gpu_params_head *)compiled->params;
-    head->launch = flag->launches += !args->is_joined;
+    head->launch = args->is_joined && flag->last_checked ? flag->last_checked : ++flag->launches;
+    if (entry->may_flag) flag->last_checked = head->launch;
     flag->is_busy = true;
     flag->may_be_raised |= entry->may_flag;
     pack_params(compiled, args->params);
