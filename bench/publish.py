@@ -12,6 +12,7 @@ from harness import chart, report
 from harness.results import Run, faults
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
+GPU_PAGE = PAGE.with_name("gpu-performance.md")
 
 
 def publish(run: Run, page: Path) -> None:
@@ -33,11 +34,12 @@ def publish(run: Run, page: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="+", type=Path, metavar="RUN.json")
-    parser.add_argument("--page", type=Path, default=PAGE, help="default: docs/performance.md")
+    parser.add_argument("--page", type=Path, help="default: docs/performance.md, or gpu-performance.md beside it")
     options = parser.parse_args()
     for path in options.runs:
         try:
-            publish(json.loads(path.read_text()), options.page)
+            run = json.loads(path.read_text())
+            publish(run, options.page or (GPU_PAGE if run["suite"] == "gpu" else PAGE))
         except (OSError, ValueError) as error:
             sys.exit(f"{path}: {error}")
 

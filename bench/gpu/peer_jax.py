@@ -77,7 +77,7 @@ WEIGHTS = list(enumerate([0.02, 0.06, 0.12, 0.18, 0.24, 0.18, 0.12, 0.06, 0.02])
 @compiled
 def sharpen(photo: Any) -> Any:
     (h, w), wide = photo.shape, jnp.pad(photo, 4, "edge")
-    tall = sum(k * wide[:, i : i + w] for i, k in WEIGHTS)
+    tall: Any = sum(k * wide[:, i : i + w] for i, k in WEIGHTS)
     return photo + (photo - sum(k * tall[i : i + h] for i, k in WEIGHTS)) * 1.5
 
 

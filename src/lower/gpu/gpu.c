@@ -4,7 +4,7 @@
 enum {
     MOST_OPS_A_THREAD = 1000,
     MOST_BYTES_A_THREAD = 128,
-    DEPTH_WITHOUT_SHUFFLES = 4, // where each element adds barriers, which compile slowly
+    DEPTH_WITHOUT_SHUFFLES = 2, // where each element adds barriers, which compile slowly
 };
 
 uint32_t lower_gpu_depth(const lowering *self, uint32_t most, size_t ops, size_t bytes) {

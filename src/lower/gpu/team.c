@@ -87,8 +87,20 @@ ir_value *team_count_before(const team *self, ir_value *ballot) {
     return ir_unary(b, IR_POPCOUNT, ir_binary(b, IR_AND, ballot, before));
 }
 
+static ir_list add_earlier_lanes(team *self, ir_combine how, ir_list values) {
+    lowering *lowered = self->lowered;
+    lower_records held = publish(self, values);
+    ir_region lanes = lower_begin_bounded_loop(self->b, self->lane);
+    values = lower_carry_all(lowered, lanes, values);
+    ir_list earlier = lower_load_all(lowered, held, thread_at(self, ir_region_index(lanes)));
+    lower_yield_all(lowered, lower_combine_all(lowered, how, earlier, values));
+    values.items = ir_end(self->b, lanes);
+    return values;
+}
+
 ir_list team_running_totals(team *self, ir_combine how, ir_list values) {
     ir_builder *b = self->b;
+    if (!self->lowered->target->has_shuffles) return add_earlier_lanes(self, how, values);
     for (int distance = 1; distance < TEAM_SUBGROUP; distance *= 2) {
         ir_list earlier = team_shuffle(self, values, ir_binary_int(b, IR_SUB, self->lane, distance));
         values = lower_select_all(self->lowered, ir_binary_int(b, IR_LT, self->lane, distance), values,
