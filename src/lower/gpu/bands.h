@@ -20,4 +20,4 @@ typedef struct {
 } bands;
 
 ir_value *bands_address(const bands *self, ir_value *band, ir_value *cell); // an I64
-void bands_fold(const bands *self);
+void bands_fold(const bands *all);

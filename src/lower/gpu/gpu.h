@@ -5,12 +5,12 @@
 
 enum { GPU_LANES = 256 }; // of a workgroup, unless a lowering has a reason for another number
 
-void lower_gpu_chain(lowering *self, const plan_step *step);
-void lower_gpu_group(lowering *self, const plan_stage *stage);
-void lower_gpu_reduce(lowering *self, const plan_stage *stage);
-void lower_gpu_prefix(lowering *self, const plan_stage *stage);
-void lower_gpu_compaction(lowering *self, const plan_stage *stage);
-void lower_gpu_grid(lowering *self, const plan_stage *stage);
+void lower_gpu_chain(lowering *lowered, const plan_step *step);
+void lower_gpu_group(lowering *lowered, const plan_stage *stage);
+void lower_gpu_reduce(lowering *lowered, const plan_stage *stage);
+void lower_gpu_prefix(lowering *lowered, const plan_stage *stage);
+void lower_gpu_compaction(lowering *lowered, const plan_stage *stage);
+void lower_gpu_grid(lowering *lowered, const plan_stage *stage);
 
 // How many elements a thread should have under way: the greatest power of two, up to `most`, for which neither the code
 // nor the registers that hold `bytes` for each grow too large.

@@ -38,4 +38,4 @@ ir_list jam_trips(jam *self, const ir_value *loop, ir_value *first, ir_value *co
                   void (*step)(jam *, const ir_value *op, ir_value *trip, void *context), void *context);
 
 // Runs the first trips of the loop with its shared loads in workgroup memory. Returns how many, and updates `carried`.
-ir_value *jam_stage_loop(jam *self, const ir_value *loop, ir_list *carried);
+ir_value *jam_stage_loop(jam *tile, const ir_value *loop, ir_list *carried);

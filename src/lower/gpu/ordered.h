@@ -22,4 +22,4 @@ struct ordered_sum {
     void *context;
 };
 
-void lower_ordered_sum(const ordered_sum *self);
+void lower_ordered_sum(const ordered_sum *sum);

@@ -9,7 +9,7 @@
 enum {
     DEEPEST = 8,
     PRIVATE_BYTES = 16 << 10,
-    MOST_ROUNDS = 16, // of a task, each with DEEPEST elements a thread
+    MOST_ROUNDS = 32, // of a task, each with DEEPEST elements a thread
     TASKS_PER_WORKER = 8,
     PAIRS_PER_CELL = 4, // fewer would not repay a private copy
     SMALL_AMOUNT = INT32_MAX / (MOST_ROUNDS * DEEPEST * GPU_LANES),

@@ -145,9 +145,10 @@ static ir_list fetch_batch(const staging *self, ir_value *batch) {
 }
 
 static void hold_batch(const staging *self, ir_list fetched) {
+    size_t next = 0;
     VEC_EACH (load, self->loads)
-        for (uint32_t nth = 0; nth < cells_a_thread(self, load); nth++)
-            ir_store(self->b, load->held, held_index(self, load, nth_cell(self, load, nth)), *fetched.items++);
+        for (uint32_t nth = 0; nth < cells_a_thread(self, load) && next < fetched.count; nth++)
+            ir_store(self->b, load->held, held_index(self, load, nth_cell(self, load, nth)), fetched.items[next++]);
     lower_barrier(self->b);
 }
 

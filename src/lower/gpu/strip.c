@@ -3,7 +3,7 @@
 #include "lower/variant.h"
 #include "passes/rewrite.h"
 
-enum { MOST_TRIPS = 256, COST_BETWEEN_LOOKS = 1 << 14 };
+enum { MOST_TRIPS = 1024, COST_BETWEEN_LOOKS = 1 << 16 };
 
 static bool has_unknown_count(const ir_value *op, void *context) {
     (void)context;

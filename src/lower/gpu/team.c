@@ -130,14 +130,14 @@ team_totals team_combine_subgroups(team *self, ir_combine how, ir_list own) {
 
 ir_list lower_combine_all(lowering *self, ir_combine how, ir_list earlier, ir_list later) {
     ir_list totals = {0};
-    for (size_t i = 0; i < later.count; i++)
+    for (size_t i = 0; i < MIN(earlier.count, later.count); i++)
         VEC_PUSH(self->memory, &totals, lower_combine(&self->code, how, earlier.items[i], later.items[i]));
     return totals;
 }
 
 ir_list lower_select_all(lowering *self, ir_value *condition, ir_list yes, ir_list no) {
     ir_list chosen = {0};
-    for (size_t i = 0; i < yes.count; i++)
+    for (size_t i = 0; i < MIN(yes.count, no.count); i++)
         VEC_PUSH(self->memory, &chosen, ir_select(&self->code, condition, yes.items[i], no.items[i]));
     return chosen;
 }
