@@ -2,6 +2,7 @@
 #include "api/module.h"
 
 #include "api/array.h"
+#include "api/names.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -83,16 +84,6 @@ void isobit_module_free(isobit_module *module) {
 
 const isobit_module_info *isobit_module_describe(const isobit_module *module) { return module ? &module->info : NULL; }
 
-static void append_known(text_buffer *known, const char *name) {
-    text_printf(known, "%s`%s`", known->length ? ", " : "", name);
-}
-
-static bool refuse_name(api_call *call, const char *owner, const char *kind, const char *name,
-                        const text_buffer *known) {
-    return diag_fail(&call->diags, DIAG_ARGUMENT, "%s has no %s `%s`; it has %s", owner, kind, name,
-                     known->length ? known->data : "none");
-}
-
 typedef struct {
     api_call call;
     isobit_module *module;
@@ -105,9 +96,9 @@ static bool find_kernel(void *call) {
     const isobit_module *self = c->module;
     if (!api_require(call, c->name, "name") || !api_require(call, c->kernel, "kernel")) return false;
     if ((*c->kernel = table_find(&self->kernel_names, c->name, strlen(c->name)))) return true;
-    text_buffer known = {.memory = api_scratch(call)};
-    VEC_EACH (each, self->grid->kernels) append_known(&known, (*each)->name);
-    return refuse_name(call, self->grid->file->source->path, "kernel", c->name, &known);
+    api_names known = {0};
+    VEC_EACH (each, self->grid->kernels) VEC_PUSH(api_scratch(call), &known, (*each)->name);
+    return api_refuse_name(call, self->grid->file->source->path, "kernel", c->name, known);
 }
 
 isobit_status isobit_module_find_kernel(isobit_module *module, const char *name, const isobit_kernel **kernel) {
@@ -140,12 +131,12 @@ static bool set_param(void *call) {
     if (!api_require(call, c->param, "param") || !api_require(call, c->text, "text") || !require_main(call, c->module))
         return false;
     grid_nodes parameters = main_parameters(c->module);
-    text_buffer known = {.memory = api_scratch(call)};
+    api_names known = {0};
     for (size_t i = 0; i < parameters.count; i++) {
         if (!strcmp(parameters.items[i]->name, c->param)) return keep_argument(c, i);
-        append_known(&known, parameters.items[i]->name);
+        VEC_PUSH(api_scratch(call), &known, parameters.items[i]->name);
     }
-    return refuse_name(call, "`main`", "param", c->param, &known);
+    return api_refuse_name(call, "`main`", "param", c->param, known);
 }
 
 isobit_status isobit_module_set_param_text(isobit_module *module, const char *param, const char *text) {

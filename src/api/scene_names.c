@@ -1,22 +1,11 @@
-// scene_names.c: finds a scene's ports by name, and words the refusal of a name that it lacks.
+// scene_names.c: finds a scene's ports by name.
+#include "api/names.h"
 #include "api/scene.h"
 
-enum { MOST_NAMES_LISTED = 12 };
-
 static void report_unknown(api_scene_call *c, const char *kind, const isobit_port *ports, size_t count) {
-    text_buffer known = {.memory = api_scratch(&c->call)};
-    text_suggestion suggestion = {.wanted = c->name};
-    for (size_t i = 0; i < count; i++) text_suggest(&suggestion, ports[i].name);
-    if (suggestion.best) {
-        text_printf(&known, "did you mean `%s`?", suggestion.best);
-    } else {
-        text_append(&known, count ? "it has " : "it has none");
-        for (size_t i = 0; i < MIN(count, MOST_NAMES_LISTED); i++)
-            text_printf(&known, "%s`%s`", i ? ", " : "", ports[i].name);
-        if (count > MOST_NAMES_LISTED) text_printf(&known, " and %zu more", count - MOST_NAMES_LISTED);
-    }
-    diag_fail(&c->call.diags, DIAG_ARGUMENT, "%s has no %s `%s`; %s", c->self->program->compiled->scene->path, kind,
-              c->name, text_string(&known));
+    api_names known = {0};
+    for (size_t i = 0; i < count; i++) VEC_PUSH(api_scratch(&c->call), &known, ports[i].name);
+    api_refuse_name(&c->call, c->self->program->compiled->scene->path, kind, c->name, known);
 }
 
 scene_input *api_find_input(api_scene_call *call) {

@@ -33,6 +33,14 @@ field_term *field_keep(field_checker *c, field_terms *statements, field_term *va
     return read_slot(c, TERM_LOCAL, value->type, value->where, let->slot);
 }
 
+// A node that is written in place sees the params of the scenes around it.
+static void suggest_outer_params(const field_checker *c, text_suggestion *near) {
+    if (!field_wants_suggestions(c->compiler)) return;
+    for (const field_scope *scope = c->site.values; scope && scope->is_in_place; scope = scope->outer)
+        VEC_EACH (each, scope->outer->known)
+            if ((*each)->space == SPACE_VALUE && (*each)->item->kind == ITEM_PARAM) text_suggest(near, (*each)->name);
+}
+
 static field_term *refuse_name(field_checker *c, const field_syntax *node) {
     text_suggestion near = {.wanted = node->name};
     if (field_wants_suggestions(c->compiler))
@@ -42,6 +50,7 @@ static field_term *refuse_name(field_checker *c, const field_syntax *node) {
     bool is_function = field_find(scope, SPACE_FUNCTION, node->name) || field_builtin_named(node->name) != BUILTIN_NONE;
     field_term *refused = field_refuse(c, node->where, "E_NAME", "unknown name `%s`", node->name);
     field_suggest_names(c->compiler, c->site.values, SPACE_VALUE, &near);
+    suggest_outer_params(c, &near);
     field_suggest_names(c->compiler, scope, SPACE_CONSTANT, &near);
     if (outer && !c->site.values && c->site.axes == FIELD_AXES_NONE)
         diag_hint(c->diags, "a `const` cannot depend on a param or a field");

@@ -80,7 +80,8 @@ static void a_module_describes_itself(void **state) {
     assert_true(parameters[0].passing == ISOBIT_PASS_SCALAR && parameters[1].passing == ISOBIT_PASS_SLICE);
     assert_true(parameters[2].passing == ISOBIT_PASS_MUT_SLICE && parameters[2].scalar == ISOBIT_F32);
     const isobit_kernel *kernel;
-    assert_fails(isobit_module_find_kernel(module, "axpy", &kernel), ISOBIT_ERROR_ARGUMENT, "it has `saxpy`, `add`");
+    assert_fails(isobit_module_find_kernel(module, "scale", &kernel), ISOBIT_ERROR_ARGUMENT, "it has `saxpy`, `add`");
+    assert_fails(isobit_module_find_kernel(module, "axpy", &kernel), ISOBIT_ERROR_ARGUMENT, "did you mean `saxpy`?");
     assert_fails(isobit_module_run_main(module, NULL, NULL, NULL), ISOBIT_ERROR_ARGUMENT, "no `fn main`");
 }
 

@@ -59,6 +59,11 @@ static void one_mistake_gives_one_error(void **state) {
     }
 }
 
+static void a_misspelt_scene_param_is_offered(void **state) {
+    write_text(*state, "param gain: Int = 1; node n: kernel { output r: Rows<Int>; domain = 1; compute { gian } }");
+    refused_once(*state, "did you mean `gain`?");
+}
+
 static void values_are_the_same_in_any_rounding_mode(void **state) {
     field_source_test *test = *state;
     write_text(test, "param p: Float = 1.0 / 3 * float(1);");
@@ -134,9 +139,10 @@ static void sub_scenes_count_towards_limits(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        SOURCE_TEST(params_and_what_they_depend_on), SOURCE_TEST(order_follows_the_file_where_it_can),
-        SOURCE_TEST(one_mistake_gives_one_error),    SOURCE_TEST(values_are_the_same_in_any_rounding_mode),
-        SCRATCH_TEST(files_are_found_and_read_once), SCRATCH_TEST(sub_scenes_count_towards_limits),
+        SOURCE_TEST(params_and_what_they_depend_on),    SOURCE_TEST(order_follows_the_file_where_it_can),
+        SOURCE_TEST(one_mistake_gives_one_error),       SOURCE_TEST(values_are_the_same_in_any_rounding_mode),
+        SCRATCH_TEST(files_are_found_and_read_once),    SCRATCH_TEST(sub_scenes_count_towards_limits),
+        SOURCE_TEST(a_misspelt_scene_param_is_offered),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
