@@ -20,6 +20,7 @@ if(CCACHE)
     set(CMAKE_C_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${CCACHE})
 endif()
 
+include(cmake/sanitizers.cmake)
 include(cmake/requirements.cmake)
 include(cmake/llvm.cmake)
 

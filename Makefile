@@ -2,6 +2,7 @@
 # make demo     renders build/demo.png
 # make test     every test; ONLY=REGEX picks some by name
 # make test-gpu the checks of every GPU back end present, which tools/test-gpu also runs on a copied build
+# make test-sanitized, make fuzz-parsers   the same code under sanitizers; see docs/testing.md
 # make unit-X   builds and runs tests/unit/X.c alone
 # make bench    the workloads and algorithms beside the peers; for the other bench- targets, see docs/performance.md
 # make lint     formatting, static analysis and the order of includes
@@ -12,7 +13,12 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 INSTALL_PACKAGES ?= yes
 PEERS_VENV ?= $(BUILD)/peers
+SANITIZERS ?= address,undefined
+PARSERS ?= field grid npy state param
+FUZZ_SECONDS ?= 40
 
+comma = ,
+SANITIZED = $(BUILD)/$(subst $(comma),-,$(SANITIZERS))
 NINJA = ninja -C $(BUILD) -j $(JOBS)
 VENV = $(BUILD)/venv
 C_FILES = $(shell find $(wildcard src include python tests bench examples) -name '*.[ch]')
@@ -21,6 +27,7 @@ OTHER_C_FILES = $(filter-out $(BUILT_C_FILES) %.h,$(C_FILES))
 TIDY = clang-tidy-19 --quiet --extra-arg=-fno-caret-diagnostics
 
 .PHONY: all demo test test-gpu bench bench-programs bench-algorithms bench-gpu bench-docs lint format clean configured
+.PHONY: test-sanitized fuzz-parsers sanitized
 .NOTPARALLEL:
 
 all: configured
@@ -38,6 +45,24 @@ test-gpu: packages-test configured
 	@cmake -B $(BUILD) --log-level=WARNING >/dev/null
 	@$(NINJA) all unit_gpu_ops unit_gpu_math
 	@tools/test-gpu $(BUILD)
+
+test-sanitized fuzz-parsers: export UBSAN_OPTIONS ?= halt_on_error=1:print_stacktrace=1
+test-sanitized: ONLY ?= ^unit/|^cases/.*/(interp|cpu-2)$$|^cli/
+test-sanitized: sanitized
+	@ninja -C $(SANITIZED) -j $(JOBS) isobit units
+	@ctest --test-dir $(SANITIZED) -j $(JOBS) --output-on-failure -R '$(ONLY)' -E '^unit/gpu_(ops|math)'
+
+fuzz-parsers: sanitized
+	@ninja -C $(SANITIZED) -j $(JOBS) parsers
+	@/usr/bin/python3 tests/parsers/seeds.py $(SANITIZED)/corpus
+	@for parser in $(PARSERS); do \
+	    ISOBIT_PARSER=$$parser $(SANITIZED)/parsers -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -timeout=20 \
+	        -verbosity=0 -print_final_stats=1 -artifact_prefix=$(SANITIZED)/$$parser- $(SANITIZED)/corpus/$$parser \
+	        || exit; \
+	done
+
+sanitized: packages-build packages-test packages-sanitize
+	@cmake -B $(SANITIZED) -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang-19 -DSANITIZERS=$(SANITIZERS) >/dev/null
 
 unit-%: configured
 	@$(NINJA) unit_$*
@@ -80,7 +105,7 @@ lint: packages-test packages-lint configured $(VENV)/installed
 	$(VENV)/bin/ruff format --quiet --diff
 	$(VENV)/bin/mypy
 	printf '%s\n' $(BUILT_C_FILES) | xargs -P $(JOBS) -I {} $(TIDY) -p $(BUILD) {}
-	printf '%s\n' $(OTHER_C_FILES) | xargs -P $(JOBS) -I {} $(TIDY) {} -- -march=haswell -D_GNU_SOURCE -Iinclude
+	printf '%s\n' $(OTHER_C_FILES) | xargs -P $(JOBS) -I {} $(TIDY) {} -- -march=haswell -D_GNU_SOURCE -Iinclude -Isrc
 
 format: packages-lint $(VENV)/installed
 	@clang-format-19 -i $(C_FILES)

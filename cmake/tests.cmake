@@ -2,6 +2,7 @@
 
 enable_testing()
 add_custom_target(tests)
+add_custom_target(units)
 
 # add_isobit_test(NAME COMMAND word... [ENVIRONMENT VARIABLE=VALUE...])
 function(add_isobit_test name)
@@ -20,16 +21,34 @@ foreach(source IN LISTS unit_sources)
     add_executable(unit_${name} EXCLUDE_FROM_ALL ${source})
     target_link_libraries(unit_${name} PRIVATE core cmocka mpfr gmp)
     set_target_properties(unit_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY unit)
-    add_dependencies(tests unit_${name})
+    add_dependencies(units unit_${name})
     add_isobit_test(unit/${name} COMMAND unit_${name})
 endforeach()
+
+# In this copy of the core, a test decides which allocations fail. LLVM's own are left alone.
+set(allocators malloc calloc realloc aligned_alloc strdup)
+list(TRANSFORM allocators REPLACE ".+" "--redefine-sym=\\0=failing_\\0")
+set(failing_core ${PROJECT_BINARY_DIR}/failing_core.a)
+add_custom_command(OUTPUT ${failing_core} DEPENDS core
+                   COMMAND ${CMAKE_OBJCOPY} ${allocators} $<TARGET_FILE:core> ${failing_core})
+target_sources(unit_allocations PRIVATE ${failing_core})
+get_target_property(libraries unit_allocations LINK_LIBRARIES)
+set_target_properties(unit_allocations PROPERTIES LINK_LIBRARIES "${failing_core};${libraries}")
+
+if(SANITIZERS MATCHES address)
+    set(readers ${cli_sources})
+    list(FILTER readers INCLUDE REGEX "/src/cli/(formats|system)/")
+    add_executable(parsers EXCLUDE_FROM_ALL tests/parsers/parsers.c ${readers})
+    target_link_libraries(parsers PRIVATE $<TARGET_PROPERTY:isobit,LINK_LIBRARIES>)
+    target_link_options(parsers PRIVATE -fsanitize=fuzzer)
+endif()
 
 find_path(CUDA_HEADERS nvrtc.h HINTS /usr/local/cuda/include)
 if(CUDA_HEADERS)
     target_include_directories(unit_gpu_abi SYSTEM PRIVATE ${CUDA_HEADERS})
 endif()
 
-add_dependencies(tests isobit library)
+add_dependencies(tests units isobit library)
 
 add_executable(embed EXCLUDE_FROM_ALL examples/embed/embed.c)
 target_include_directories(embed PRIVATE include)

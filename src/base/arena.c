@@ -10,6 +10,13 @@
 
 enum { FIRST_CHUNK_BYTES = 1 << 10, LARGEST_CHUNK_BYTES = 64 << 10 };
 
+// With a chunk for each block, AddressSanitizer sees where every block ends.
+#ifdef ISOBIT_SEPARATE_BLOCKS
+static const bool separate_blocks = true;
+#else
+static const bool separate_blocks = false;
+#endif
+
 typedef struct chunk {
     struct chunk *older;
     alignas(max_align_t) char bytes[];
@@ -104,6 +111,7 @@ static char *add_chunk(arena *memory, size_t bytes) {
 
 static void *try_alloc(arena *memory, size_t bytes) {
     if (bytes > PTRDIFF_MAX / 2) return NULL;
+    if (separate_blocks) return add_chunk(memory, bytes);
     bytes = (MAX(bytes, 1) + alignof(max_align_t) - 1) & -alignof(max_align_t);
     if (bytes > memory->room) {
         if (bytes > memory->chunk_bytes / 4) return add_chunk(memory, bytes); // the open chunk stays open

@@ -1,4 +1,5 @@
 // Frames through the public header: failures, cancelling, threads, forks and the caller's floating-point mode.
+#include "sanitizers.h"
 #include "scene_fixture.h"
 
 #include <fenv.h>
@@ -168,6 +169,7 @@ TEST(a_run_is_started_and_taken_only_by_frames_that_succeed) {
 }
 
 TEST(a_forked_child_runs_on) {
+    SKIP_UNDER_THREAD_SANITIZER();
     compile(failing_run);
     count_seconds(false);
     assert_string_equal(frames(2), "[-4][-4]");

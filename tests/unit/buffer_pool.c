@@ -1,5 +1,6 @@
 // The memory behind buffers.
 #include "runtime/buffer_pool.h"
+#include "sanitizers.h"
 
 #include <pthread.h>
 #include <setjmp.h>
@@ -45,6 +46,7 @@ static long page_faults_of_a_frame(buffer_pool *pool) {
 }
 
 static void a_steady_frame_touches_no_new_page(void **state) {
+    SKIP_UNDER_ANY_SANITIZER();
     long fewest = page_faults_of_a_frame(*state);
     size_t idle = buffer_pool_idle_bytes(*state);
     for (int frame = 0; frame < 10; frame++) {

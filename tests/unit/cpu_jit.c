@@ -1,6 +1,7 @@
 // From LLVM IR to running code, and the cache between them.
 #include "backend/cache.h"
 #include "backend/cpu/jit.h"
+#include "sanitizers.h"
 #include "scratch_folder.h"
 
 #include <glob.h>
@@ -146,7 +147,9 @@ static void faults_become_errors(void **state) {
         assert_null(load("call void @absent()", &diags));
         expect_failure("absent");
     }
+    if (__lsan_disable) __lsan_disable(); // what LLVM held when it gave up cannot be freed
     assert_null(load("call void @llvm.nvvm.barrier0()", &diags));
+    if (__lsan_enable) __lsan_enable();
     expect_failure("Cannot select");
     assert_true(can_store(1));
     assert_false(choose("vax"));
@@ -227,6 +230,7 @@ static long mapped_pages(void) {
 
 static void freed_code_leaves_nothing(void **state) {
     (void)state;
+    SKIP_UNDER_ANY_SANITIZER();
     size_t heap = 0;
     long pages = 0;
     for (int round = 0; round < 3000; round++) {

@@ -1,6 +1,7 @@
 // The worker threads.
 #include "backend/cpu/pool.h"
 #include "base/arena.h"
+#include "sanitizers.h"
 
 #include <fenv.h>
 #include <pthread.h>
@@ -100,6 +101,7 @@ static void fork_and_meet(void *status, unsigned worker) {
 
 static void a_child_forked_from_a_busy_pool_has_workers(void **state) {
     (void)state;
+    SKIP_UNDER_THREAD_SANITIZER();
     int status = -1;
     pool_run(MOST, fork_and_meet, &status);
     assert_int_equal(status, 0);

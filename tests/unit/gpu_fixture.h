@@ -49,6 +49,7 @@ static inline const program *compile(bench *self, const ir_builder *b) {
 // Buffer 0 starts as `in`, and buffer 1 as `out`, which gets it back. Returns whether the flag was raised.
 static inline bool run(bench *self, const program *compiled, int64_t tasks, const void *in, size_t in_bytes, void *out,
                        size_t out_bytes) {
+    static atomic_bool never_cancelled;
     diag_list *diags = &self->diags;
     void *blocks[] = {gpu_take(self->gpu, in_bytes, diags), gpu_take(self->gpu, out_bytes, diags)};
     gpu_verdict verdict = {0};
@@ -56,7 +57,7 @@ static inline bool run(bench *self, const program *compiled, int64_t tasks, cons
                       && gpu_upload(blocks[1], out, out_bytes, diags)
                       && self->driver->run(self->gpu, compiled,
                                            &(launch_args){tasks, .buffers = blocks, .flag = self->flag}, diags)
-                      && gpu_collect(self->flag, &(atomic_bool){false}, &verdict, diags)
+                      && gpu_collect(self->flag, &never_cancelled, &verdict, diags)
                       && gpu_download(out, blocks[1], out_bytes, diags));
     gpu_give(blocks[0]);
     gpu_give(blocks[1]);
