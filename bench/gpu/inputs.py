@@ -112,3 +112,8 @@ def compact(random: Random, count: int) -> Tensors:
 def fft(random: Random, count: int) -> Tensors:
     angle = torch().arange(128, dtype=torch().float64, device="cuda") * (-torch().pi / 128)
     return {"signal": uniform(random, count, 2), "twiddles": torch().stack([angle.cos(), angle.sin()], -1).float()}
+
+
+def sort(random: Random, count: int) -> Tensors:
+    torch().manual_seed(int(random.generator.integers(1 << 30)))
+    return {"pairs": torch().randint(-(1 << 31), (1 << 31) - 1, (count, 2), dtype=torch().int32, device="cuda")}

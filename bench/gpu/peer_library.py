@@ -20,8 +20,8 @@ def cub_library() -> Any:
     return ctypes.CDLL(str(build("cub.so", "nvcc", "-O2", "-arch=native", "-shared", "-Xcompiler=-fPIC", source)))
 
 
-def cub(name: str, result: Any, *args: Any) -> Any:
-    f, scratch = getattr(cub_library(), name), torch.empty(1 << 28, dtype=torch.uint8, device="cuda")
+def cub(name: str, result: Any, *args: Any, room: int = 0) -> Any:
+    f, scratch = getattr(cub_library(), name), torch.empty(room + (1 << 28), dtype=torch.uint8, device="cuda")
     args = scratch, len(scratch), *args
     raw = [ctypes.c_void_p(a.data_ptr()) if torch.is_tensor(a) else ctypes.c_size_t(a) for a in args]
 
@@ -67,6 +67,12 @@ def histogram(values: Any) -> Any:
 
 def compact(values: Any) -> Any:
     return cub("compact", out := torch.empty_like(values), len(values), values, ints(1), out)
+
+
+def sort(pairs: Any) -> Any:
+    n = len(pairs)
+    out = ints(n), ints(n)
+    return cub("sort", out, n, *pairs.T.contiguous(), *out, room=8 * n)
 
 
 def fft(signal: Any, _: Any) -> Any:

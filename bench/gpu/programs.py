@@ -29,7 +29,8 @@ def launch_of(name: str, given: Tensors) -> Launch | None:
 
 
 def scene_of(name: str) -> Path:
-    return SUITE.folder / f"{name.partition('_')[0]}.esn"
+    folder = SUITE.folder.with_name("algorithms") if name == "sort" else SUITE.folder
+    return folder / f"{name.partition('_')[0]}.esn"
 
 
 def on_host(value: Any) -> Any:

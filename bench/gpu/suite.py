@@ -37,6 +37,7 @@ PROGRAMS = {
 }
 VARIANTS = {
     "matmul_fma": Program(inputs.matmul, [(4096,), (64,)], ROUNDING, 0.8),
+    "sort": Program(inputs.sort, [(256 * MI,), ROWS], EQUAL, 0.67),
     "splat_uniform": Program(inputs.splat_uniform, SWARMS, ROUNDING),
     "splat_sorted": Program(inputs.splat_sorted, SWARMS, ROUNDING),
     "splat_skewed": Program(inputs.splat_skewed, SWARMS, ROUNDING),
