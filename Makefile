@@ -46,7 +46,10 @@ test-gpu: packages-test configured
 	@$(NINJA) all unit_gpu_ops unit_gpu_math
 	@tools/test-gpu $(BUILD)
 
-test-sanitized fuzz-parsers: export UBSAN_OPTIONS ?= halt_on_error=1:print_stacktrace=1
+# A finding must not end with status 1, which tests take for a refusal. OpenCL is hidden, because its drivers leak.
+test-sanitized fuzz-parsers: export UBSAN_OPTIONS ?= halt_on_error=1:print_stacktrace=1:exitcode=66
+test-sanitized: export ASAN_OPTIONS ?= exitcode=66
+test-sanitized: export OCL_ICD_VENDORS = none
 test-sanitized: ONLY ?= ^unit/|^cases/.*/(interp|cpu-2)$$|^cli/
 test-sanitized: sanitized
 	@ninja -C $(SANITIZED) -j $(JOBS) isobit units
