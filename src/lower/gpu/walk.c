@@ -191,7 +191,10 @@ void lower_walk_all_on_gpu(const lower_walk *walk) {
     ir_value *count = lower_host_count(self, walk->extent), *done = ir_i64(b, 0);
     if (walk->is_done) count = ir_select(b, walk->is_done, ir_i64(b, 0), count);
     tiling tiles = choose_tiling(walk);
+    uint32_t callers_lanes = self->lanes;
+    self->lanes = GPU_LANES; // the tiles are cut for as many
     if (!self->planned->graph->extents.items[walk->extent].small || (tiles.block.staged_bytes && !is_deep(tiles)))
         done = launch_tiles(walk, tiles, count);
     launch_rest(walk, done, count);
+    self->lanes = callers_lanes;
 }
