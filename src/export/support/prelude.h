@@ -70,7 +70,7 @@ typedef union {
 
 #define u32x2_of(...) ((u32x2){__VA_ARGS__})
 #define u32x4_of(...) ((u32x4){__VA_ARGS__})
-#define KERNEL(name, lanes) static void name
+#define KERNEL(name, lanes, residents) static void name
 #define PARAMS(type) const type
 #define SLOT(n)
 #define POSITION , i64 GROUP, u8 *shared_memory
