@@ -86,6 +86,7 @@ bench bench-programs bench-algorithms: packages-test configured
 	    $(if $(ONLY),--only $(ONLY)) --command $(BUILD)/isobit --cache $(BUILD)/bench/cache \
 	    --json $(BUILD)/bench/$(SUITE).json $(OPTIONS)
 	$(if $(filter bench,$@$(strip $(ONLY)$(OPTIONS))),@$(MAKE) --no-print-directory bench-algorithms PEERS="isobit c library")
+	$(if $(and $(filter bench,$@$(strip $(ONLY)$(OPTIONS))),$(shell command -v nvidia-smi)),@$(MAKE) --no-print-directory bench-gpu PEERS=)
 
 # PYTHON must have PyTorch, JAX and CuPy for CUDA.
 bench-gpu: PYTHON ?= python3
