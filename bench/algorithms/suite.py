@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.frames import Array, Inputs, Outputs, as_outputs
+from harness.against_peer import judge_against_peer
+from harness.frames import Array, Inputs, Outputs
 from harness.suite import SMALL, SUBJECT, Program, Random, Suite
-from harness.verdict import Tolerance, judge
+from harness.verdict import Tolerance
 
 PAIR = np.dtype([("key", "i4"), ("value", "i4")])
 SECTION = np.dtype([(name, "f4") for name in ("b0", "b1", "b2", "a1", "a2")])
@@ -66,12 +67,8 @@ def verdict(peer: str, name: str, size: str, found: Outputs) -> str:
         return "close"  # the peer is the reference
     from algorithms import peer_c, peer_isobit, peer_library  # only isobit's own process may load these
 
-    if size == SMALL:
-        interpreted = getattr(peer_isobit, name)(**SUITE.inputs(name, size), backend="interp")()
-        if judge(found, as_outputs(interpreted), None) != "exact":
-            return "its bits differ from the interpreter's"
-    wanted = getattr(peer_c if hasattr(peer_c, name) else peer_library, name)(**SUITE.inputs(name, size))()
-    return judge(found, as_outputs(wanted), PROGRAMS[name].tolerance)
+    reference = getattr(peer_c if hasattr(peer_c, name) else peer_library, name)
+    return judge_against_peer(SUITE, name, size, found, getattr(peer_isobit, name), reference)
 
 
 SUITE: Suite = Suite(

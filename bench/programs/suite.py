@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.frames import Inputs, Outputs, as_outputs
+from harness.against_peer import judge_against_peer
+from harness.frames import Inputs, Outputs
 from harness.suite import SMALL, SUBJECT, Goal, Program, Random, Suite
-from harness.verdict import Tolerance, judge
+from harness.verdict import Tolerance
 
 SPHERE = np.dtype([("centre", "f4", 3), ("radius", "f4"), ("albedo", "f4", 3), ("mirror", "i4")])
 PARTICLE = np.dtype([("position", "f4", 3), ("velocity", "f4", 3), ("life", "f4"), ("bounces", "i4")])
@@ -105,12 +106,8 @@ def verdict(peer: str, name: str, size: str, found: Outputs) -> str:
         return "close"  # the C is the reference
     from programs import peer_c, peer_isobit  # only isobit's own process may load these
 
-    if size == SMALL:
-        interpreted = getattr(peer_isobit, name)(**SUITE.inputs(name, size), backend="interp")()
-        if judge(found, as_outputs(interpreted), None) != "exact":
-            return "its bits differ from the interpreter's"
-    wanted = getattr(peer_c, name)(**SUITE.inputs(name, size))()
-    return judge(found, as_outputs(wanted), PROGRAMS[name].tolerance)
+    reference = getattr(peer_c, name)
+    return judge_against_peer(SUITE, name, size, found, getattr(peer_isobit, name), reference)
 
 
 SUITE: Suite = Suite(
