@@ -4,8 +4,6 @@
 #include "analysis/uniform.h"
 #include "backend/cpu/emit.h"
 
-#include <string.h>
-
 enum { DEEPEST_POSITION = 6, LARGEST_BODY = 200, LARGEST_FUNCTION = 4096 };
 
 typedef struct {
@@ -32,7 +30,7 @@ static bool note_test(const ir_value *op, void *context) {
 
 static bool has_effect(const ir_value *op, void *context) {
     (void)context;
-    return ir_ops[op->op].acts && op->op != IR_UNTIL;
+    return ir_ops[op->op].acts;
 }
 
 static bool stops_diverging(const ir_value *op, void *context) {
@@ -49,8 +47,8 @@ const bool *cpu_varying_in_agreement(const cpu_emitter *e, const ir_value *loop)
     if (ir_size(body) > LARGEST_BODY || ir_any(body, has_effect, NULL)) return NULL;
     search self = {.e = e, .is_agreed = NEW_ARRAY(e->memory, bool, e->value_count)};
     ir_any(body, note_test, &self);
-    bool *varies = NEW_ARRAY(e->memory, bool, e->value_count);
-    self.varies = memcpy(varies, e->varies, e->value_count);
+    bool *varies = COPY_ARRAY(e->memory, bool, e->varies, e->value_count);
+    self.varies = varies;
     ir_find_varying_again(loop, e->uses, self.is_agreed, varies);
     return !varies[loop->id] && ir_any(body, stops_diverging, &self) ? varies : NULL;
 }

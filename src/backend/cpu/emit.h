@@ -150,6 +150,7 @@ cpu_lanes cpu_consecutive(const cpu_emitter *e, LLVMValueRef base, unsigned part
 bool cpu_is_flat(const cpu_emitter *e, const cpu_lanes *lanes); // a pattern with one value in all lanes
 LLVMValueRef cpu_first_lane(const cpu_emitter *e, const cpu_lanes *lanes);
 uint64_t cpu_known_alignment(const ir_value *value);
+interval cpu_offset_range(const cpu_emitter *e, const cpu_lanes *lanes);
 // Its offsets, and those that the other parts would have if they were consecutive, so that all parts test one thing.
 interval cpu_reach_of_parts(const cpu_emitter *e, const cpu_lanes *lanes, unsigned part);
 // Fills in what is known of one part of a pure op. Returns whether that gave it its vector.

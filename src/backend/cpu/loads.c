@@ -3,8 +3,6 @@
 // touched, whatever inactive lanes hold.
 #include "backend/cpu/records.h"
 
-#include <string.h>
-
 enum {
     MOST_PERMUTED_VECTORS = 4,
     LOOK_AHEAD_BYTES = 4096,
@@ -181,7 +179,7 @@ static void gather(const cpu_emitter *e, const loading *load, bool is_rare) {
 // Ends the likely side of a branch, which has loaded the words, and gathers them on the other.
 static void gather_otherwise(const cpu_emitter *e, const loading *load, cpu_branch *branch) {
     size_t count = load->access.words;
-    LLVMValueRef *likely = memcpy(NEW_ARRAY(e->memory, LLVMValueRef, count), load->words, count * sizeof *likely);
+    LLVMValueRef *likely = COPY_ARRAY(e->memory, LLVMValueRef, load->words, count);
     cpu_fork_else(e, branch);
     gather(e, load, true);
     cpu_join(e, branch);

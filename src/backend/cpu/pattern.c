@@ -181,11 +181,16 @@ static bool follow_pattern(const cpu_emitter *e, const ir_value *op, const cpu_l
     return true;
 }
 
-interval cpu_reach_of_parts(const cpu_emitter *e, const cpu_lanes *lanes, unsigned part) {
-    int64_t least = lanes->offsets[0], most = least;
+interval cpu_offset_range(const cpu_emitter *e, const cpu_lanes *lanes) {
+    interval range = {lanes->offsets[0], lanes->offsets[0]};
     for (unsigned lane = 1; lane < e->lanes; lane++)
-        least = MIN(least, lanes->offsets[lane]), most = MAX(most, lanes->offsets[lane]);
-    return (interval){least - part * e->lanes, most + (e->parts - 1 - part) * e->lanes};
+        range = (interval){MIN(range.low, lanes->offsets[lane]), MAX(range.high, lanes->offsets[lane])};
+    return range;
+}
+
+interval cpu_reach_of_parts(const cpu_emitter *e, const cpu_lanes *lanes, unsigned part) {
+    interval own = cpu_offset_range(e, lanes);
+    return (interval){own.low - part * e->lanes, own.high + (e->parts - 1 - part) * e->lanes};
 }
 
 // Whether a bound leaves all lanes as they are.

@@ -116,8 +116,8 @@ LLVMValueRef cpu_span_address(const cpu_emitter *e, const cpu_access *access, in
 bool cpu_find_span(const cpu_emitter *e, const cpu_access *access, cpu_span *span) {
     const int32_t *offsets = access->index.offsets;
     if (!offsets) return false;
-    int32_t first = offsets[0], last = offsets[0];
-    for (unsigned lane = 1; lane < e->lanes; lane++) first = MIN(first, offsets[lane]), last = MAX(last, offsets[lane]);
+    interval range = cpu_offset_range(e, &access->index);
+    int32_t first = (int32_t)range.low, last = (int32_t)range.high;
     *span = (cpu_span){.first = first, .records = (unsigned)(last - first) + 1};
     if ((uint64_t)span->records * access->words > (uint64_t)CPU_WIDEST_SPAN * e->lanes) return false;
 
