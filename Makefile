@@ -5,7 +5,7 @@
 # make test-sanitized, make fuzz-parsers   the same code under sanitizers; see docs/testing.md
 # make unit-X   builds and runs tests/unit/X.c alone
 # make bench    the workloads and algorithms beside the peers; for the other bench- targets, see docs/performance.md
-# make lint     formatting, static analysis and the order of includes
+# make lint     formatting, static analysis, the order of includes and the editors' grammars
 # make format   rewrites the sources in the project's format
 # On Debian and Ubuntu each installs the packages that it lacks, unless INSTALL_PACKAGES=no.
 
@@ -105,6 +105,7 @@ lint: packages-test packages-lint configured $(VENV)/installed
 	@$(NINJA) build.ninja
 	@clang-format-19 --dry-run --Werror $(C_FILES)
 	$(VENV)/bin/python tools/check_layers.py
+	$(VENV)/bin/python tools/check_grammars.py
 	$(VENV)/bin/ruff check --quiet
 	$(VENV)/bin/ruff format --quiet --diff
 	$(VENV)/bin/mypy
