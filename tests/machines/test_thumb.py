@@ -2,7 +2,6 @@
 
 import os
 import random
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -137,7 +136,6 @@ def test_image_must_fit(tmp_path):
     assert "is outside memory" in run_image(tmp_path / "image").stderr
 
 
-@pytest.mark.skipif(not shutil.which("arm-none-eabi-gcc"), reason="needs Debian's gcc-arm-none-eabi")
 @pytest.mark.parametrize("level", ["-O2", "-Os"])
 def test_c_program(tmp_path, level):
     source, script = MACHINES / "primes.c", MACHINES / "thumb.ld"
