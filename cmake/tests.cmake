@@ -50,13 +50,6 @@ endif()
 
 add_dependencies(tests units isobit library)
 
-add_executable(embed EXCLUDE_FROM_ALL examples/embed/embed.c)
-target_include_directories(embed PRIVATE include)
-target_link_libraries(embed PRIVATE library)
-add_dependencies(tests embed)
-add_isobit_test(examples/embed COMMAND embed)
-set_property(TEST examples/embed PROPERTY PASS_REGULAR_EXPRESSION "35.0  25.0  23.0  25.0  16.0  20.0  32.0")
-
 # One and seven threads run at the host's widest vectors. Two run at AVX2's, which covers both on a host with AVX-512.
 file(STRINGS /proc/cpuinfo has_avx2 REGEX " avx2" LIMIT_COUNT 1)
 if(has_avx2)

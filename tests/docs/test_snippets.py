@@ -1,7 +1,9 @@
 """Runs every snippet of the manual, as docs/snippets.md describes, and follows its links."""
 
+import importlib.util
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,21 +15,29 @@ from PIL import Image
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ISOBIT", ROOT / "build/isobit")).resolve().parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
 FENCE = re.compile(r"^```(.*?)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
-MARKS = {"refused", "untested"}
+MARKS = {"refused", "cuda"}
+ABRIDGEMENTS = {
+    r"--backend (cuda|opencl)": "--backend cpu",
+    r"--frames \d+": "--frames 2",
+    r"isobit play ": "isobit play --frames 2 ",
+    r"fuzz\.py [^#\n]*": r"\g<0> --count 1 --backends cpu ",
+    r"(?m)^make\b": f"make --dry-run -C {shlex.quote(str(ROOT))}",
+}
 
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
-    shutil.copytree(Path(__file__).with_name("given"), tmp_path, dirs_exist_ok=True)
+def folder(page, tmp_path, monkeypatch):
+    given = page.parent if page.is_relative_to(ROOT / "examples") else Path(__file__).with_name("given")
+    shutil.copytree(given, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    for name in ("bench", "docs", "examples", "include"):
+    for name in ("bench", "docs", "examples", "include", "tests", "tools"):
         Path(name).symlink_to(ROOT / name)
     Path("build").mkdir()
-    for built in (BUILD / "isobit", BUILD / "python", *BUILD.glob("libisobit.so*")):
+    for built in (BUILD / "isobit", BUILD / "python", BUILD / "cmake_install.cmake", *BUILD.glob("libisobit.so*")):
         Path("build", built.name).symlink_to(built)
     Path("build/python3").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
     Path("build/python3").chmod(0o755)
@@ -38,7 +48,11 @@ def folder(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{tmp_path / 'build'}:{os.environ['PATH']}")
     for name in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
         monkeypatch.setenv(name, "dummy")
-    monkeypatch.delenv("ISOBIT_BACKEND", raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("ISOBIT_BACKEND", "MAKEFLAGS"):
+        monkeypatch.delenv(name, raising=False)
+    yield
+    shutil.rmtree(tmp_path / ".local", ignore_errors=True)  # an installation is large
 
 
 def shell(commands, status=0):
@@ -54,8 +68,16 @@ def check_program(file, text, is_refused):
 
 
 def run_briefly(commands):
-    commands = re.sub("--backend (cuda|opencl)", "--backend cpu", commands)
-    shell(re.sub(r"--frames \d+", "--frames 2", commands).replace("isobit play ", "isobit play --frames 2 "))
+    for line in re.findall(r"^make [^#\n]*", commands, re.MULTILINE):
+        for variable in re.findall(r" ([A-Z_]+)=", line):
+            assert f"$({variable})" in (ROOT / "Makefile").read_text()
+    for pattern, shorter in ABRIDGEMENTS.items():
+        commands = re.sub(pattern, shorter, commands)
+    shell(commands)
+
+
+def has_cuda():
+    return importlib.util.find_spec("torch") and importlib.import_module("torch").cuda.is_available()
 
 
 def replay(session):
@@ -71,9 +93,10 @@ def run_snippet(words, text, names):
     assert words, "the fence has no language; see docs/snippets.md"
     language, *files = (word for word in words if word not in MARKS)
     file = Path(files[0] if files else f"snippet.{language}")
+    assert file.suffix, "the fence has an unknown mark; see docs/snippets.md"
     file.parent.mkdir(exist_ok=True)
     file.write_text(text)
-    if language == "text" or "untested" in words:
+    if language in ("text", "cmake"):
         return
     if file.suffix in (".esn", ".ent", ".ssp"):
         check_program(file, text, "refused" in words)
@@ -82,7 +105,9 @@ def run_snippet(words, text, names):
     elif language == "console":
         replay(text)
     elif language == "python":
-        exec(text, names)
+        code = compile(text, file, "exec")
+        if "cuda" not in words or has_cuda():
+            exec(code, names)
     else:
         assert language == "c", "the test does not know this language; see docs/snippets.md"
         shell(f"cc -fsyntax-only -Wall -Werror -Iinclude -include isobit.h -include stdio.h {file}")
@@ -111,7 +136,7 @@ def anchors(page):
 
 @each_page
 def test_links(page):
-    for link in re.findall(r"\]\((?!\w+:)([^)]*)\)", re.sub(r"`[^`]*`", "", prose(page))):
+    for link in re.findall(r'(?:\]\(|src=")(?!\w+:)([^)"]*)', re.sub(r"`[^`]*`", "", prose(page))):
         path, _, anchor = link.partition("#")
         target = page.parent / (path or page.name)
         assert target.exists() and (not anchor or anchor in anchors(target)), link

@@ -66,8 +66,10 @@ def test_pkg_config_and_find_package_build_the_example(prefix, flags, tmp_path):
     run("cc", "-std=c11", "app.c", *flags, "-o", "app", cwd=tmp_path)
     run("cmake", "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path)
     run("cmake", "--build", "build", cwd=tmp_path)
-    printed = run(tmp_path / "app")
-    assert printed.count("\n") == 4 and run(tmp_path / "build/app") == printed
+    for folder in tmp_path, tmp_path / "build":
+        run("./app", cwd=folder)
+    picture = (tmp_path / "embed.ppm").read_bytes()
+    assert len(picture) > 960 * 540 * 3 and (tmp_path / "build/embed.ppm").read_bytes() == picture
 
 
 def test_cpp_and_the_command_find_the_shipped_packages(prefix, flags, tmp_path, monkeypatch):
