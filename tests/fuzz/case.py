@@ -4,8 +4,12 @@ Generators write plain text in which each replaceable part is marked «simplest�
 have the same type, so a part may give way to that form or to such a part inside it. Nothing here knows either language.
 """
 
+import functools
 import re
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+FILE_HEADING = "// file: "  # with a name, it starts the text of a file that the program uses
 
 
 def mark(simplest, text):
@@ -33,9 +37,23 @@ class Case:
     marked: str
     runs: tuple
 
-    @property
+    @functools.cached_property
     def source(self):
         return re.sub(r"\n\s*\n", "\n", re.sub("«[^¦]*¦|»", "", self.marked))
+
+    @property
+    def path(self):
+        return f"case.{self.language}"
+
+    @property
+    def main_file(self):
+        return self.source.split(FILE_HEADING)[0]
+
+    def write_used_files(self):
+        """In the current folder."""
+        for section in self.source.split(FILE_HEADING)[1:]:
+            name, text = section.split("\n", 1)
+            Path(name).write_text(text)
 
     def __str__(self):
         return self.source + "".join(f"\n// {run}" for run in self.runs)

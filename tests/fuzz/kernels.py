@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+from dataclasses import dataclass
 
 from case import Case, Run, optional
 from grammar import Scope, for_each, merged, sides, table
@@ -81,10 +82,22 @@ UNBOUNDED = "0..$F32.max(0.0).min(5.0).to_int"  # as far as the compiler can tel
 HELPER = "fn twice(x: Int, y: U32) -> Int = if y > 9 then x.band(1048575) * 2 else x\n"
 
 
+@dataclass(frozen=True)
+class Slice:
+    name: str
+    type: str
+    length: object  # a function of the number of threads and the scalars
+    is_written: bool
+
+    def __str__(self):
+        return f"{self.name}: &{'mut ' if self.is_written else ''}[{self.type}]"
+
+
 class Kernel:
-    def __init__(self, rng):
-        self.rng, self.slices, self.lengths = rng, [], {}
-        self.is_large, self.axes = rng.random() < 0.2, rng.choice([1, 1, 1, 1, 2, 2, 3])
+    def __init__(self, rng, is_large, types=NUMBERS):
+        """Its slices and variables have those types."""
+        self.rng, self.types, self.slices = rng, types, []
+        self.is_large, self.axes = is_large, rng.choice([1, 1, 1, 1, 2, 2, 3])
         self.in_lockstep, self.depth = rng.random() < 0.3, 1 if self.is_large else rng.choice([1, 2, 2, 3])
         choices = [[1, 3, 8, 16, 20, 32, 64, 100, 256, 1024], [1, 2, 5, 8, 16, 32], [1, 2, 3, 4, 8]][self.axes - 1]
         self.group = [rng.choice(choices) for _ in range(self.axes)]
@@ -115,15 +128,12 @@ class Kernel:
             text = f"({text} * {sizes[axis]} + {name}{self.suffixes()[axis]})"
         return text
 
-    def slice(self, type, length, borrow="&"):
-        """`length` is a function of the number of threads and the scalars."""
-        name = f"x{len(self.slices)}"
-        self.slices.append(f"{name}: {borrow}[{type}]")
-        self.lengths[name] = length
-        return name
+    def slice(self, type, length, is_written=False):
+        self.slices.append(Slice(f"x{len(self.slices)}", type, length, is_written))
+        return self.slices[-1].name
 
     def add_input(self):
-        rng, type = self.rng, self.rng.choice(NUMBERS)
+        rng, type = self.rng, self.rng.choice(self.types)
         stride, shift = rng.choice([1, 1, 1, 2, 3, 4, 5]), rng.choice([0, 0, 0, 1, 7])
         name = self.slice(type, lambda threads, scalars: threads * stride + shift)
         indices = [
@@ -151,16 +161,16 @@ class Kernel:
         self.scope = self.scope.knowing(*((read, type) for read in reads))
 
     def add_tally(self):
-        rng, type = self.rng, self.rng.choice(["I32", "U32", "F32"])
+        rng, type = self.rng, self.rng.choice([each for each in ("I32", "U32", "F32") if each in self.types])
         length = rng.choice([1, 7, 256, 5000, 70000])
-        name = self.slice(type, lambda threads, scalars: length, "&mut ")
+        name = self.slice(type, lambda threads, scalars: length, is_written=True)
         index = rng.choice([f"$Int.band(1048575) % {name}.len", f"thread % {name}.len", "0", f"$Tiny % {name}.len"])
         how = "add" if type == "F32" else rng.choice(["add", "add", "min", "max", "cas"])
         self.tallies.append(f"{name}.atomic_{how}({index}, {'3, 77' if how == 'cas' else '$' + type})")
 
     def statement(self, scope, variables, nesting):
         """Its lines, and the scope after it."""
-        rng, name, type = self.rng, scope.fresh(), self.rng.choice(NUMBERS)
+        rng, name, type = self.rng, scope.fresh(), self.rng.choice(self.types)
         kinds = {"let": 2, "var": 2, "set": 5 * bool(variables), "atomic": 2 * len(self.tallies), "trap": 0.6}
         kinds |= {"if": 2, "for": 0.3 if self.is_large else 2} if nesting < 2 and (variables or self.tallies) else {}
         kind = rng.choices(list(kinds), list(kinds.values()))[0]
@@ -215,7 +225,7 @@ class Kernel:
 
     def sharing(self, variables):
         """Phases around one shared array, which end with a value taken from it."""
-        rng, size, type = self.rng, self.size, self.rng.choice(NUMBERS)
+        rng, size, type = self.rng, self.size, self.rng.choice(self.types)
         array, level, held, result = (self.scope.fresh() for _ in range(4))
         lane = self.number("lid", self.group)
         own, other = (
@@ -285,7 +295,7 @@ class Kernel:
             value = rng.choice([latest, f"${type}", f"{latest} + ${type}", f"{place} + {latest}"])
             return scope.fill(f"{place} := {value}", self.depth)
 
-        name = self.slice(type, length, "&mut ")
+        name = self.slice(type, length, is_written=True)
         if shape == "group":
             return [f"if lid == {rng.randrange(min(size, 3))} then {store('group_id')}"]
         if shape == "transposed":
@@ -298,8 +308,8 @@ class Kernel:
         ]
         return [self.scope.fill("if $Bool then " if rng.random() < 0.3 else "", 1) + store(index) for index in indices]
 
-    def text(self):
-        rng, first, type = self.rng, self.scope.fresh(), self.rng.choice(NUMBERS)
+    def text(self, name="subject"):
+        rng, first, type = self.rng, self.scope.fresh(), self.rng.choice(self.types)
         for _ in range(rng.randint(1, 3)):
             self.add_input()
         for _ in range(rng.choice([0, 0, 0, 1, 1, 2])):
@@ -318,7 +328,7 @@ class Kernel:
         parameters = "w: Int" + "".join(optional(f", {text}") for text in scalars + self.slices)
         grid = f"@grid{self.axes if self.axes > 1 else ''}({', '.join([*'whz'[: self.axes], *map(str, self.group)])})"
         body = "".join(line + "\n" for line in indented(lines))
-        return optional(HELPER) + f"kernel fn subject({parameters}) {grid}\n= do\n{body}"
+        return f"kernel fn {name}({parameters}) {grid}\n= do\n{body}"
 
     def run(self, is_large):
         rng, sizes = self.rng, sides(self.rng, self.axes, is_large)
@@ -336,7 +346,7 @@ class Kernel:
             "d": rng.choice([-0.0, 0.1, 1e300, 5e-324]),
             "on": rng.choice([0, 1]),
         }
-        lengths = {name: length(threads, scalars) for name, length in self.lengths.items()}
+        lengths = {each.name: each.length(threads, scalars) for each in self.slices}
         extents = {name: (max(length - rng.choices([0, 1, 20], [50, 1, 1])[0], 0),) for name, length in lengths.items()}
         return Run(scalars, extents, rng.getrandbits(32), rng.choice([0, 0, 0, 0.0001, 0.01, 0.3]))
 
@@ -351,7 +361,9 @@ def indented(lines):
 
 
 def generate(rng):
-    kernel = Kernel(rng)
+    kernel = Kernel(rng, is_large=rng.random() < 0.2)
     return Case(
-        "ssp", kernel.text(), tuple(map(kernel.run, [kernel.is_large, False, kernel.is_large, False, False, False]))
+        "ssp",
+        optional(HELPER) + kernel.text(),
+        tuple(map(kernel.run, [kernel.is_large, False, kernel.is_large, False, False, False])),
     )

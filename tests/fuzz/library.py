@@ -1,15 +1,15 @@
-"""Runs a case through the C library. Each array that it borrows lies against a page that cannot be touched."""
+"""Runs a case through the C library."""
 
 import ctypes as c
-import mmap
+import math
 import os
 from pathlib import Path
 
 import numpy as np
+from data import make_data
 
-isobit = c.CDLL(os.environ.get("ISOBIT_LIBRARY", str(Path(__file__).parents[2] / "build" / "libisobit.so")))
+isobit = c.CDLL(os.environ.get("ISOBIT_LIBRARY", Path(__file__).parents[2] / "build" / "libisobit.so"))
 isobit.isobit_error.restype = c.c_char_p
-mprotect = c.CDLL(None).mprotect
 
 
 def struct(**members):
@@ -40,55 +40,26 @@ class Refused(Exception):
     pass
 
 
-def odd_numbers(dtype):
-    if dtype.kind == "f":
-        info = np.finfo(dtype)
-        sizes = [0, np.inf, np.nan, info.max, info.tiny, info.smallest_subnormal, info.tiny / 3, 0.5, 2.5, 1 + info.eps]
-        sizes += [2.0**31, 2.0**32, 2.0**63, 65520, 1e-8] if dtype.itemsize > 2 else []
-        return np.array(sizes + [-size for size in sizes], dtype)
-    info = np.iinfo(dtype)
-    return np.array([0, 1, info.max, info.max - 1, info.max // 2 + 1, info.min, info.min + 1, -(info.min < 0)], dtype)
-
-
-def numbers(rng, dtype, count, wildness):
-    if dtype.kind == "b":
-        return rng.random(count) < 0.5
-    if dtype.kind == "f":
-        values = (rng.standard_normal(count) * 3).astype(dtype)
-    else:
-        values = rng.integers(-20 if dtype.kind == "i" else 0, 100, count).astype(dtype)
-    odd = np.flatnonzero(rng.random(count) < wildness)
-    values[odd] = np.frombuffer(rng.bytes(odd.size * dtype.itemsize), dtype)
-    values[odd[::2]] = rng.choice(odd_numbers(dtype), odd[::2].size)
-    return values
-
-
-def guarded(dtype, count, at_end):
-    """Zeros between two pages that fault, touching the later one or else the earlier."""
-    size, page = dtype.itemsize * count, mmap.PAGESIZE
-    room = -(-size // page) * page
-    memory = np.frombuffer(mmap.mmap(-1, room + 2 * page, mmap.MAP_PRIVATE), np.uint8)
-    for guard in 0, page + room:
-        assert mprotect(POINTER(memory.ctypes.data + guard), SIZE(page), 0) == 0
-    start = page + (room - size if at_end else 0)
-    return memory[start : start + size].view(dtype)
-
-
-def make_data(run, name, dtype):
-    if name in run.given:
-        return run.given[name].view(dtype)
-    rng = np.random.default_rng([run.seed, *name.encode()])
-    data = guarded(dtype, int(np.prod(run.extents[name])), at_end=run.seed % 3 != 1)
-    for column in [data[part] for part in dtype.names] if dtype.names else [data]:
-        column[:] = numbers(rng, column.dtype, data.size, run.wildness)
-    return data
-
-
 def dtype_of(element):
     parts = element.parts[: element.part_count]
     formats, offsets = [DTYPES[part.scalar] for part in parts], [part.offset for part in parts]
     names = [str(offset) for offset in offsets]
     return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": element.bytes})
+
+
+def by_name(ports, count):
+    return {port.name.decode(): dtype_of(port.element.contents) for port in ports[:count]}
+
+
+def copy_of(data, extent, dtype):
+    shape = extent.depth, extent.height, extent.width
+    return np.frombuffer(c.string_at(data, math.prod(shape) * dtype.itemsize), dtype).reshape(shape)
+
+
+def as_argument(value, dtype):
+    if isinstance(value, np.ndarray):
+        return Argument(MEMORY, value.ctypes.data, value.size)
+    return Argument(FLOAT, np.float64(value).view(np.int64)) if dtype.kind == "f" else Argument(INTEGER, value)
 
 
 class Context:
@@ -115,56 +86,60 @@ class Context:
         return [backend.name.decode() for backend in listed[: count.value] if backend.present]
 
     def outcomes(self, case):
+        case.write_used_files()
         is_scene = case.language == "esn"
         new = isobit.isobit_scene_new if is_scene else isobit.isobit_module_new
         program = POINTER()
-        self.check(new(self.handle, f"case.{case.language}".encode(), case.source.encode(), c.byref(program)))
+        self.check(new(self.handle, case.path.encode(), case.main_file.encode(), c.byref(program)))
         try:
             return [self.frame(program, run) if is_scene else self.launch(program, run) for run in case.runs]
         finally:
             (isobit.isobit_scene_free if is_scene else isobit.isobit_module_free)(program)
 
-    def result(self, scene, name):
-        field, data = POINTER(), POINTER()
-        self.check(isobit.isobit_scene_result(scene, name, c.byref(field)))
-        self.check(isobit.isobit_field_data(field, c.byref(data)))
-        info = isobit.isobit_field_describe(field).contents
-        values = np.frombuffer(c.string_at(data, info.bytes), dtype_of(info.element.contents))
-        values = values.reshape(info.extent.depth, info.extent.height, info.extent.width)
-        isobit.isobit_field_release(field)
-        return values
-
     def frame(self, scene, run):
-        info, borrowed = isobit.isobit_scene_describe(scene).contents, []
-        for port in info.params[: info.param_count]:
-            self.check(
-                isobit.isobit_scene_set_param_text(scene, port.name, str(run.scalars[port.name.decode()]).encode())
-            )
-        for port in info.inputs[: info.input_count]:
-            name = port.name.decode()
-            borrowed.append(make_data(run, name, dtype_of(port.element.contents)))
-            address = POINTER(borrowed[-1].ctypes.data)
-            self.check(isobit.isobit_scene_bind(scene, port.name, address, Extent(*run.extents[name]), None))
-        if isobit.isobit_scene_run(scene):
-            return self.error()
-        return {port.name.decode(): self.result(scene, port.name) for port in info.outputs[: info.output_count]}
+        info = isobit.isobit_scene_describe(scene).contents
+        for name in (port.name.decode() for port in info.params[: info.param_count]):
+            self.set_param(scene, name, run.scalars[name])
+        inputs = {name: make_data(run, name, dtype) for name, dtype in by_name(info.inputs, info.input_count).items()}
+        for name, array in inputs.items():
+            self.bind(scene, name, POINTER(array.ctypes.data), run.extents[name])
+        outputs = by_name(info.outputs, info.output_count)
+        return self.advance(scene) or {name: self.result(scene, name, dtype) for name, dtype in outputs.items()}
 
     def launch(self, module, run):
-        kernel, arguments, slices, written = c.POINTER(Kernel)(), [], {}, []
+        kernel, arguments, written = c.POINTER(Kernel)(), [], {}
         self.check(isobit.isobit_module_find_kernel(module, b"subject", c.byref(kernel)))
         for parameter in kernel.contents.parameters[: kernel.contents.parameter_count]:
             name, dtype = parameter.name.decode(), DTYPES[parameter.scalar]
-            if parameter.passing != BY_VALUE:
-                slices[name] = make_data(run, name, dtype)
-                arguments.append(Argument(MEMORY, slices[name].ctypes.data, slices[name].size))
-                written += [name] if parameter.passing == MUT_SLICE else []
-            elif dtype.kind == "f":
-                arguments.append(Argument(FLOAT, np.float64(run.scalars[name]).view(np.int64)))
-            else:
-                arguments.append(Argument(INTEGER, run.scalars[name]))
-        if isobit.isobit_module_launch(module, kernel, (Argument * len(arguments))(*arguments), SIZE(len(arguments))):
-            return self.error()
-        return {name: slices[name] for name in written}
+            is_scalar = parameter.passing == BY_VALUE
+            arguments.append((run.scalars[name] if is_scalar else make_data(run, name, dtype), dtype))
+            if parameter.passing == MUT_SLICE:
+                written[name] = arguments[-1][0]
+        return self.call_kernel(module, kernel, arguments) or written
+
+    def set_param(self, scene, name, value):
+        text = str(value).lower()
+        self.check(isobit.isobit_scene_set_param_text(scene, name.encode(), text.encode()))
+
+    def bind(self, scene, name, address, sides):
+        self.check(isobit.isobit_scene_bind(scene, name.encode(), address, Extent(*sides), None))
+
+    def advance(self, scene):
+        """The failure, if any."""
+        return isobit.isobit_scene_run(scene) and self.error()
+
+    def call_kernel(self, module, kernel, arguments):
+        """The failure, if any."""
+        passed = (Argument * len(arguments))(*(as_argument(*each) for each in arguments))
+        return isobit.isobit_module_launch(module, kernel, passed, SIZE(len(passed))) and self.error()
+
+    def result(self, scene, name, dtype):
+        field, data = POINTER(), POINTER()
+        self.check(isobit.isobit_scene_result(scene, name.encode(), c.byref(field)))
+        self.check(isobit.isobit_field_data(field, c.byref(data)))
+        values = copy_of(data, isobit.isobit_field_describe(field).contents.extent, dtype)
+        isobit.isobit_field_release(field)
+        return values
 
 
 def difference(found, wanted):

@@ -9,6 +9,7 @@ PARAMS = {"k": "Int", "n": "Int", "trap": "Int", "big": "Long", "gain": "Float",
 FLOAT_TYPES = ["Float", "Double", "Vec2", "Vec3", "Vec4", "DVec2"]
 INTEGER_TYPES = ["Int", "Int", "Int", "Long", "IVec2", "IVec3", "LVec2", "Ints"]
 RANGES = {"u8": (0, 255), "i8": (-128, 127), "u16": (0, 65535), "i16": (-32768, 32767)}
+ROWS = ["0", "0", "1", "n", "k"]  # that `awake` and `until` look at
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,15 @@ class Kernel:
             self.scope = self.scope.knowing(
                 ("icoord().x", "Small"), ("icoord().y", "Place"), ("icoord().x", "Place"), ("idomain().y", "Small")
             )
+
+    def know_pass(self):
+        self.scope = self.scope.knowing(("pass()", "Small"), ("pass()", "Tiny"), ("pass()", "Place"))
+        self.bind(self.rng.choice(["pass()", "pass()", "7 / (pass() - k)"]), "Int")
+
+    def verdict(self):
+        """An Int that says whether to stop repeating."""
+        tests = ["pass() >= n", "pass() == $Tiny", "pass() > 1 && $Bool", "$Bool", "pass() * element() > 9"]
+        return self.scope.fill(f"int({self.rng.choice(tests)})", 1)
 
     def wire(self, field, source=None):
         port = f"p{next(self.scene.names)}"
@@ -129,6 +139,8 @@ class Kernel:
     def read_inputs(self, hows=("own", "own", "own", "clamped", "wrapped", "anywhere")):
         if self.rng.random() < 0.75:
             self.know_position()
+        if self.scene.is_repeated and self.rng.random() < 0.4:
+            self.know_pass()
         for _ in range(self.rng.choice([0, 0, 1, 1, 2])):
             self.read(self.rng.choice(self.scene.fields[-3:]), self.rng.choice(hows))
         return self.read(self.walked, self.rng.choice(hows))
@@ -171,5 +183,5 @@ class Kernel:
 
     def finish(self, head, value, outputs, *more):
         body = "".join(optional(f"\n        {text}") for text in self.statements)
-        items = "".join(optional(f"\n    {text}") for text in [*self.items, *more])
+        items = "".join(optional(f"\n    {text}") for text in [*self.items, *more, *self.scene.timing(outputs)])
         self.scene.add(f"node {self.name}: kernel {{{items}\n    {head} {{{body}\n        {value}\n    }}\n}}", outputs)

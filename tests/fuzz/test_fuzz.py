@@ -9,14 +9,16 @@ from library import Context, backends, difference, first_difference
 
 
 def test_back_ends_agree_with_the_interpreter():
-    for backend in (tested := backends()):
-        counts = fuzz(itertools.count(), 60 / len(tested), [backend], reduces=False)
+    shares = dict.fromkeys(backends(), 3) | {"export": 1}
+    for backend, share in shares.items():
+        counts = fuzz(itertools.count(), 55 * share / sum(shares.values()), [backend], reduces=False)
         assert counts["differences"] == 0, f"python3 tests/fuzz/fuzz.py --backends {backend} reduces them"
         assert counts["refused"] <= counts["programs"] / 10
         assert counts["failures"] < counts["runs"]
 
 
-def test_a_seed_fixes_the_program_and_its_data():
+def test_a_seed_fixes_the_program_and_its_data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     interpreter = Context("interp")
     for seed in range(6):
         assert str(generate(seed)) == str(generate(seed))

@@ -9,7 +9,8 @@ import os
 import numpy as np
 import pytest
 from case import Case, Run
-from library import Context, first_difference, guarded, instruction_sets
+from data import guarded
+from library import Context, first_difference, instruction_sets
 
 BACKENDS = os.environ.get("ISOBIT_TEST_BACKENDS", "cpu").split(",")
 ON_CPU = [f"cpu/{isa}/{threads}" for isa in instruction_sets() for threads in (1, 2, 7)] if "cpu" in BACKENDS else []

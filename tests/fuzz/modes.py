@@ -1,0 +1,279 @@
+"""Each adds a few nodes to a scene: a mode, or a pattern that the planner looks for."""
+
+from dataclasses import replace
+
+from field_expressions import COMMON_TYPES, SPELLINGS
+from node import FLOAT_TYPES, INTEGER_TYPES, RANGES, ROWS, Field, Kernel, address_type, domain, vector
+
+
+def plain_map(scene):
+    kernel, options = scene.kernel(), []
+    kernel.read_inputs()
+    if not scene.is_repeated and scene.rng.random() < 0.15:
+        kernel.read(kernel.walked, "clamped", f"<~ {kernel.name}.result from {kernel.walked.name}")
+        options.append(domain(kernel.walked.extent, kernel.walked.axes))
+    kernel.compute()
+    outputs = [kernel.output(like=kernel.walked if options else None)]
+    value = kernel.value(outputs[0])
+    if scene.rng.random() < 0.2:
+        outputs.append(kernel.output(name="second"))
+        value = f"{{ result: {value}, second: {kernel.value(outputs[1])} }}"
+    kernel.finish("compute", value, outputs, *options)
+
+
+def chain(scene):
+    how = scene.rng.choice(["clamped", "clamped", "wrapped"])
+    for _ in range(scene.rng.choice([1, 2, 2, 3, 5])):
+        kernel = Kernel(scene, scene.latest_of("main"))
+        if scene.rng.random() < 0.3:
+            kernel.know_position()
+        alike = [field for field in scene.fields if field.extent == kernel.walked.extent]
+        if scene.rng.random() < 0.4:
+            kernel.read(scene.rng.choice(alike), scene.rng.choice([how, how, "own", "clamped"]))
+        port = kernel.read(kernel.walked, how)
+        kernel.plant_failure()
+        if scene.rng.random() < 0.4:
+            repeat(scene, kernel, port)
+        else:
+            output = kernel.output(like=kernel.walked if scene.rng.random() < 0.6 else None)
+            kernel.finish("compute", kernel.value(output), [output])
+
+
+def repeat(scene, kernel, port):
+    rng, options = scene.rng, [scene.times(), f"carry {port} <- result;"]
+    if rng.random() < 0.3:  # two time levels
+        options.append(f"carry {kernel.read(kernel.walked, rng.choice(['own', 'own', 'clamped']))} <- {port};")
+    if rng.random() < 0.25:
+        kernel.know_pass()
+    outputs = [kernel.output(like=kernel.walked)]
+    value = kernel.value(outputs[0])
+    if rng.random() < 0.2:
+        kernel.output(like=replace(kernel.walked, type="Int", storage=""), name="done")
+        value = f"{{ result: {value}, done: {kernel.verdict()} }}"
+        options.append(f"until = value(done, {rng.choice(ROWS)});")
+    kernel.finish("compute", value, outputs, *options)
+
+
+def product(scene):
+    kernel = scene.kernel()
+    left, right = (scene.new_input(extent, ["Float"]) for extent in ("rows", "target"))
+    row, column = ("element() / n", "element() % n") if kernel.walked.axes == 1 else ("icoord().y", "icoord().x")
+    across = vector([f"index() * n + {column}"] if right.axes == 1 else [column, "index()", "0"][: right.axes])
+    term = f"at({kernel.wire(left)}, {row} * 3 + index()) * at({kernel.wire(right)}, {across})"
+    kernel.read(kernel.walked, "own")
+    kernel.bind(f"(loop n % 5 + 1 with total = 0.0 {{ total + {term} }})", "Float")
+    kernel.plant_failure()
+    output = kernel.output(["Float", "Vec2"])
+    kernel.finish("compute", kernel.value(output), [output])
+
+
+def reduce(scene):
+    kernel = scene.kernel()
+    port = kernel.read_inputs()
+    kernel.compute()
+    output = kernel.output(extent="one")
+    merging = replace(kernel.scope, leaves={}).binding("a", output.type).binding("b", output.type)
+    merges = [f"${output.type}", "(if $Bool { a } else { b })"]
+    if output.type in FLOAT_TYPES + INTEGER_TYPES and output.type != "Ints":
+        merges += ["a + b", "a + b", "a - b", "max(a, b)", f"min(a, b) + ${output.type}"]
+    merge = f"merge(a, b) {{ {merging.fill(scene.rng.choice(merges), kernel.depth)} }}"
+    kernel.finish(f"compute over {port}", kernel.value(output), [output], merge)
+
+
+def scan(scene):
+    kernel = scene.kernel(only_rows=True)
+    output = kernel.output()
+    outputs, start = [output], kernel.scope.expression(output.type, 1)
+    port = kernel.read_inputs()
+    kernel.bind("carried", output.type)
+    kernel.bind("index()", "Int")
+    if scene.rng.random() < 0.5:
+        memory = scene.new_start("target", COMMON_TYPES)
+        kernel.items.append(f"memory ram: {memory.port} <- {memory.name};")
+        kernel.read_anywhere("ram", memory)
+        put = f"put(ram, {vector(['$Small', '$Tiny', '$Tiny'][: memory.axes])}, {kernel.value(memory)})"
+        kernel.statements.append(kernel.scope.fill(f"if $Bool {{ {put}; }}", 1))
+        outputs.insert(0, replace(memory, name=f"{kernel.name}.ram"))
+    kernel.compute()
+    kernel.finish(f"scan over {port} with carried = {start}", kernel.value(output), outputs)
+
+
+def lines(scene):
+    kernel = scene.kernel()
+    if kernel.walked.axes == 1:
+        return sort(scene)
+    output, axis = kernel.output(), scene.rng.choice("xyz"[: kernel.walked.axes])
+    start, port = kernel.scope.expression(output.type, 1), kernel.read_inputs()
+    kernel.bind("index()", "Int")
+    kernel.bind("carried", output.type)
+    kernel.compute()
+    kernel.finish(f"scan over {port} along {axis} with carried = {start}", kernel.value(output), [output])
+
+
+def rank(scene):
+    kernel = scene.kernel(only_rows=True)
+    port = kernel.read_inputs()
+    kernel.compute()
+    output = kernel.output(like=Field("", "Int", "", kernel.walked.extent, 1))
+    key = replace(output, type=scene.rng.choice(["Int", "Int", "Long", "Float", "Double"]))
+    kernel.finish(f"rank over {port}", kernel.value(key), [output])
+    return kernel.walked, output
+
+
+def sort(scene):
+    walked, ranks = rank(scene)
+    for _ in range(scene.rng.choice([1, 1, 2])):
+        kernel = Kernel(scene, walked)
+        port, place = kernel.read(walked, "own"), f"sample({kernel.wire(ranks)})"
+        kernel.plant_failure()
+        address = scene.rng.choice([place, place, place, f"count({port}) - 1 - {place}", f"{place} / n"])
+        how = "sum" if walked.type in FLOAT_TYPES and scene.rng.random() < 0.3 else "last"
+        target = walked if scene.rng.random() < 0.4 else scene.new_start(walked.extent, [walked.type])
+        finish_scatter(scene, kernel, port, target, how, address)
+
+
+def small_integers(scene):
+    """Small integers alone, which may be computed in narrow lanes."""
+    source = scene.new_input(
+        "main", ["Int", "Int", "IVec3", "IVec4"], scene.rng.choice(["u8", "u8", "i8", "i16", "u16"])
+    )
+    for _ in range(scene.rng.randint(1, 2)):
+        kernel = Kernel(scene, source)
+        kernel.read(source, scene.rng.choice(["own", "clamped", "wrapped"]))
+        known = [leaf for leaf in kernel.scope.leaves["Int"] if leaf.startswith("v")]
+        kernel.scope = kernel.scope.knowing(*((leaf, "Byte") for leaf in known))
+        source = kernel.output(like=replace(source, type="Int", storage=scene.rng.choice(["", *RANGES])))
+        low, high = RANGES.get(source.storage, (-200, 40000))
+        value = scene.rng.choice([f"clamp($Byte, {low}, {high})", f"$Byte & {high}", f"$Byte & {high}", "$Byte"])
+        kernel.finish("compute", kernel.scope.fill(value, scene.rng.choice([2, 3])), [source])
+
+
+def prefix(scene):
+    kernel, how = scene.kernel(only_rows=True), scene.rng.choice(["sum", "sum", "min", "max"])
+    port = kernel.read_inputs()
+    kernel.compute()
+    output = kernel.output(INTEGER_TYPES + ([] if how == "sum" else FLOAT_TYPES + ["Hit"]))
+    is_tame = how == "sum" and output.type == "Int" and scene.rng.random() < 0.7
+    value = kernel.scope.expression("Small", kernel.depth) if is_tame else kernel.value(output)
+    kernel.finish(f"prefix over {port} with {how}", value, [output])
+
+
+def finish_scatter(scene, kernel, port, target, how, address):
+    output, pair = kernel.output(like=target), f"Pair{next(scene.names)}"
+    members = f"to: {address_type(target.axes)}; value: {SPELLINGS.get(target.type, target.type)};"
+    kernel.items.append(f"struct {pair} {{ {members} }}")
+
+    def make_pair():
+        return f"{pair} {{ to: {kernel.scope.fill(address, 1)}, value: {kernel.value(target)} }}"
+
+    if (how in ("min", "max") or how == "sum" and target.type in INTEGER_TYPES) and scene.rng.random() < 0.35:
+        forms = [
+            "emit(PAIR);",
+            "if $Bool { emit(PAIR); }",
+            "let unused = loop $Tiny with same = 0 { emit(PAIR); same };",
+        ]
+        kernel.statements.append(kernel.scope.fill(scene.rng.choice(forms), 1).replace("PAIR", make_pair()))
+    if scene.rng.random() < 0.25:
+        kernel.statements.append(kernel.scope.fill("if $Bool { PAIR }", 1).replace("PAIR", make_pair()))
+    kernel.finish(f"scatter over {port} into {kernel.wire(target)} with {how}", make_pair(), [output])
+
+
+def scatter(scene):
+    kernel, how = scene.kernel(), scene.rng.choice(["sum", "sum", "min", "max", "last"])
+    port = kernel.read_inputs()
+    kernel.compute()
+    types = COMMON_TYPES if how == "last" else FLOAT_TYPES + INTEGER_TYPES + ["Float", "Float", "Hit", "Floats"]
+    target = scene.new_start(scene.rng.choice(["target", "target", "main"]), types)
+    across = [
+        "$Place",
+        "$Small",
+        "$Tiny",
+        "$Int",
+        "element()",
+        "element() / 3",
+        "urem(mul_wrap(element(), 40503), 70001)",
+    ]
+    down = scene.rng.choice(["$Tiny", "$Small", "element() % 251"])
+    finish_scatter(scene, kernel, port, target, how, vector([scene.rng.choice(across), down, "$Tiny"][: target.axes]))
+
+
+def compaction(scene):
+    ranker = scene.kernel(only_rows=True)
+    packer, walked = Kernel(scene, ranker.walked), ranker.walked
+    condition = replace(ranker.scope, leaves={}).binding("own", walked.type).knowing(("element()", "Int"))
+    condition = scene.rng.choice(["", "", "!"]) + condition.fill(
+        scene.rng.choice(["$Bool", "(($Int ^ element()) % 3 > 0)"]), 2
+    )
+    ports = [kernel.wire(walked) for kernel in (ranker, packer)]
+    for kernel, port in zip((ranker, packer), ports, strict=True):
+        kernel.statements.append(f"let own = sample({port}); let keep = {condition};")
+        kernel.plant_failure()
+    ranks = ranker.output(like=Field("", "Int", "", walked.extent, 1))
+    ranker.finish(f"prefix over {ports[0]} with sum", "int(keep)", [ranks])
+    packer.bind("own", walked.type)
+    rank = (
+        packer.bind(f"sample({packer.wire(ranks)})", "Int")
+        if scene.rng.random() < 0.3
+        else f"sample({packer.wire(ranks)})"
+    )
+    target = scene.new_start(scene.rng.choice([walked.extent, "rows"]), [walked.type])
+    address = f"if keep {{ {rank} - {scene.rng.choice([1, 1, 1, 0, 3])} }} else {{ -1 }}"
+    if scene.rng.random() < 0.3:
+        address = f"if !keep {{ -7 }} else {{ {rank} - 1 }}"
+    finish_scatter(scene, packer, ports[1], target, "last", address)
+
+
+def group(scene):
+    kernel = scene.kernel()
+    size = scene.rng.choice([1, 2, 3, 4, 7, 8, 16, 24, 32, 33, 64, 100, 256, 1024])
+    kernel.scope = kernel.scope.knowing(("lane()", "Int"), ("lane()", "Small"), ("lane()", "Place"))
+    kernel.read_inputs()
+    output = kernel.output()
+    if not scene.is_large and scene.rng.random() < 0.2:
+        statement, kernel.scope = kernel.scope.table()
+        kernel.statements.append(statement)
+    lanes = [
+        "lane() ^ 1",
+        "lane() ^ 4",
+        "lane() ^ 16",
+        "lane() ^ n",
+        "lane() + $Offset",
+        "$Offset",
+        "$Place",
+        "$Int",
+        "-1 - lane()",
+    ]
+    forms = [
+        "exchange($T, LANE)",
+        "exchange($T, LANE)",
+        "(if on { exchange($T, LANE) } else { $T })",
+        "(loop n % 4 with held = $T { pick($Bool, exchange(held, LANE), $T) })",
+        "(loop 2000000000 with held = $T until index() > n % 3 { pick($Bool, exchange(held, LANE), $T) })",
+        "(loop n % 5 with held = $T { if index() == k { break exchange(held, LANE); } exchange($T, LANE) })",
+        "(loop 3 with held = $T { pick($Bool, exchange(held, lane() ^ (1 << index())), held) })",
+    ]
+    for _ in range(scene.rng.randint(1, 3)):
+        type = scene.rng.choice([output.type, scene.rng.choice(COMMON_TYPES)])
+        form = scene.rng.choice(forms).replace("$T", f"${type}").replace("LANE", scene.rng.choice(lanes))
+        kernel.bind(kernel.scope.fill(form, 1), type)
+        kernel.plant_failure()
+    kernel.finish(f"group {size}", kernel.value(output), [output])
+
+
+def weights(scene):
+    """How often each is chosen."""
+    return {
+        plain_map: 6,
+        chain: 12 if scene.is_large else 5,
+        product: 1,
+        reduce: 2,
+        scan: 1.5,
+        prefix: 1.5,
+        scatter: 3,
+        compaction: 1.5,
+        group: 2,
+        lines: 2,
+        rank: 0.5,
+        sort: 0.5,
+        small_integers: 3,
+    }
