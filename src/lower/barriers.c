@@ -5,7 +5,7 @@
 #include "lower/variant.h"
 #include "passes/rewrite.h"
 
-enum { DEEPEST_RECOMPUTED = 5, DEAREST_RECOMPUTED = 5 };
+enum { DEEPEST_RECOMPUTED = 5, DEAREST_RECOMPUTED = 5, DEEPEST_ADDRESS = 48 };
 
 typedef struct {
     ir_region each;
@@ -25,6 +25,7 @@ typedef struct {
     stretch *open;
     lifetime *lives;       // by id
     uint32_t *store_count; // per array
+    uint32_t *lane_depths; // by id: of an integer that depends on nothing but the lane; else 0
     ir_block *prologue;
 } splitter;
 
@@ -75,13 +76,13 @@ static bool is_recomputed(const splitter *self, const ir_value *value, int depth
     return true;
 }
 
-// Makes the value valid in the open stretch.
-static ir_value *bring(rewriter *r, const ir_value *value) {
+// Makes the value valid in the open stretch. An address that stays in sight can become shuffles instead of a gather.
+static ir_value *bring_for(rewriter *r, const ir_value *value, bool is_address) {
     splitter *self = r->context;
     lifetime *life = &self->lives[value->id];
     if (life->holder && life->holder != self->open) {
-        if (is_recomputed(self, value, 0)) {
-            for (size_t i = 0; i < value->operand_count; i++) bring(r, value->operands[i]);
+        if ((is_address && self->lane_depths[value->id]) || is_recomputed(self, value, 0)) {
+            for (size_t i = 0; i < value->operand_count; i++) bring_for(r, value->operands[i], is_address);
             rewrite_copy(r, value);
         } else {
             rewrite_set(r, value, ir_load(r->b, keep(r, value), self->open->lane, 0));
@@ -91,8 +92,10 @@ static ir_value *bring(rewriter *r, const ir_value *value) {
     return rewrite_get(r, value);
 }
 
+static ir_value *bring(rewriter *r, const ir_value *value) { return bring_for(r, value, false); }
+
 static bool bring_operands(const ir_value *op, void *context) {
-    for (size_t i = 0; i < op->operand_count; i++) bring(context, op->operands[i]);
+    for (size_t i = 0; i < op->operand_count; i++) bring_for(context, op->operands[i], op->op == IR_LOAD);
     for (size_t i = 0; i < 2 && op->blocks[i]; i++)
         VEC_EACH (yielded, op->blocks[i]->yields) bring(context, *yielded);
     return false;
@@ -233,15 +236,26 @@ static bool split_op(rewriter *r, const ir_value *op) {
     return true;
 }
 
-static bool count_store(const ir_value *op, void *context) {
-    if (ir_has_array(op->op) && op->op != IR_LOAD) ((splitter *)context)->store_count[op->array->id]++;
+static bool survey_op(const ir_value *op, void *context) {
+    splitter *self = context;
+    if (ir_has_array(op->op) && op->op != IR_LOAD) self->store_count[op->array->id]++;
+    if (op->op == IR_FOREACH) self->lane_depths[op->blocks[0]->args.items[0]->id] = 1;
+    if (!ir_is_pure(op->op) || ir_is_float(op->type)) return false;
+    uint32_t depth = 0;
+    for (size_t i = 0; i < op->operand_count; i++) {
+        uint32_t own = ir_is_const(op->operands[i]) ? 1 : self->lane_depths[op->operands[i]->id];
+        if (!own || own == DEEPEST_ADDRESS) return false;
+        depth = MAX(depth, own);
+    }
+    self->lane_depths[op->id] = depth + 1;
     return false;
 }
 
 ir_function *lower_split_at_barriers(arena *memory, const ir_function *code) {
     splitter self = {.lives = NEW_ARRAY(memory, lifetime, code->value_count),
+                     .lane_depths = NEW_ARRAY(memory, uint32_t, code->value_count),
                      .store_count = NEW_ARRAY(memory, uint32_t, code->arrays.count)};
-    ir_any(&code->body, count_store, &self);
+    ir_any(&code->body, survey_op, &self);
     ir_builder b = ir_builder_new(memory);
     rewriter r = rewrite_begin(&b, code, split_op, &self);
     return rewrite_whole(&r);

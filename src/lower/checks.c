@@ -9,7 +9,7 @@
 typedef struct {
     lower_variant *variant;
     bool guards_accesses; // whose indices are safe only once checked
-    bool has_checks;
+    bool has_checks, on_gpu;
     bool may_leave, leaves;      // a task can end at a failure; it does, in this foreach
     bool in_foreach, may_be_bad; // here, in the order of writing
     ir_value *floor;             // no failure of this task has a lesser key
@@ -95,7 +95,8 @@ static void poll(const checker *self, ir_builder *b, bool has_barriers) {
 static void lower_loop(rewriter *r, const ir_value *op) {
     checker *self = r->context;
     const ir_block *body = op->blocks[0];
-    bool has_barriers = self->in_foreach && (ir_contains(body, IR_BARRIER) || ir_contains(body, IR_SHUFFLE));
+    bool has_barriers =
+        self->in_foreach && (ir_contains(body, IR_BARRIER) || (self->on_gpu && ir_contains(body, IR_SHUFFLE)));
     bool is_brief = op->index || op->part == IR_BOUNDED;
     self->may_be_bad |=
         self->in_foreach && !self->leaves && (has_barriers ? self->has_checks : ir_contains(body, IR_CHECK));
@@ -204,6 +205,7 @@ ir_function *lower_checks(arena *memory, const ir_function *code, ir_mode mode, 
                     .guards_accesses = mode == IR_MODE_GRID,
                     .may_leave = may_leave_at_failure(code, mode, launch, variant->checking),
                     .has_checks = ir_contains(&code->body, IR_CHECK),
+                    .on_gpu = launch->lanes,
                     .floor = ir_i64(&b, LOWER_KEY_NO_ELEMENT)};
     if (variant->checking == LOWER_IN_PLACE && !can_replay(memory, code)) variant->checking = LOWER_EXACT;
     if (!self.has_checks) variant->checking = LOWER_FLAG;

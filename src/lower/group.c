@@ -15,18 +15,45 @@ ir_region lower_begin_groups(lowering *self, ir_value *host_groups, ir_value *ho
     return groups;
 }
 
+bool lower_stays_within(const ir_value *lane, uint32_t group_size, uint32_t span) {
+    if (lane->op == IR_AND && ir_is_int(lane->operands[1], group_size - 1) && !(group_size & (group_size - 1)))
+        lane = lane->operands[0];
+    if (lane->op != IR_XOR) return false;
+    for (size_t i = 0; i < 2; i++)
+        if (lane->operands[i]->op == IR_LANE
+            && interval_within(interval_at_best(lane->operands[!i]), (interval){0, span - 1}))
+            return true;
+    return false;
+}
+
 typedef struct {
+    uint32_t size;
     uint32_t width; // the lanes that run together, of one group or of several small ones
     ir_value *slot, *lane;
     lane_values kept;
 } lanes;
 
+// Without a barrier, stretches run into each other, so their failures could not be told apart.
+static bool stays_in_vector(const lowering *self, const lanes *all, const ir_value *lane) {
+    uint32_t span = self->target->lanes;
+    return !self->planned->is_plain
+           && (span % all->size == 0 || (all->size % span == 0 && lower_stays_within(lane, all->size, span)));
+}
+
 static void exchange(rewriter *r, lowering *self, const lanes *all, const ir_value *op) {
     ir_value **operands = rewrite_operands(r, op);
+    ir_value *other = ir_binary(r->b, IR_ADD, ir_binary(r->b, IR_SUB, all->slot, all->lane), operands[0]);
+    if (stays_in_vector(self, all, op->operands[0])) {
+        ir_value *lane = ir_binary_int(r->b, IR_AND, other, self->target->lanes - 1);
+        for (size_t i = 0; i < op->results.count; i++) {
+            ir_value shape = {.op = IR_SHUFFLE, .type = operands[i + 1]->type};
+            rewrite_set(r, op->results.items[i], ir_emit(r->b, shape, (ir_value *[]){operands[i + 1], lane}, 2));
+        }
+        return;
+    }
     lower_records held = lower_shared_records(self, plan_layout_of(self->memory, op->results), all->width);
     lower_store_all(self, held, all->slot, operands + 1);
     ir_emit(r->b, (ir_value){.op = IR_BARRIER}, NULL, 0);
-    ir_value *other = ir_binary(r->b, IR_ADD, ir_binary(r->b, IR_SUB, all->slot, all->lane), operands[0]);
     rewrite_set_all(r, op->results, lower_load_all(self, held, other).items);
 }
 
@@ -51,13 +78,13 @@ void lower_group(lowering *self, const plan_stage *stage) {
     ir_builder *b = &self->code, *host = &self->host;
     uint32_t size = stage->kernel->group[0];
     // Small groups share a vector, unless their failures must be told apart.
-    lanes all = {.width = self->planned->is_plain || size >= PACKED_LANES ? size : PACKED_LANES / size * size};
+    lanes all = {.size = size,
+                 .width = self->planned->is_plain || size >= PACKED_LANES ? size : PACKED_LANES / size * size};
     ir_value *count = lower_host_count(self, stage->domain), *number;
     ir_value *runs = lower_divide_up(host, count, ir_i64(host, all.width));
     ir_value *share =
         lower_host_share(self, runs, (ir_block_cost(&stage->body->body) + 1) * all.width, ir_i64(host, 1));
-    if (!self->planned->graph->extents.items[stage->domain].small)
-        all.kept = lane_values_keep(self, stage->body, size, all.width);
+    all.kept = lane_values_keep(self, stage->body, size, all.width);
     ir_region groups = lower_begin_groups(self, runs, share, &number);
     ir_value *first = ir_convert(b, IR_I32, ir_binary_int(b, IR_MUL, number, all.width));
 

@@ -29,7 +29,8 @@ static uint32_t cost_of(const keeper *self, const ir_value *op) {
 
 static bool note_wanted(const ir_value *op, void *context) {
     keeper *self = context;
-    for (size_t i = 0; self->found.costs[op->id] == OF_THE_ELEMENT && i < op->operand_count; i++)
+    // The lane of an exchange stays in sight, so that it can become shuffles.
+    for (size_t i = op->op == IR_EXCHANGE; self->found.costs[op->id] == OF_THE_ELEMENT && i < op->operand_count; i++)
         self->is_wanted[op->operands[i]->id] = true;
     return false;
 }

@@ -70,7 +70,7 @@ lower_variant lower_variant_new(arena *memory, const lower_step *step, const low
     code = lower_checks(memory, code, step->kernel->mode, launch, &variant); // while loops are still marked
     code = ir_optimize(memory, code);                                        // makes the flags values
     if (!launch->lanes && ir_contains(&code->body, IR_BARRIER))
-        code = ir_optimize(memory, lower_split_at_barriers(memory, code));
+        code = ir_prune(memory, lower_rearrange(memory, ir_optimize(memory, lower_split_at_barriers(memory, code))));
     if (launch->block.columns) code = ir_optimize(memory, lower_jam(memory, code, launch));
     variant.code = code;
     return variant;

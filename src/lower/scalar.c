@@ -58,7 +58,8 @@ static bool count_moved(const ir_value *op, void *context) {
 static bool moves_long_records(const ir_block *block) { return ir_any(block, count_moved, &(size_t){0}); }
 
 static bool choose_order(rewriter *r, const ir_value *op) {
-    if (op->op != IR_FOREACH || ir_contains(op->blocks[0], IR_BARRIER)) return false;
+    if (op->op != IR_FOREACH || ir_contains(op->blocks[0], IR_BARRIER) || ir_contains(op->blocks[0], IR_SHUFFLE))
+        return false;
     if (!moves_long_records(op->blocks[0]) && !mostly_gathers(r->context, op->blocks[0])) return false;
     ir_value in_order = *op;
     in_order.index = IR_IN_ORDER;

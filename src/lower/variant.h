@@ -11,6 +11,9 @@ ir_function *lower_checks(arena *memory, const ir_function *code, ir_mode mode, 
 // Splits each foreach that holds barriers into one for each stretch between them.
 ir_function *lower_split_at_barriers(arena *memory, const ir_function *code);
 
+// Copies shared arrays into the order in which scattered lanes will load them.
+ir_function *lower_rearrange(arena *memory, const ir_function *code);
+
 // Marks as in order each foreach that vectors would slow down.
 const ir_function *lower_choose_scalar(arena *memory, const ir_function *code);
 

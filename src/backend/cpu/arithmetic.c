@@ -237,7 +237,7 @@ static void emit_parts(const cpu_emitter *e, const ir_value *op, unsigned first,
     }
     cpu_lanes *parts = first ? e->values[op->id].parts : cpu_define_parts(e, op);
     for (unsigned part = first; part < end; part++) {
-        if (cpu_find_pattern(e, op, part, &parts[part])) continue;
+        if (cpu_emit_known(e, op, part, &parts[part]) || cpu_find_pattern(e, op, part, &parts[part])) continue;
         for (size_t i = 0; i < op->operand_count; i++)
             v[i] = stays_scalar(e, op, i) ? cpu_scalar(e, op->operands[i]) : cpu_vector(e, op->operands[i], part);
         parts[part].vector = e->narrow_bits       ? cpu_compute_narrow(e, op, v)

@@ -4,11 +4,12 @@
 #pragma once
 
 #include "analysis/interval.h"
+#include "analysis/lanes.h"
 #include "backend/cpu/call.h"
 
 #include <llvm-c/Core.h>
 
-enum { CPU_MOST_PARTS = 16, CPU_MOST_LANES = 64, CPU_SPILL_SLOTS = 4 };
+enum { CPU_MOST_PARTS = 16, CPU_MOST_LANES = 64, CPU_SPILL_SLOTS = 4, CPU_LARGEST_OFFSET = 1 << 20 };
 
 enum { CPU_WIDEST_SPAN = 16 }; // in vectors: beyond it, shuffling costs more than going lane by lane
 
@@ -64,6 +65,8 @@ typedef struct {
     const struct cpu_cycle *loop, *outer_loop; // the innermost; that around the foreach
     const struct cpu_cycle *agreeing;          // the loop to leave when lanes disagree; see agree.c
     const ir_value *element;                   // the index of the foreach
+    const ir_lanes *known;                     // set while a foreach is written out, with `done` a constant
+    size_t unrolled_ops;
 } cpu_emitter;
 
 // values.c. Types follow their model: a vector if it is one.
@@ -76,7 +79,7 @@ unsigned cpu_element_bits(LLVMValueRef value); // of integers
 LLVMValueRef cpu_i32(const cpu_emitter *e, int64_t number);
 LLVMValueRef cpu_int_like(LLVMValueRef model, int64_t number);
 LLVMValueRef cpu_real_like(LLVMValueRef model, double number);
-const int32_t *cpu_counting(const cpu_emitter *e, int32_t first, int32_t step, size_t count);
+int32_t *cpu_counting(const cpu_emitter *e, int32_t first, int32_t step, size_t count);
 LLVMValueRef cpu_int_vector(const cpu_emitter *e, LLVMTypeRef scalar, const int32_t *numbers, size_t count);
 LLVMValueRef cpu_iota(const cpu_emitter *e, LLVMTypeRef scalar, unsigned count);
 LLVMValueRef cpu_splat(const cpu_emitter *e, LLVMValueRef scalar, unsigned count);
@@ -146,7 +149,8 @@ LLVMValueRef cpu_compute_narrow(const cpu_emitter *e, const ir_value *op, LLVMVa
 
 // pattern.c
 cpu_lanes cpu_consecutive(const cpu_emitter *e, LLVMValueRef base, unsigned part,
-                          uint64_t alignment);                  // from part 0's base
+                          uint64_t alignment);                                          // from part 0's base
+cpu_lanes cpu_with_offsets(const cpu_emitter *e, ir_type type, const int32_t *offsets); // from the base 0
 bool cpu_is_flat(const cpu_emitter *e, const cpu_lanes *lanes); // a pattern with one value in all lanes
 LLVMValueRef cpu_first_lane(const cpu_emitter *e, const cpu_lanes *lanes);
 uint64_t cpu_known_alignment(const ir_value *value);
@@ -155,6 +159,10 @@ interval cpu_offset_range(const cpu_emitter *e, const cpu_lanes *lanes);
 interval cpu_reach_of_parts(const cpu_emitter *e, const cpu_lanes *lanes, unsigned part);
 // Fills in what is known of one part of a pure op. Returns whether that gave it its vector.
 bool cpu_find_pattern(const cpu_emitter *e, const ir_value *op, unsigned part, cpu_lanes *result);
+
+// unroll.c
+bool cpu_unrolls(cpu_emitter *e, const ir_lanes *known, const ir_block *body, unsigned *parts);
+bool cpu_emit_known(const cpu_emitter *e, const ir_value *op, unsigned part, cpu_lanes *result); // if it is
 
 // agree.c
 const bool *cpu_varying_in_agreement(const cpu_emitter *e, const ir_value *loop); // NULL if that would gain nothing

@@ -149,6 +149,17 @@ static void emit_narrow_trips(cpu_emitter *e, progress *run, unsigned bits) {
     e->narrow_bits = 0;
 }
 
+static bool emit_unrolled(cpu_emitter *e, const progress *run) {
+    ir_lanes known = ir_lanes_of(e->memory, run->op);
+    if (!cpu_unrolls(e, &known, run->op->blocks[0], &e->parts)) return false;
+    e->known = &known;
+    for (size_t done = 0; done < known.count; done += (size_t)e->parts * e->lanes)
+        emit_trip(e, run, cpu_int_like(run->count, (int64_t)done), 0, false);
+    e->known = NULL;
+    e->parts = 1;
+    return true;
+}
+
 static void emit_in_vectors(cpu_emitter *e, progress *run) {
     const ir_value *op = run->op;
     bool is_known = LLVMIsConstant(run->count);
@@ -161,6 +172,7 @@ static void emit_in_vectors(cpu_emitter *e, progress *run) {
     e->may_look_ahead = !op->rare;
     e->outer_loop = e->loop;
     e->element = op->blocks[0]->args.items[0];
+    if (!op->rare && !found.has_loop && emit_unrolled(e, run)) return;
     unsigned bits = op->rare ? 32 : cpu_narrowest_bits(e, op->blocks[0]);
     if (bits < 32) {
         emit_narrow_trips(e, run, bits);
@@ -174,7 +186,6 @@ static void emit_in_vectors(cpu_emitter *e, progress *run) {
         e->may_stream = e->may_look_ahead = false;
         emit_vector_trips(e, run, 1, multiple % e->lanes != 0);
     }
-    e->may_stream = false;
 }
 
 void cpu_emit_foreach(cpu_emitter *e, const ir_value *op) {
@@ -191,5 +202,5 @@ void cpu_emit_foreach(cpu_emitter *e, const ir_value *op) {
         if (is_tight) emit_trips(e, &run, UNROLLED_COPIES, false);
         emit_trips(e, &run, 1, false);
     }
-    e->in_vectors = false;
+    e->in_vectors = e->may_stream = false;
 }

@@ -333,6 +333,11 @@ void cpu_emit_loads(cpu_emitter *e, ir_value *const *ops, size_t count) {
         load_scalar(e, first);
         return;
     }
+    if (e->known && ir_lanes_know(e->known, first)) {
+        cpu_lanes *parts = cpu_define_parts(e, first);
+        for (unsigned part = 0; part < e->parts; part++) cpu_emit_known(e, first, part, &parts[part]);
+        return;
+    }
     if (e->values[first->id].is_early) {
         e->values[first->id].is_early = false;
         return;
@@ -346,7 +351,8 @@ void cpu_emit_loads(cpu_emitter *e, ir_value *const *ops, size_t count) {
             is_wanted[(part.offset + ir_storages[part.storage].bytes - 1) / shape.word_bytes] = true;
         e->values[(*sibling)->id].is_early = *sibling != first;
     }
-    LLVMValueRef *words = load_guessing(e, first, is_wanted, shape.words);
+    LLVMValueRef *words = cpu_load_spread(e, first);
+    if (!words) words = load_guessing(e, first, is_wanted, shape.words);
     for (unsigned part = 0; part < e->parts; part++) {
         VEC_EACH (sibling, siblings)
             cpu_set_slot(e, *sibling, part,

@@ -3,7 +3,7 @@
 #include "analysis/affine.h"
 #include "backend/cpu/emit.h"
 
-enum { LARGEST_OFFSET = 1 << 20, LARGEST_NUDGE = 64, MOST_ALIGNMENT = 1 << 30, DEEPEST_ALIGNMENT = 4 };
+enum { LARGEST_NUDGE = 64, MOST_ALIGNMENT = 1 << 30, DEEPEST_ALIGNMENT = 4 };
 
 static const int32_t no_offsets[CPU_MOST_LANES];
 
@@ -33,6 +33,13 @@ static void complete(const cpu_emitter *e, cpu_lanes *lanes) {
 cpu_lanes cpu_consecutive(const cpu_emitter *e, LLVMValueRef base, unsigned part, uint64_t alignment) {
     cpu_lanes lanes = {
         .base = base, .offsets = cpu_counting(e, (int32_t)(part * e->lanes), 1, e->lanes), .alignment = alignment};
+    complete(e, &lanes);
+    return lanes;
+}
+
+cpu_lanes cpu_with_offsets(const cpu_emitter *e, ir_type type, const int32_t *offsets) {
+    cpu_lanes lanes = {
+        .base = LLVMConstNull(cpu_scalar_type(e, type)), .offsets = offsets, .alignment = MOST_ALIGNMENT};
     complete(e, &lanes);
     return lanes;
 }
@@ -67,7 +74,7 @@ static bool set_offsets(const cpu_emitter *e, ir_op op, const int32_t *x, const 
     for (unsigned lane = 0; lane < e->lanes; lane++) {
         ir_scalar right = {.i = y ? y[lane] : each_y};
         int64_t offset = ir_eval(op, IR_I64, IR_I64, (ir_scalar){.i = x[lane]}, right, right).i;
-        if (offset < -LARGEST_OFFSET || offset > LARGEST_OFFSET) return false;
+        if (offset < -CPU_LARGEST_OFFSET || offset > CPU_LARGEST_OFFSET) return false;
         offsets[lane] = (int32_t)offset;
     }
     result->offsets = offsets;
@@ -85,7 +92,8 @@ static bool with_constant(const cpu_emitter *e, const ir_value *op, cpu_lanes x,
         return set_offsets(e, IR_ADD, x.offsets, NULL, y, result);
     case IR_MUL:
         result->alignment = alignment_of(x.alignment * alignment_of((uint64_t)y));
-        return y >= -LARGEST_OFFSET && y <= LARGEST_OFFSET && set_offsets(e, IR_MUL, x.offsets, NULL, y, result);
+        return y >= -CPU_LARGEST_OFFSET && y <= CPU_LARGEST_OFFSET
+               && set_offsets(e, IR_MUL, x.offsets, NULL, y, result);
     case IR_SHL:
         result->alignment = is_short_shift ? alignment_of(x.alignment << y) : 1;
         return is_short_shift && set_offsets(e, IR_SHL, x.offsets, NULL, y, result);

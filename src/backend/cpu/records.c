@@ -121,7 +121,7 @@ bool cpu_find_span(const cpu_emitter *e, const cpu_access *access, cpu_span *spa
     *span = (cpu_span){.first = first, .records = (unsigned)(last - first) + 1};
     if ((uint64_t)span->records * access->words > (uint64_t)CPU_WIDEST_SPAN * e->lanes) return false;
 
-    int32_t *lane_of = (int32_t *)cpu_counting(e, -1, 0, span->records);
+    int32_t *lane_of = cpu_counting(e, -1, 0, span->records);
     unsigned taken = 0;
     for (unsigned lane = 0; lane < e->lanes; lane++) {
         taken += lane_of[offsets[lane] - first] < 0;

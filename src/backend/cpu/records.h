@@ -49,3 +49,6 @@ void cpu_interleave(const cpu_emitter *e, LLVMValueRef *vectors, unsigned words)
 LLVMValueRef cpu_pick_lanes(const cpu_emitter *e, const LLVMValueRef *vectors, unsigned count, const int32_t *sources);
 // Cuts a long vector into those of the usual length.
 LLVMValueRef *cpu_cut(const cpu_emitter *e, LLVMValueRef all, unsigned count);
+
+// spread.c: a word for each part, or NULL unless the load is one that they had better make together.
+LLVMValueRef *cpu_load_spread(cpu_emitter *e, const ir_value *load);

@@ -63,7 +63,7 @@ static bool store_span(const cpu_emitter *e, const ir_array *array, const cpu_ac
     }
     if (span.is_in_order && access->word_bytes >= 4) {
         cpu_interleave(e, words, access->words);
-        picks = (int32_t *)cpu_counting(e, 0, 1, count);
+        picks = cpu_counting(e, 0, 1, count);
     }
     LLVMValueRef all = cpu_shuffle(e, cpu_concatenate(e, words, access->words), NULL, picks, count);
     if (span.is_dense && !access->mask) {

@@ -55,7 +55,7 @@ LLVMValueRef cpu_int_vector(const cpu_emitter *e, LLVMTypeRef scalar, const int3
     return LLVMConstVector(items, (unsigned)count);
 }
 
-const int32_t *cpu_counting(const cpu_emitter *e, int32_t first, int32_t step, size_t count) {
+int32_t *cpu_counting(const cpu_emitter *e, int32_t first, int32_t step, size_t count) {
     int32_t *numbers = NEW_ARRAY(e->memory, int32_t, count);
     for (size_t i = 0; i < count; i++) numbers[i] = first + (int32_t)i * step;
     return numbers;

@@ -66,6 +66,25 @@ static void prefetch(const cpu_emitter *e, const ir_value *op) {
     cpu_prefetch(e, LLVMBuildGEP2(e->b, cpu_int_type(e, 8), buffer_address(e, op->index), &offset, 1, ""), false);
 }
 
+// LLVM turns the lanes that are picked one by one into a permutation, where the target has one.
+static LLVMValueRef shuffle_part(const cpu_emitter *e, LLVMValueRef values, LLVMValueRef sources) {
+    if (LLVMIsConstant(sources)) return LLVMBuildShuffleVector(e->b, values, values, sources, "");
+    LLVMValueRef picked = values;
+    for (unsigned lane = 0; lane < e->lanes; lane++) {
+        LLVMValueRef source = LLVMBuildExtractElement(e->b, sources, cpu_i32(e, lane), "");
+        picked = LLVMBuildInsertElement(e->b, picked, LLVMBuildExtractElement(e->b, values, source, ""),
+                                        cpu_i32(e, lane), "");
+    }
+    return picked;
+}
+
+static void shuffle(const cpu_emitter *e, const ir_value *op) {
+    for (unsigned slot = 0; slot < cpu_slot_count(e, op); slot++) {
+        LLVMValueRef own = cpu_get_slot(e, op, op->operands[0], slot);
+        cpu_set_slot(e, op, slot, cpu_varies(e, op) ? shuffle_part(e, own, cpu_vector(e, op->operands[1], slot)) : own);
+    }
+}
+
 static void emit_op(cpu_emitter *e, ir_value *const *ops, size_t count) {
     const ir_value *op = ops[0];
     LLVMValueRef *scalar = &e->values[op->id].scalar;
@@ -81,6 +100,7 @@ static void emit_op(cpu_emitter *e, ir_value *const *ops, size_t count) {
     case IR_STORE: cpu_emit_store(e, op); break;
     case IR_ATOMIC:
     case IR_ACCUMULATE: cpu_emit_update(e, op); break;
+    case IR_SHUFFLE: shuffle(e, op); break;
     case IR_PREFETCH: prefetch(e, op); break;
     case IR_FAIL: cpu_emit_fail(e, op); break;
     case IR_WAIT_TURN: cpu_call_back(e, offsetof(cpu_call, wait_turn), &e->task, 1); break;

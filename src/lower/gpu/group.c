@@ -18,18 +18,6 @@ typedef struct {
     const ir_block *latest; // of the last exchange through memory
 } groups;
 
-// Whether the value is the lane with only the bits below the 32nd changed.
-static bool stays_in_subgroup(const groups *self, const ir_value *lane) {
-    if (lane->op == IR_AND && ir_is_int(lane->operands[1], self->size - 1) && !(self->size & (self->size - 1)))
-        lane = lane->operands[0];
-    if (lane->op != IR_XOR) return false;
-    for (size_t i = 0; i < 2; i++)
-        if (lane->operands[i]->op == IR_LANE
-            && interval_within(interval_at_best(lane->operands[!i]), (interval){0, TEAM_SUBGROUP - 1}))
-            return true;
-    return false;
-}
-
 static void shuffle(rewriter *r, const groups *self, const ir_value *op) {
     ir_builder *b = r->b;
     ir_value **operands = rewrite_operands(r, op);
@@ -79,7 +67,8 @@ static void pass_through_memory(rewriter *r, groups *self, const ir_value *op) {
 static bool lower_group_op(rewriter *r, const ir_value *op) {
     groups *self = ((const lower_place *)r->context)->context;
     if (op->op != IR_EXCHANGE) return op->op == IR_LANE && rewrite_set(r, op, self->lane);
-    if (self->has_subgroups && (self->size <= TEAM_SUBGROUP || stays_in_subgroup(self, op->operands[0])))
+    if (self->has_subgroups
+        && (self->size <= TEAM_SUBGROUP || lower_stays_within(op->operands[0], self->size, TEAM_SUBGROUP)))
         shuffle(r, self, op);
     else
         pass_through_memory(r, self, op);
