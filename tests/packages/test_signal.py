@@ -43,12 +43,19 @@ def fft():
     )
 
 
-@pytest.mark.parametrize("order", [*range(17), 20])
+@pytest.mark.parametrize("order", [*range(18), 20])
 @pytest.mark.parametrize("inverse", [False, True])
 def test_fft_of_each_size(fft, random, order, inverse):
     x = noise(random, 37 if order < 12 else 1, 1 << order, 2)
     y = fft.run(x=x.reshape(-1, 2), n=1 << order, apart=1, back=inverse)["y"]
     assert_as_accurate(as_complex(y), scipy.fft.ifft if inverse else scipy.fft.fft, as_complex(x))
+
+
+@pytest.mark.parametrize("points", [1, 32, 1024, 4096])
+def test_fft_of_a_constant_size_has_the_interpreters_bits(place, random, points):
+    x = noise(random, 3, points, 2)
+    y = place("signal/fft.esn", f"points = {points};", source=("Rows<Vec2>", x.reshape(-1, 2)))
+    assert_as_accurate(as_complex(y), scipy.fft.fft, as_complex(x))
 
 
 def test_the_largest_fft(fft, random):
