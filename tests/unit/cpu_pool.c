@@ -1,5 +1,5 @@
 // The worker threads.
-#include "backend/cpu/pool.h"
+#include "backend/pool.h"
 #include "base/arena.h"
 #include "sanitizers.h"
 

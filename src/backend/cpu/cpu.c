@@ -1,6 +1,6 @@
 // cpu.c: the CPU back end: compiles a launch through the vectoriser, and deals its tasks out to the thread pool.
 #include "backend/cpu/call.h"
-#include "backend/cpu/pool.h"
+#include "backend/pool.h"
 
 #include <sched.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 // pool.c: each worker thread watches a seat of its own. A run offers the seats, works, withdraws the offers that are
 // still open and waits for those that were taken, so it never waits for a thread that has not begun.
-#include "backend/cpu/pool.h"
+#include "backend/pool.h"
 
 #include "base/arena.h"
 #include "base/float_mode.h"

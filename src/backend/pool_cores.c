@@ -1,5 +1,5 @@
 // pool_cores.c: how many cores this process may use: its affinity, within the CPU quota of each cgroup above it.
-#include "backend/cpu/pool.h"
+#include "backend/pool.h"
 
 #include "base/arena.h"
 
