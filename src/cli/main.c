@@ -13,7 +13,7 @@ static const cli_command commands[] = {
     {"run", "FILE", "evaluate a scene (.esn), or run a script's main (.ssp)", PATHS_ONE, OPTIONS_RUN, command_run},
     {"check", "FILE...", "compile only, and report every error", PATHS_MANY, OPTIONS_BACKEND, command_check},
     {"test", "PATH...", "run scripts' tests and check files that carry expectations; folders are searched", PATHS_MANY,
-     OPTIONS_BACKEND, command_test},
+     OPTIONS_BACKEND | OPTIONS_TEST, command_test},
     {"bench", "FILE", "as run, timed: the median frame, and a row per launch", PATHS_ONE, OPTIONS_RUN | OPTIONS_JSON,
      command_bench},
     {"explain", "FILE", "as run, showing the plan: launches, what was fused, bytes kept, checks left", PATHS_ONE,
@@ -67,7 +67,7 @@ static int run_command(const cli_command *command, char *const *words) {
     return status;
 }
 
-static int dispatch(char *const *words) {
+int command_dispatch(char *const *words) {
     const char *first = words[0];
     if (!first) {
         print_overview(stderr);
@@ -97,6 +97,6 @@ int main(int count, char **arguments) {
     occupy_standard_descriptors();
     interrupt_install();
     atexit(output_file_remove_unfinished);
-    int status = dispatch(arguments + (count > 0));
+    int status = command_dispatch(arguments + (count > 0));
     return report_flush() ? status : EXIT_FAILURE;
 }

@@ -141,6 +141,8 @@ static const option table[] = {
     {"--load-state", OPTIONS_SCENE, "resume a saved run", VALUE("FILE", "a file", set_load_state)},
     {"--save-state", OPTIONS_SCENE, "save the state after the last frame", VALUE("FILE", "a file", set_save_state)},
     {"--json", OPTIONS_JSON, "give bench's figures as JSON", FLAG(json)},
+    {"--one-process", OPTIONS_TEST, "run test's checks in this process, so that a GPU starts only once",
+     FLAG(one_process)},
     {"--emit", OPTIONS_EMIT, "metal, opencl, spirv, ptx or cuda",
      VALUE("FORMAT", "metal, opencl, spirv, ptx or cuda", set_emit)},
     {"-o", OPTIONS_CODE, "where the code goes (standard output); export-c writes FILE.h and FILE.c",

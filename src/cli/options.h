@@ -32,7 +32,7 @@ typedef struct {
     float window[2];
     const char *save_state, *load_state;
     const char *emit, *code_path;
-    bool digest, realtime, json, help;
+    bool digest, realtime, json, one_process, help;
 } cli_options;
 
 // The sets of options that a command may take.
@@ -46,6 +46,7 @@ enum {
     OPTIONS_EMIT = 1 << 6,
     OPTIONS_CODE = 1 << 7,
     OPTIONS_WRITE = 1 << 8, // not for a script
+    OPTIONS_TEST = 1 << 9,
     OPTIONS_RUN = OPTIONS_WRITE | OPTIONS_BACKEND | OPTIONS_PARAM | OPTIONS_FRAMES | OPTIONS_SCENE | OPTIONS_REALTIME,
 };
 

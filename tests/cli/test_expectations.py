@@ -31,9 +31,10 @@ def write(files):
         "\nnode { // error: E_SYNTAX\n",
     ],
 )
-def test_expectations_that_hold(isobit, text):
+@pytest.mark.parametrize("options", [[], ["--one-process"]])
+def test_expectations_that_hold(isobit, text, options):
     write({"some folder/-a.esn": text})
-    assert isobit("test", "some folder/-a.esn").stdout == "1 passed, 0 failed\n"
+    assert isobit("test", *options, "some folder/-a.esn").stdout == "1 passed, 0 failed\n"
 
 
 @pytest.mark.parametrize(
@@ -55,9 +56,10 @@ def test_expectations_that_hold(isobit, text):
     ],
     ids=range(13),
 )
-def test_expectations_that_do_not(isobit, text, reason):
+@pytest.mark.parametrize("options", [[], ["--one-process"]])
+def test_expectations_that_do_not(isobit, text, reason, options):
     write({"a.esn": text})
-    report = isobit("test", "a.esn", status=1).stdout
+    report = isobit("test", *options, "a.esn", status=1).stdout
     assert report.startswith("FAIL  a.esn:") and reason in report and report.endswith("\n0 passed, 1 failed\n")
 
 

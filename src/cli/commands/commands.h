@@ -13,3 +13,6 @@ bool command_gpu(const cli_options *options);
 bool command_export_c(const cli_options *options);
 bool command_play(const cli_options *options);
 bool command_devices(const cli_options *options);
+
+// Runs the command that the first word names, and gives its exit status. `words` end with NULL.
+int command_dispatch(char *const *words);

@@ -119,6 +119,7 @@ static void test_file(suite *self, const char *path) {
 
 bool command_test(const cli_options *options) {
     suite self = {.options = options};
+    if (options->one_process) progress_forgo(); // it would mix with what the checks print
     for (size_t i = 0; i < options->path_count; i++) collect_files(&self, options->paths[i]);
     for (size_t i = 0; i < self.file_count; i++) {
         progress_show("file", (int64_t)i, (int64_t)self.file_count);

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -36,10 +37,33 @@ static bool run_to_end(const char *folder, const char *const *arguments, FILE *o
     return ended;
 }
 
-bool child_run(const char *folder, const char *const *arguments, child_outcome *out) {
+static bool move_to(const char *folder, int output, int errors) {
+    fflush(stdout);
+    return dup2(output, STDOUT_FILENO) >= 0 && dup2(errors, STDERR_FILENO) >= 0 && chdir(folder) == 0;
+}
+
+static bool run_in_place(const char *folder, const char *const *arguments, child_main *run, FILE *output, FILE *errors,
+                         int *status) {
+    char *home = getcwd(NULL, 0);
+    int own_output = dup(STDOUT_FILENO), own_errors = dup(STDERR_FILENO);
+    bool ok = home && own_output >= 0 && own_errors >= 0;
+    if (ok) {
+        ok = move_to(folder, fileno(output), fileno(errors));
+        if (ok) *status = W_EXITCODE(run((char *const *)arguments + 1), 0);
+        ok &= move_to(home, own_output, own_errors);
+    }
+    if (own_output >= 0) close(own_output);
+    if (own_errors >= 0) close(own_errors);
+    free(home);
+    return ok;
+}
+
+bool child_run(const char *folder, const char *const *arguments, child_main *in_place, child_outcome *out) {
     *out = (child_outcome){0};
     FILE *output = stream_scratch(), *errors = stream_scratch();
-    if (output && errors && run_to_end(folder, arguments, output, errors, &out->status)) {
+    if (output && errors
+        && (in_place ? run_in_place(folder, arguments, in_place, output, errors, &out->status)
+                     : run_to_end(folder, arguments, output, errors, &out->status))) {
         out->output = stream_read_text(output);
         out->errors = stream_read_text(errors);
     }

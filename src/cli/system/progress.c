@@ -76,6 +76,8 @@ static void set_wanted(bool wanted) {
     pthread_mutex_unlock(&line.lock);
 }
 
+void progress_forgo(void) { line.started = true; }
+
 void progress_hide(void) { set_wanted(false); }
 
 void progress_restore(void) { set_wanted(true); }

@@ -10,3 +10,4 @@ void progress_show(const char *unit, int64_t done, int64_t total);
 void progress_hide(void);
 // Brings back what progress_hide() took away.
 void progress_restore(void);
+void progress_forgo(void); // before the first progress_show(): nothing is ever drawn

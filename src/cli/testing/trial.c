@@ -1,6 +1,7 @@
 // trial.c: runs the command that an expectation describes, and judges what it did.
 #include "cli/testing/trial.h"
 
+#include "cli/commands/commands.h"
 #include "cli/system/child.h"
 #include "cli/system/memory.h"
 #include "cli/system/stream.h"
@@ -117,8 +118,9 @@ char *trial_run(const char *path, const expectation *check, const cli_options *o
     char *folder = path_folder(path);
     const char **words = command_line(path, check, backend, threads);
     child_outcome child;
-    char *fault = child_run(folder, words, &child) ? judge(check, &child)
-                                                   : memory_format("cannot run isobit: %s", strerror(errno));
+    char *fault = child_run(folder, words, options->one_process ? command_dispatch : NULL, &child)
+                      ? judge(check, &child)
+                      : memory_format("cannot run isobit: %s", strerror(errno));
     free(child.output);
     free(child.errors);
     free(words);
