@@ -1,9 +1,11 @@
 """Every language feature in every form of execution gives the interpreter's bits and failures on every back end.
 
-It needs only the command line (ISOBIT), NumPy and pytest. ISOBIT_TEST_BACKENDS=cuda,opencl chooses the back ends.
+It needs only the command line (ISOBIT), NumPy and pytest. ISOBIT_TEST_BACKENDS=cuda,opencl chooses the back ends,
+and ISOBIT_TEST_SHARD=3/8 the third of eight parts, which share no run.
 """
 
 import functools
+import os
 import re
 from dataclasses import dataclass
 
@@ -22,11 +24,13 @@ def allows(form, feature):
 
 
 def cells(wanted):
+    shard, shards = map(int, os.environ.get("ISOBIT_TEST_SHARD", "1/1").split("/"))
+    batches = list(dict.fromkeys(batch for batch, _ in ROWS))
     return [
         pytest.param(batch, each, form, id=f"{each.name}-{form}")
         for batch, each in ROWS
         for form in FORMS
-        if wanted(form, each)
+        if wanted(form, each) and (batches.index(batch) + FORMS.index(form)) % shards == shard - 1
     ]
 
 
