@@ -81,6 +81,8 @@ def measure(hosts: list[Host], setting: Setting, options: argparse.Namespace) ->
     for host in present:
         if host.peer == FLOOR and options.rounds:
             run["machine"] = host.ask("rates").get("rates", {})
+    if suite.first_result and options.rounds and SUBJECT in run["versions"]:
+        run["first"] = cold.first_results(options.only, options.sizes, setting)
     return run
 
 

@@ -87,4 +87,5 @@ SUITE: Suite = Suite(
     verdict=verdict,
     read=read,
     processor=inputs.device_name,
+    first_result=0.15,
 )

@@ -1,20 +1,21 @@
 """Times cold starts: from the start of a process to its first small frame, with an empty disk cache and a full one."""
 
+import contextlib
 import dataclasses
 import os
 import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from harness.frames import Inputs
 from harness.host import Host, Setting
-from harness.results import ColdStart
-from harness.suite import SMALL
+from harness.results import ColdStart, Result
+from harness.suite import SMALL, SUBJECT
 
 COMMAND = "command line"
 # The command line's targets, in seconds with an empty cache and with a full one.
@@ -81,3 +82,15 @@ def peer_start(peer: str, name: str, setting: Setting) -> ColdStart:
         return seconds
 
     return empty_then_cached(start, 1)
+
+
+def first_results(names: Sequence[str], sizes: Sequence[str], setting: Setting) -> dict[str, dict[str, Result]]:
+    """In one new process. What only its very first result costs, such as loading the compiler, is added to each."""
+    with contextlib.closing(Host(SUBJECT, setting)) as host:
+        first, again = (host.ask("time_first", names[0], SMALL).get("seconds", 0) for _ in range(2))
+
+        def timed(name: str, size: str) -> Result:
+            result: Result = host.ask("time_first", name, size)
+            return {"seconds": result["seconds"] + max(0, first - again)} if "seconds" in result else result
+
+        return {name: {size: timed(name, size) for size in sizes} for name in names}

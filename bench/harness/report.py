@@ -93,6 +93,18 @@ def cold_table(run: Run) -> str:
     return table(title, ["", *peers, cold.COMMAND, "its target"], lines)
 
 
+def first_table(run: Run, suite: Suite) -> str:
+    target, rows = suite.first_result or 0, run.get("first", {})
+    sizes = list(next(iter(rows.values()), []))
+
+    def cell(result: Result) -> str:
+        return "missed " * (result.get("seconds", 0) > target) + time_cell(result, 1e3)
+
+    title = "Milliseconds to isobit's first result with an empty cache, once the device has started:"
+    lines = [[name, *map(cell, results.values()), f"{target * 1e3:g}"] for name, results in rows.items()]
+    return table(title, ["", *(suite.sizes[size] for size in sizes), "target"], lines)
+
+
 def omissions(run: Run) -> list[str]:
     lines = [f"{peer} did not run: {reason}" for peer, reason in run["missing"].items()]
     for name, rows in run["workloads"].items():
@@ -111,6 +123,7 @@ def markdown(run: Run) -> str:
         *(times_table(run, suite, size) for size in suite.sizes),
         goals_table(run, suite),
         cold_table(run),
+        first_table(run, suite),
         table("The rates behind the floor:", ["", "measured"], rates),
         bullets([*omissions(run), *faults(run)]),
     ]

@@ -1,6 +1,6 @@
 """The record of one run, as it is written to JSON. Times are in seconds."""
 
-from typing import TypeAlias, TypedDict
+from typing import NotRequired, TypeAlias, TypedDict
 
 from harness.verdict import RIGHT
 
@@ -32,6 +32,7 @@ class Run(TypedDict):
     missing: dict[str, str]  # why the others did not
     workloads: dict[str, dict[str, Row]]  # by program, then by size
     cold: dict[str, dict[str, ColdStart]]  # by program, then by what was started
+    first: NotRequired[dict[str, dict[str, Result]]]  # isobit's first result with an empty cache, by program and size
     machine: dict[str, float]  # the rates behind the floor
 
 
@@ -47,6 +48,12 @@ def faults(run: Run) -> list[str]:
         for name, rows in run["workloads"].items()
         for size, row in rows.items()
         for peer, result in row.items()
+        if fault(result)
+    ]
+    found += [
+        f"{name}, {size} size, first result: {fault(result)}"
+        for name, sizes in run.get("first", {}).items()
+        for size, result in sizes.items()
         if fault(result)
     ]
     return found + [

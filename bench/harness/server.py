@@ -8,6 +8,7 @@ import json
 import os
 import statistics
 import sys
+import tempfile
 import time
 from types import ModuleType
 
@@ -63,6 +64,15 @@ class Server:
         assert self.frame
         self.first = self.frame()
         return {}
+
+    def time_first(self, name: str, size: str) -> Result:
+        """From inputs that are ready to the end of the first frame, with none of isobit's code in its cache."""
+        given = self.suite.inputs(name, size)
+        with tempfile.TemporaryDirectory() as os.environ["ISOBIT_CACHE"]:
+            start = time.perf_counter()
+            frame = getattr(self.module, name)(**given)
+            frame()
+            return {"seconds": time.perf_counter() - start}
 
     def check(self, name: str, size: str) -> Result:
         first, self.first = self.first, None

@@ -67,6 +67,7 @@ class Suite:
     verdict: Callable[[str, str, str, Outputs], str]  # on the first frame, given the peer, the program and the size
     read: Callable[[object], Outputs] = as_outputs  # what a frame returns
     processor: Callable[[], str] = cpu_name
+    first_result: float | None = None  # if set, that is timed with an empty cache, against this many seconds
 
     def inputs(self, name: str, size: str) -> Inputs:
         program = self.programs[name]
