@@ -51,6 +51,11 @@ def export(value: Any) -> object:
     return array
 
 
+def find_exchange(value: Any) -> object:
+    """The capsule of DLPack's C functions for a tensor like PyTorch's, or None. A subclass may export otherwise."""
+    return vars(type(value)).get("__dlpack_c_exchange_api__") if hasattr(value, "requires_grad") else None
+
+
 def to_number(value: Any) -> object:
     """The number in an array without axes, or in one of NumPy's scalars; None for anything else."""
     if getattr(value, "ndim", None) != 0:

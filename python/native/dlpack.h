@@ -1,6 +1,8 @@
 // dlpack.h: DLPack 1.0, whichever version the system has.
 #pragma once
 
+#include "errors.h"
+
 #include <dlpack/dlpack.h>
 
 #ifndef DLPACK_MAJOR_VERSION // what version 1.0 adds to the header of Debian 12 and Ubuntu 24.04
@@ -15,3 +17,15 @@ struct DLManagedTensorVersioned {
     DLTensor dl_tensor;
 };
 #endif
+
+// DLPackExchangeAPI of version 1.3, which a type offers as __dlpack_c_exchange_api__. Each function returns 0, or -1
+// with an exception.
+typedef struct {
+    uint32_t major, minor;
+    void *earlier, *allocate;
+    int (*export)(void *object, struct DLManagedTensorVersioned **tensor); // orders no stream
+    void *import, *describe;
+    int (*find_stream)(DLDeviceType device_type, int32_t device_id, void **stream);
+} dlpack_exchange;
+
+void dlpack_destroy_capsule(PyObject *capsule); // and its tensor, unless a consumer has taken that

@@ -41,13 +41,6 @@ static void free_tensor(tensor *self) {
 static void delete_legacy(DLManagedTensor *managed) { free_tensor(managed->manager_ctx); }
 static void delete_versioned(struct DLManagedTensorVersioned *managed) { free_tensor(managed->manager_ctx); }
 
-// A consumer renames the capsule, and then the tensor is its own.
-static void destroy_capsule(PyObject *capsule) {
-    if (PyCapsule_IsValid(capsule, "dltensor")) delete_legacy(PyCapsule_GetPointer(capsule, "dltensor"));
-    if (PyCapsule_IsValid(capsule, "dltensor_versioned"))
-        delete_versioned(PyCapsule_GetPointer(capsule, "dltensor_versioned"));
-}
-
 static PyObject *make_capsule(field_object *self, PyObject *arguments) {
     PyObject *shape;
     DLDataType type = {.lanes = 1};
@@ -69,8 +62,8 @@ static PyObject *make_capsule(field_object *self, PyObject *arguments) {
                                                         delete_versioned,
                                                         self->is_read_only ? DLPACK_FLAG_BITMASK_READ_ONLY : 0,
                                                         described};
-    PyObject *capsule = is_versioned ? PyCapsule_New(&made->versioned, "dltensor_versioned", destroy_capsule)
-                                     : PyCapsule_New(&made->legacy, "dltensor", destroy_capsule);
+    PyObject *capsule = is_versioned ? PyCapsule_New(&made->versioned, "dltensor_versioned", dlpack_destroy_capsule)
+                                     : PyCapsule_New(&made->legacy, "dltensor", dlpack_destroy_capsule);
     if (!capsule) free_tensor(made);
     return capsule;
 }

@@ -89,21 +89,26 @@ static bool read_holder(view *self) {
                                     : view_read_dlpack(self, self->holder);
 }
 
-static PyObject *export(PyObject *value, isobit_context *context) {
+static PyObject *export_anew(PyObject *value, isobit_context *context) {
     PyObject *holder = support_call("export", "(O)", value);
     if (holder != Py_None) return holder;
     Py_DECREF(holder);
-    // The context's stream keeps in order with the legacy one, where most producers are and need then record no event.
-    enum { LEGACY_STREAM = 1 };
-    if (!isobit_context_stream(context, &(void *){NULL}))
-        return support_call("to_capsule", "(Oi)", value, LEGACY_STREAM);
+    if (!isobit_context_stream(context, &(void *){NULL})) return support_call("to_capsule", "(Oi)", value, VIEW_STREAM);
     errors_raise_failure(context);
     return NULL;
 }
 
+static PyObject *export(view *self, PyObject *value, isobit_context *context) {
+    PyObject *holder = Py_IS_TYPE(value, self->producer) ? view_export_again(self, value) : NULL;
+    if (holder || PyErr_Occurred()) return holder;
+    holder = export_anew(value, context);
+    if (holder && PyCapsule_CheckExact(holder) && !view_note_producer(self, value)) Py_CLEAR(holder);
+    return holder;
+}
+
 bool view_open(view *self, PyObject *value, subject what, isobit_context *context) {
     if (!support_import()) return false;
-    self->holder = is_ndarray(value) ? Py_NewRef(value) : export(value, context);
+    self->holder = is_ndarray(value) ? Py_NewRef(value) : export(self, value, context);
     if (self->holder && read_holder(self)) return true;
     errors_blame(what);
     view_close(self);
@@ -136,5 +141,6 @@ bool view_peek(const view *self, PyObject *value, const isobit_parameter *slice,
 void view_free(view *self) {
     view_close(self);
     Py_CLEAR(self->dtype);
+    Py_CLEAR(self->producer);
     PyMem_Free(self->parts);
 }

@@ -5,13 +5,19 @@
 #include "errors.h"
 
 enum { VIEW_MAX_RANK = 64 };
+// DLPack's number for CUDA's legacy stream. A context's stream keeps in order with that one, where most producers are
+// and need then record no event.
+enum { VIEW_STREAM = 1 };
 
-// A zeroed view is closed. It remembers the last dtype, so keep one for each place where an array is passed.
+// A zeroed view is closed. It remembers the last dtype and producer, so keep one for each place where an array is
+// passed.
 typedef struct {
     isobit_array array;
     bool is_writable;
-    PyObject *holder; // of the memory, while the view is open
-    PyObject *dtype;  // that `parts` describe, if they came from NumPy
+    PyObject *holder;       // of the memory, while the view is open
+    PyObject *dtype;        // that `parts` describe, if they came from NumPy
+    PyTypeObject *producer; // of the last array that came by DLPack
+    const void *exchange;   // its table of C functions, or NULL
     isobit_part *parts;
     int64_t shape[VIEW_MAX_RANK], strides[VIEW_MAX_RANK];
 } view;
@@ -32,4 +38,8 @@ bool view_peek(const view *self, PyObject *value, const isobit_parameter *slice,
 bool view_set_rank(view *self, int rank);
 bool view_set_part_count(view *self, size_t count);
 bool view_find_scalar(int kind, size_t bytes, isobit_scalar *scalar);
+// The capsule of a value whose type is the view's `producer`, with no Python code of ours. NULL with no exception
+// leaves the value, and the wording of its faults, to the general way.
+PyObject *view_export_again(const view *self, PyObject *value);
+bool view_note_producer(view *self, PyObject *value);
 bool view_read_dlpack(view *self, PyObject *capsule);

@@ -1,7 +1,20 @@
-// view_dlpack.c: reads a DLPack capsule. The view holds the capsule unconsumed, so its producer frees the tensor.
+// view_dlpack.c: gets and reads a DLPack capsule. The view holds the capsule unconsumed, so its producer frees the
+// tensor.
 #include "view.h"
 
 #include "dlpack.h"
+#include "support.h"
+
+// A consumer renames the capsule, and then the tensor is its own.
+void dlpack_destroy_capsule(PyObject *capsule) {
+    if (PyCapsule_IsValid(capsule, "dltensor")) {
+        DLManagedTensor *managed = PyCapsule_GetPointer(capsule, "dltensor");
+        if (managed->deleter) managed->deleter(managed);
+    } else if (PyCapsule_IsValid(capsule, "dltensor_versioned")) {
+        struct DLManagedTensorVersioned *managed = PyCapsule_GetPointer(capsule, "dltensor_versioned");
+        if (managed->deleter) managed->deleter(managed);
+    }
+}
 
 static const DLTensor *open_capsule(PyObject *capsule, bool *is_writable) {
     *is_writable = true; // the older form may not be used for memory that is not
@@ -28,8 +41,10 @@ static bool read_type(view *self, DLDataType type) {
     return view_find_scalar(is_known ? kinds[type.code] : 0, self->array.item_bytes, &self->parts->scalar);
 }
 
+static bool is_cuda(DLDevice device) { return device.device_type == kDLCUDA || device.device_type == kDLCUDAManaged; }
+
 static bool read_device(view *self, DLDevice device) {
-    self->array.on_device = device.device_type == kDLCUDA || device.device_type == kDLCUDAManaged;
+    self->array.on_device = is_cuda(device);
     return self->array.on_device || device.device_type == kDLCPU || device.device_type == kDLCUDAHost
            || device.device_type == kDLROCMHost
            || PyErr_Format(PyExc_ValueError, "it is on a device (DLPack type %d); copy it to the host first",
@@ -48,4 +63,64 @@ bool view_read_dlpack(view *self, PyObject *capsule) {
     if (!tensor->strides) self->array.strides = NULL;
     self->array.data = tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL;
     return true;
+}
+
+static PyObject *gradient_name, *method_name, *no_arguments, *device_options;
+
+static bool make_constants(void) {
+    return device_options
+           || ((gradient_name = PyUnicode_InternFromString("requires_grad"))
+               && (method_name = PyUnicode_InternFromString("__dlpack__")) && (no_arguments = PyTuple_New(0))
+               && (device_options = Py_BuildValue("{NiN(ii)}", PyUnicode_InternFromString("stream"), VIEW_STREAM,
+                                                  PyUnicode_InternFromString("max_version"), DLPACK_MAJOR_VERSION, 0)));
+}
+
+bool view_note_producer(view *self, PyObject *value) {
+    if (Py_IS_TYPE(value, self->producer)) return true;
+    PyObject *capsule = make_constants() ? support_call("find_exchange", "(O)", value) : NULL;
+    if (!capsule) return false;
+    const dlpack_exchange *exchange =
+        PyCapsule_IsValid(capsule, "dlpack_exchange_api") ? PyCapsule_GetPointer(capsule, "dlpack_exchange_api") : NULL;
+    Py_DECREF(capsule);
+    Py_CLEAR(self->producer);
+    self->exchange = exchange && exchange->major == DLPACK_MAJOR_VERSION ? exchange : NULL;
+    self->producer = (PyTypeObject *)Py_NewRef((PyObject *)Py_TYPE(value));
+    return true;
+}
+
+static bool needs_no_ordering(const dlpack_exchange *exchange, DLDevice device) {
+    void *stream;
+    if (!is_cuda(device)) return device.device_type == kDLCPU;
+    return !exchange->find_stream(device.device_type, device.device_id, &stream) && (uintptr_t)stream <= VIEW_STREAM;
+}
+
+// The table would give out a tensor that needs gradients, which __dlpack__() refuses.
+static PyObject *export_by_table(const dlpack_exchange *exchange, PyObject *value) {
+    PyObject *needs_gradients = PyObject_GetAttr(value, gradient_name);
+    bool is_plain = needs_gradients == Py_False;
+    Py_XDECREF(needs_gradients);
+    struct DLManagedTensorVersioned *managed;
+    if (!is_plain || exchange->export(value, &managed)) return NULL;
+    PyObject *capsule = needs_no_ordering(exchange, managed->dl_tensor.device)
+                            ? PyCapsule_New(managed, "dltensor_versioned", dlpack_destroy_capsule)
+                            : NULL;
+    if (!capsule && managed->deleter) managed->deleter(managed);
+    return capsule;
+}
+
+static PyObject *export_from_device(PyObject *value) {
+    PyObject *method = PyObject_GetAttr(value, method_name);
+    PyObject *capsule = method ? PyObject_Call(method, no_arguments, device_options) : NULL;
+    Py_XDECREF(method);
+    const DLTensor *tensor = capsule ? open_capsule(capsule, &(bool){false}) : NULL;
+    if (!tensor || !is_cuda(tensor->device)) Py_CLEAR(capsule);
+    return capsule;
+}
+
+PyObject *view_export_again(const view *self, PyObject *value) {
+    PyObject *capsule = self->exchange          ? export_by_table(self->exchange, value)
+                        : self->array.on_device ? export_from_device(value)
+                                                : NULL;
+    if (!capsule && PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_Exception)) PyErr_Clear();
+    return capsule;
 }
