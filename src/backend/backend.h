@@ -21,6 +21,7 @@ typedef struct {
     launch_status *status;
     struct gpu_flag *flag; // stands in for the status on a GPU
     bool is_joined;        // there, it shares the number of the last launch with checks, and so runs even if that fails
+    bool is_last;          // of its batch, so the host is likely to wait for it
 } launch_args;
 
 typedef struct device device;

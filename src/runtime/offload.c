@@ -49,6 +49,22 @@ static void drain(session *self) {
     forget_queued(self);
 }
 
+static bool build_programs(session *self, const schedule *steps, diag_list *diags) {
+    arena *scratch = NULL;
+    VEC(const program *) unbuilt = {0};
+    VEC_EACH (next, *steps) {
+        for (size_t i = 0; step_is_on_gpu(next) && i < next->lowered->launches.count; i++) {
+            const variant *chosen = next->launches[i].chosen;
+            if (!chosen || gpu_is_built(chosen->compiled)) continue;
+            if (!scratch) scratch = arena_new(self->memory);
+            VEC_PUSH(scratch, &unbuilt, chosen->compiled);
+        }
+    }
+    bool ok = !scratch || gpu_build(scratch, unbuilt.items, unbuilt.count, diags);
+    arena_free(scratch);
+    return ok;
+}
+
 static bool must_move(const session *self, const step *next, const lower_buffer *used) {
     return used->field != PLAN_NONE
            && buffer_bytes_to_upload(self->jobs.buffers.items[used->field], next->place->handle);
@@ -161,7 +177,8 @@ static bool make_flag(session *self, diag_list *diags) {
 static offload_outcome attempt(session *self, compiled_graph *graph, schedule *steps, diag_list *diags) {
     bool is_timed = placement_wants_time(graph, true), is_queued = graph->works_in_place && steps->count;
     if (!make_flag(self, diags) || ((is_timed || !is_queued) && !offload_settle(self, diags))
-        || !schedule_prepare(self, steps, diags) || !bring_inputs(self, steps, diags))
+        || !schedule_prepare(self, steps, diags) || !build_programs(self, steps, diags)
+        || !bring_inputs(self, steps, diags))
         return OFFLOAD_FAILED;
     double start = is_timed ? session_clock() : 0;
     offload_outcome outcome = is_queued ? run_in_place(self, steps, is_timed, diags) : run_steps(self, steps, diags);

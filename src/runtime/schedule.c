@@ -60,6 +60,7 @@ schedule *schedule_find(session *self, compiled_graph *graph, schedule_kind kind
     schedule *steps = NEW(self->compiled, schedule);
     VEC_EACH (source, planned->steps)
         VEC_PUSH(self->compiled, steps, place_step(self, planned, source, place, checking));
+    if (steps->count) steps->items[steps->count - 1].is_last = true;
     find_last_uses(self->compiled, &self->jobs.graph, steps);
     return graph->schedules[kind] = steps;
 }

@@ -106,6 +106,12 @@ static void release_temporaries(session *owner, step *self) {
     }
 }
 
+static bool runs_last(const step *self, size_t launch) {
+    while (++launch < self->lowered->launches.count)
+        if (self->launches[launch].chosen) return false;
+    return self->is_last;
+}
+
 static bool run_launches(session *owner, step *self, size_t bytes, const variant **flagged, diag_list *diags) {
     const backend *driver = self->place->driver;
     for (size_t i = 0, earlier = 0; i < self->lowered->launches.count; i++) {
@@ -117,7 +123,8 @@ static bool run_launches(session *owner, step *self, size_t bytes, const variant
                             .bytes = bytes,
                             .status = &owner->status,
                             .flag = owner->flag,
-                            .is_joined = self->is_in_parts && launched->sites.count && earlier++};
+                            .is_joined = self->is_in_parts && launched->sites.count && earlier++,
+                            .is_last = runs_last(self, i)};
         if (driver->scratch_bytes) {
             size_t wanted = driver->scratch_bytes(self->place->handle, launched->compiled, args.tasks);
             if (!(args.scratch = session_scratch(owner, wanted, diags))) return false;

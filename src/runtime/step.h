@@ -18,6 +18,7 @@ typedef struct {
     plan_numbers last_uses; // fields of the batch's own that no later step needs
     ir_machine *setup;
     bool is_in_parts; // it works in place, and its launches only share out the threads
+    bool is_last;     // of its schedule
     bool is_sized;    // for the integers in `params`
     ir_scalar *params, *derived;
     void **addresses; // per buffer; blocks on a GPU

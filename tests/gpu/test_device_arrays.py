@@ -94,6 +94,36 @@ def test_work_on_the_callers_stream_comes_first_and_keeps_results_alive(torch):
     assert total.item() == 2 * x.numel()
 
 
+def test_small_results_are_not_reused_under_a_reader_on_another_stream(torch):
+    scene, totals = isobit.Scene(source=DOUBLE), []
+    inputs = [torch.full((8, 8, 2), float(frame), device="cuda") for frame in range(60)]
+    side = torch.cuda.Stream()
+    for x in inputs:
+        result = torch.from_dlpack(scene.run(x=x)["y"])
+        with torch.cuda.stream(side):
+            torch.cuda._sleep(2_000_000)
+            totals.append(result.sum())
+    torch.cuda.synchronize()
+    assert [total.item() for total in totals] == [256 * frame for frame in range(60)]
+
+
+@pytest.mark.parametrize("rows", [1, 7, 200])
+def test_a_result_is_complete_for_a_stream_that_does_not_wait(torch, rows):
+    scene, x, side = isobit.Scene(source=DOUBLE), torch.zeros(rows, 300, 2, device="cuda"), torch.cuda.Stream()
+    for frame in range(300):
+        result = scene.run(x=x.fill_(frame))["y"]
+        with torch.cuda.stream(side):
+            assert (torch.from_dlpack(result) == 2 * frame).all()
+
+
+def test_one_place_takes_arrays_of_any_library_and_device_in_turn(torch, library):
+    scene, put = isobit.Scene(source=DOUBLE), library[0]
+    for make in put, put, torch.tensor, torch.tensor, put, np.array, put, lambda a: torch.tensor(a).cuda():
+        np.testing.assert_array_equal(scene.run(x=make(PIXELS))["y"], PIXELS * 2)
+    with pytest.raises(isobit.ArgumentError, match="gradient"):
+        scene.run(x=torch.tensor(PIXELS).cuda().requires_grad_())
+
+
 def test_a_slice_of_more_than_two_billion_elements(torch):
     count = 2**31 + 17
     if torch.cuda.mem_get_info()[0] < 8 * count:

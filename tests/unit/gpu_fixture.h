@@ -42,7 +42,7 @@ static inline void on_each_gpu(void (*test)(bench *)) {
 static inline const program *compile(bench *self, const ir_builder *b) {
     const program *compiled =
         self->driver->compile(self->gpu, self->memory, &(launch_source){b->function, LANES, NULL}, &self->diags);
-    require(self, compiled);
+    require(self, compiled && gpu_build(self->memory, &compiled, 1, &self->diags));
     return compiled;
 }
 

@@ -241,7 +241,7 @@ static size_t count_barriers(const char *accesses) {
         ir_end(&b, each);
     }
     text_buffer text = {.memory = memory};
-    gpu_print(memory, &text, &(gpu_style){&gpu_cuda_dialect, 4096, false}, "tried", LANES, b.function);
+    gpu_print(memory, &text, &(gpu_style){&gpu_cuda_dialect, .most_argument_bytes = 4096}, "tried", LANES, b.function);
     size_t count = 0;
     for (const char *found = text.data; (found = strstr(found, " BARRIER()")); found++) count++;
     arena_free(memory);

@@ -36,6 +36,7 @@ struct gpu_flag {
     gpu_signal *signal;
     void *status;
     uint32_t launches, last_checked;
+    uint32_t ticket, last_ticket;        // of what was queued last, or 0 if that gives no receipt; the last issued
     bool is_busy;                        // since the last wait
     bool may_be_raised, was_interrupted; // since the last collection
 };

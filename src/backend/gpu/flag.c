@@ -31,7 +31,17 @@ static gpu_fault lower_flag(gpu_flag *flag) {
     return self->driver->upload(self->link, flag->status, &(gpu_status){GPU_CLEAN, GPU_CLEAN}, sizeof(gpu_status));
 }
 
+// A receipt arrives some microseconds before a driver would report the same. None comes after a failure of any kind.
+static bool await_receipt(gpu_flag *flag) {
+    if (!flag->ticket || flag->was_interrupted) return false;
+    for (int64_t start = nanoseconds(); !flag->owner->driver->has_receipt(flag->signal, flag->ticket);)
+        if (nanoseconds() - start > BUSY_NANOSECONDS) return false;
+    flag->is_busy = false;
+    return true;
+}
+
 static gpu_fault wait_for_mark(gpu_flag *flag, const atomic_bool *cancelled, const gpu_status **status) {
+    if (await_receipt(flag)) return NULL;
     const device *self = flag->owner;
     gpu_fault fault = self->driver->mark(self->link, flag->signal, status);
     bool passed = false;
@@ -70,7 +80,7 @@ bool gpu_collect(gpu_flag *flag, const atomic_bool *cancelled, gpu_verdict *verd
         *verdict = (gpu_verdict){status->launch, (int64_t)status->least - GPU_KEY_BIAS};
     bool was_interrupted = flag->was_interrupted;
     if (!fault && (verdict->launch || was_interrupted)) fault = lower_flag(flag);
-    flag->launches = flag->last_checked = 0;
+    flag->launches = flag->last_checked = flag->ticket = 0;
     flag->may_be_raised = flag->was_interrupted = false;
     return conclude(flag, fault, was_interrupted, diags);
 }

@@ -48,5 +48,10 @@ uint32_t gpu_launch_count(const gpu_flag *flag);
 bool gpu_wait(gpu_flag *flag, const atomic_bool *cancelled, diag_list *diags);
 bool gpu_collect(gpu_flag *flag, const atomic_bool *cancelled, gpu_verdict *verdict, diag_list *diags);
 
+// A program can run only once it is built, and compiling leaves that undone unless the cache has its code. Building
+// takes long, so it is done for many programs at once, on several threads. One that fails can be tried again.
+bool gpu_is_built(const program *compiled);
+bool gpu_build(arena *scratch, const program *const *programs, size_t count, diag_list *diags);
+
 // Whether the program may raise the flag although nothing has failed.
 bool gpu_doubts(const program *compiled);

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { GRANULE_BYTES = 512, SLACK_BYTES = 32 << 20, MOST_IDLE = 256 };
+enum { GRANULE_BYTES = 512, SLACK_BYTES = 32 << 20, MOST_IDLE = 256, MOST_PUT_OFF = 16, SMALL_BYTES = 256 << 10 };
 
 // Eight sizes from one power of two to the next, so that sizes which drift find their blocks again.
 static size_t round_size(size_t bytes) {
@@ -29,12 +29,20 @@ static void evict(device *self, size_t most_bytes) {
     }
 }
 
+// An exposed block can be used again only after a wait for all streams. Small ones are left to gather, and share it.
 static gpu_block *reuse(device *self, size_t bytes) {
-    gpu_block *block;
+    gpu_block *block, *exposed = NULL;
+    size_t exposed_count = 0;
     TAILQ_FOREACH(block, &self->idle, in_age) {
-        if (block->bytes >= bytes && block->bytes <= round_size(bytes) + bytes / 4) return end_idleness(self, block);
+        if (block->bytes < bytes || block->bytes > round_size(bytes) + bytes / 4) continue;
+        if (!block->is_exposed) return end_idleness(self, block);
+        exposed = block;
+        exposed_count++;
     }
-    return NULL;
+    if (!exposed || (bytes <= SMALL_BYTES && exposed_count < MOST_PUT_OFF)) return NULL;
+    cuda_wait_for_all_streams(self->link);
+    TAILQ_FOREACH(block, &self->idle, in_age) block->is_exposed = false;
+    return end_idleness(self, exposed);
 }
 
 static gpu_fault allocate(device *self, gpu_block *block) {
@@ -77,8 +85,6 @@ gpu_block *gpu_take(device *self, size_t bytes, diag_list *diags) {
         return NULL;
     }
     atomic_fetch_add_explicit(&self->references, 1, memory_order_relaxed);
-    if (block->is_exposed) cuda_wait_for_all_streams(self->link);
-    block->is_exposed = false;
     return block;
 }
 
@@ -158,6 +164,9 @@ bool gpu_copy(gpu_block *to, const gpu_block *from, size_t bytes, gpu_flag *flag
     if (!bytes) return true;
     if (!gpu_check_usable(diags)) return false;
     gpu_fault fault = self->driver->copy(self->link, to->memory, from->memory, bytes);
-    if (flag) flag->is_busy = true;
+    if (flag) {
+        flag->is_busy = true;
+        flag->ticket = 0;
+    }
     return gpu_check(self, fault || flag ? fault : self->driver->finish(self->link), "copy memory", diags);
 }

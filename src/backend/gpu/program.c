@@ -1,16 +1,22 @@
-// program.c: compiles a launch, through the cache on disk, and queues it.
+// program.c: compiles a launch and queues it. What the cache on disk lacks is built later, with the others of its
+// batch.
 #include "backend/cache.h"
 #include "backend/gpu/device.h"
+#include "backend/pool.h"
+#include "base/table.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define MOST_GROUPS INT32_MAX // in one command
+enum { MOST_SIGNING_TASKS_PER_WORKER = 4 };
 
 struct program {
     device *owner;
     gpu_entry entry;
+    cache_name name;
+    text_buffer source; // in an arena of its own, which goes once there is a kernel
     void *kernel;
     char *params;
     gpu_bytes *arguments;
@@ -26,41 +32,89 @@ static void dump(arena *memory, const device *self, const cache_name *name, cons
     fclose(file);
 }
 
-static void *find_kernel(device *self, arena *scratch, const text_buffer *source, const gpu_entry *entry,
-                         diag_list *diags) {
-    cache_name name = cache_name_of(self->traits.compiler, source->data, source->length);
-    dump(scratch, self, &name, source);
-    gpu_bytes binary = {0};
-    binary.bytes = cache_read(scratch, &name, &binary.size);
-    void *kernel = binary.bytes ? self->driver->load(self->link, binary, entry) : NULL;
-    if (kernel) return kernel;
-    binary = (gpu_bytes){0};
-    kernel = self->driver->compile(self->link, scratch, source->data, entry, &binary, diags);
-    if (kernel && binary.bytes) cache_write(scratch, &name, binary.bytes, binary.size);
-    return kernel;
-}
-
 static void unload(void *resource) {
     const program *compiled = resource;
-    if (!gpu_is_inherited()) compiled->owner->driver->unload(compiled->owner->link, compiled->kernel);
+    if (compiled->kernel && !gpu_is_inherited())
+        compiled->owner->driver->unload(compiled->owner->link, compiled->kernel);
 }
 
 program *gpu_compile(device *self, arena *memory, const launch_source *launch, diag_list *diags) {
     if (!gpu_check_usable(diags)) return NULL;
-    arena *scratch = arena_new(memory);
     program *made = NEW(memory, program);
-    text_buffer source = {.memory = scratch};
-    if (self->traits.preamble) text_append(&source, self->traits.preamble);
-    gpu_print_prelude(&source, self->traits.style.dialect);
+    text_buffer *source = &made->source;
+    source->memory = arena_new(memory);
+    if (self->traits.preamble) text_append(source, self->traits.preamble);
+    gpu_print_prelude(source, self->traits.style.dialect);
     made->owner = self;
-    made->entry = gpu_print(memory, &source, &self->traits.style, "isobit_launch", launch->lanes, launch->function);
+    made->entry = gpu_print(memory, source, &self->traits.style, "isobit_launch", launch->lanes, launch->function);
     made->params = NEW_ARRAY(memory, char, made->entry.params_bytes);
     made->arguments = NEW_ARRAY(memory, gpu_bytes, made->entry.buffers.count + 2);
-    made->kernel = find_kernel(self, scratch, &source, &made->entry, diags);
-    arena_free(scratch);
-    if (!made->kernel) return NULL;
+    made->name = cache_name_of(self->traits.compiler, source->data, source->length);
+    dump(source->memory, self, &made->name, source);
     arena_defer(memory, unload, made);
+    gpu_bytes binary = {0};
+    binary.bytes = cache_read(source->memory, &made->name, &binary.size);
+    if (binary.bytes) made->kernel = self->driver->load(self->link, binary, &made->entry);
+    if (made->kernel) arena_free(source->memory);
     return made;
+}
+
+bool gpu_is_built(const program *compiled) { return compiled->kernel; }
+
+// What one thread does. It touches no arena but its own.
+typedef struct {
+    program *made;
+    arena *scratch;
+    diag_list diags;
+} build;
+
+typedef struct {
+    VEC(build) builds;
+    atomic_size_t taken;
+} build_supply;
+
+static bool build_one(void *context) {
+    build *own = context;
+    program *made = own->made;
+    const device *self = made->owner;
+    gpu_bytes binary = {0};
+    own->scratch = arena_new(NULL);
+    made->kernel =
+        self->driver->compile(self->link, own->scratch, made->source.data, &made->entry, &binary, &own->diags);
+    if (made->kernel && binary.bytes) cache_write(own->scratch, &made->name, binary.bytes, binary.size);
+    return made->kernel;
+}
+
+static void take_builds(void *context, unsigned worker) {
+    (void)worker;
+    build_supply *supply = context;
+    for (size_t next; (next = supply->taken++) < supply->builds.count;) {
+        build *own = &supply->builds.items[next];
+        diag_guard(&own->diags, build_one, own);
+        arena_free(own->scratch);
+    }
+}
+
+bool gpu_build(arena *scratch, const program *const *programs, size_t count, diag_list *diags) {
+    if (!gpu_check_usable(diags)) return false;
+    build_supply supply = {0};
+    table listed = {0};
+    for (size_t i = 0; i < count; i++) {
+        void **slot = table_slot(scratch, &listed, &programs[i], sizeof(void *));
+        if (!*slot && !gpu_is_built(programs[i]))
+            VEC_PUSH(scratch, &supply.builds, (build){.made = *slot = (program *)programs[i]});
+    }
+    if (supply.builds.count) pool_run(MIN(supply.builds.count, pool_available_cores()), take_builds, &supply);
+    bool ok = true;
+    VEC_EACH (own, supply.builds) {
+        if (own->made->kernel)
+            arena_free(own->made->source.memory);
+        else if (ok)
+            diag_move(diags, &own->diags);
+        ok = ok && own->made->kernel;
+        diag_clear(&own->diags);
+    }
+    return ok;
 }
 
 bool gpu_doubts(const program *compiled) { return compiled->entry.doubts; }
@@ -92,6 +146,14 @@ static bool enqueue(device *self, const program *compiled, uint32_t groups, diag
     return ok;
 }
 
+// Every workgroup pays a little for a receipt, and it saves a few microseconds once.
+static uint32_t issue_ticket(const device *self, const launch_args *args) {
+    if (!self->traits.style.has_receipts || !args->is_last
+        || args->tasks > (int64_t)self->traits.target.workers * MOST_SIGNING_TASKS_PER_WORKER)
+        return 0;
+    return args->flag->last_ticket = MAX(args->flag->last_ticket + 1, 1);
+}
+
 bool gpu_run(device *self, const program *compiled, const launch_args *args, diag_list *diags) {
     if (!gpu_check_usable(diags)) return false;
     const gpu_entry *entry = &compiled->entry;
@@ -100,6 +162,8 @@ bool gpu_run(device *self, const program *compiled, const launch_args *args, dia
     head->launch = args->is_joined && flag->last_checked ? flag->last_checked : ++flag->launches;
     if (entry->may_flag) flag->last_checked = head->launch;
     flag->is_busy = true;
+    flag->ticket = issue_ticket(self, args);
+    if (self->traits.style.has_receipts) head->ticket = flag->ticket;
     flag->may_be_raised |= entry->may_flag;
     pack_params(compiled, args->params);
     compiled->arguments[0] = handle_of(&flag->status);

@@ -8,6 +8,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 enum {
     WARP_LANES = 32,
@@ -30,19 +31,41 @@ struct gpu_link {
     const char *architecture;
 };
 
-// Fetching the status takes as long as a small launch, so a kernel that raises the flag also sets an alarm in the
-// host's memory. Its address follows the status.
-static const char preamble[] = "#define ALARM(status) (**(volatile u32 **)((status) + 1) = 1)\n";
+// Asking the driver for the status, or whether a launch has ended, takes as long as a small launch. So kernels write to
+// the host's memory: an alarm when they raise the flag, and a receipt from the workgroup that ends last.
+typedef struct {
+    _Atomic uint32_t alarm, receipt;
+    gpu_status zeros;
+} mailbox;
+
+typedef struct {
+    gpu_status status;
+    mailbox *mail;
+    uint32_t ended; // workgroups of a launch with a ticket
+} device_signal;
+
+static const char preamble[] =
+    "struct device_signal { unsigned status[2]; volatile unsigned *mail; unsigned ended; };\n"
+    "#define ALARM(status) (((device_signal *)(status))->mail[0] = 1)\n"
+    "static __device__ __forceinline__ void sign_receipt(void *status, unsigned ticket) {\n"
+    "    if (!ticket) return;\n"
+    "    device_signal *signal = (device_signal *)status;\n"
+    "    volatile unsigned *mail = signal->mail;\n"
+    "    __syncthreads();\n"
+    "    if (threadIdx.x) return;\n"
+    "    unsigned last = gridDim.x - 1, ended = 0;\n"
+    "    if (last) asm volatile(\"atom.acq_rel.gpu.inc.u32 %0, [%1], %2;\"\n"
+    "                           : \"=r\"(ended) : \"l\"(&signal->ended), \"r\"(last) : \"memory\");\n"
+    "    if (ended == last) asm volatile(\"st.release.sys.u32 [%0], %1;\"\n"
+    "                                    :: \"l\"(mail + 1), \"r\"(ticket) : \"memory\");\n"
+    "}\n";
 
 struct gpu_signal {
-    nv_address status;
-    struct {
-        volatile uint32_t alarm;
-        gpu_status zeros;
-    } *pinned;
+    nv_address status; // of a device_signal
+    mailbox *pinned;
     nv_event mark;
     gpu_status fetched;
-    bool is_fetching;
+    bool is_fetching, was_interrupted;
 };
 
 static gpu_fault fault_of(unsigned status) {
@@ -97,7 +120,9 @@ static void describe(arena *memory, const gpu_link *link, int compiler, gpu_trai
                    .tasks_may_wait = true},
         .compiler = text_format(memory, "NVRTC %d %s", compiler, link->architecture),
         .preamble = preamble,
-        .style = {&gpu_cuda_dialect, MOST_ARGUMENT_BYTES, false},
+        // Without such access, the host may touch managed memory only once the driver has seen the launches end.
+        .style = {&gpu_cuda_dialect, MOST_ARGUMENT_BYTES,
+                  .has_receipts = attribute(NV_CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)},
         .most_table_bytes = SIZE_MAX,
         .divides_exactly = true,
     };
@@ -161,7 +186,7 @@ static void *cuda_compile(gpu_link *link, arena *scratch, const char *source, co
 }
 
 static void cuda_unload(gpu_link *link, void *kernel) {
-    (void)link;
+    CALL(cuStreamSynchronize, link->stream); // a kernel lives on for a moment after its receipt
     nv_module module;
     if (!CALL(cuFuncGetModule, &module, kernel)) CALL(cuModuleUnload, module);
 }
@@ -214,18 +239,18 @@ static void free_signal(void *resource) {
 static gpu_fault cuda_signal_new(gpu_link *link, arena *memory, gpu_signal **made, void **status) {
     gpu_signal *signal = *made = NEW(memory, gpu_signal);
     arena_defer(memory, free_signal, signal);
-    gpu_fault fault = CALL(cuMemAlloc_v2, &signal->status, sizeof(gpu_status) + sizeof signal->pinned);
+    gpu_fault fault = CALL(cuMemAlloc_v2, &signal->status, sizeof(device_signal));
     if (!fault) fault = CALL(cuMemAllocHost_v2, (void **)&signal->pinned, sizeof *signal->pinned);
     if (!fault) fault = CALL(cuEventCreate, &signal->mark, NV_CU_EVENT_DISABLE_TIMING);
     if (fault) return fault;
-    signal->pinned->alarm = 0;
-    signal->pinned->zeros = (gpu_status){0};
+    *signal->pinned = (mailbox){0};
     *status = (void *)signal->status;
-    return cuda_upload(link, (gpu_status *)*status + 1, &signal->pinned, sizeof signal->pinned);
+    return cuda_upload(link, *status, &(device_signal){.mail = signal->pinned}, sizeof(device_signal));
 }
 
 static gpu_fault cuda_interrupt(gpu_link *link, gpu_signal *signal) {
     (void)link;
+    signal->was_interrupted = true;
     nv_stream aside;
     gpu_fault fault = CALL(cuStreamCreate, &aside, NV_CU_STREAM_NON_BLOCKING);
     if (fault) return fault;
@@ -245,9 +270,20 @@ static gpu_fault cuda_mark(gpu_link *link, gpu_signal *signal, const gpu_status 
 static gpu_fault cuda_has_passed(gpu_link *link, gpu_signal *signal, bool *passed) {
     unsigned status = STATUS_OF(cuEventQuery, signal->mark);
     *passed = status != NV_CUDA_ERROR_NOT_READY;
-    if (status || !signal->is_fetching || !signal->pinned->alarm) return *passed ? fault_of(status) : NULL;
+    if (status) return *passed ? fault_of(status) : NULL;
+    if (signal->was_interrupted) { // some workgroups may have left without being counted
+        signal->was_interrupted = false;
+        void *ended = &((device_signal *)signal->status)->ended;
+        gpu_fault fault = cuda_upload(link, ended, &(uint32_t){0}, sizeof(uint32_t));
+        if (fault) return fault;
+    }
+    if (!signal->is_fetching || !signal->pinned->alarm) return NULL;
     signal->pinned->alarm = 0;
     return cuda_download(link, &signal->fetched, (void *)signal->status, sizeof(gpu_status));
+}
+
+static bool cuda_has_receipt(const gpu_signal *signal, uint32_t ticket) {
+    return signal->pinned->receipt == ticket && !signal->pinned->alarm;
 }
 
 bool cuda_owns(gpu_link *link, void *address) {
@@ -281,4 +317,5 @@ const gpu_driver gpu_cuda_driver = {
     .interrupt = cuda_interrupt,
     .mark = cuda_mark,
     .has_passed = cuda_has_passed,
+    .has_receipt = cuda_has_receipt,
 };

@@ -52,6 +52,8 @@ typedef struct {
     // Marks the end of the queue and, unless `status` is NULL, has the status fetched there.
     gpu_fault (*mark)(gpu_link *, gpu_signal *signal, const gpu_status **status);
     gpu_fault (*has_passed)(gpu_link *, gpu_signal *signal, bool *passed); // the last mark
+    // Whether the launch with this ticket has ended, with the flag down. Only for a style that has receipts.
+    bool (*has_receipt)(const gpu_signal *signal, uint32_t ticket);
 } gpu_driver;
 
 extern const gpu_driver gpu_cuda_driver, gpu_opencl_driver;

@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { HAS_MINIMAL = 1204, HAS_NO_CACHE = 1209 }; // the first versions with these options
+
 static struct {
     NVRTC_FUNCTIONS(NV_AS_MEMBER)
 } nvrtc;
@@ -52,7 +54,8 @@ static gpu_bytes fetch(arena *memory, nv_program program, unsigned (*get_size)(n
 
 gpu_bytes nvrtc_compile(arena *memory, const char *source, const char *architecture, diag_list *diags) {
     gpu_bytes made = {0};
-    if (!nvrtc_version(NVRTC_NEWEST, diags)) return made;
+    int version = nvrtc_version(NVRTC_NEWEST, diags);
+    if (!version) return made;
     nv_program program;
     if (nvrtc.nvrtcCreateProgram(&program, source, "isobit.cu", 0, NULL, NULL)) {
         diag_out_of_memory(diags, strlen(source));
@@ -60,8 +63,11 @@ gpu_bytes nvrtc_compile(arena *memory, const char *source, const char *architect
     }
     arena *scratch = arena_new(memory);
     arena_defer(scratch, destroy_program, program);
-    const char *options[] = {text_format(scratch, "--gpu-architecture=%s", architecture), "--fmad=false", "-w"};
-    if (nvrtc.nvrtcCompileProgram(program, COUNT_OF(options), options))
+    const char *options[] = {
+        text_format(scratch, "--gpu-architecture=%s", architecture), "--fmad=false", "-w", "--minimal",
+        "--no-cache"}; // these two save time: no built-in headers for textures, and no second cache
+    if (nvrtc.nvrtcCompileProgram(program, COUNT_OF(options) - (version < HAS_NO_CACHE) - (version < HAS_MINIMAL),
+                                  options))
         diag_fail(diags, DIAG_BACKEND, "NVRTC cannot compile for %s:\n%s", architecture,
                   (const char *)fetch(scratch, program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog).bytes);
     else if (strstr(architecture, "compute_"))

@@ -137,7 +137,7 @@ static void describe(arena *memory, gpu_link *link, gpu_traits *traits) {
                                        && strstr(extensions, "cl_khr_int64_extended_atomics"),
                    .has_shuffles = strstr(extensions, "cl_nv_pragma_unroll")},
         .style = {&gpu_opencl_dialect, number_of(device, OCL_DEVICE_MAX_PARAMETER_SIZE),
-                  !(floats & OCL_FP_DENORM) || gpu_lacks("subnormals")},
+                  .flushes_subnormals = !(floats & OCL_FP_DENORM) || gpu_lacks("subnormals")},
         .memory_bytes = number_of(device, OCL_DEVICE_GLOBAL_MEM_SIZE),
         .most_table_bytes = number_of(device, OCL_DEVICE_MAX_CONSTANT_BUFFER_SIZE),
         .divides_exactly = floats & OCL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,

@@ -15,8 +15,8 @@ typedef struct {
     enum { AS_SOURCE, AS_PTX, AS_SPIRV } form;
 } format;
 
-#define CUDA_STYLE {&gpu_cuda_dialect, 4096, false}, true, 510
-#define OPENCL_STYLE {&gpu_opencl_dialect, 1024, false}, true, 126
+#define CUDA_STYLE {&gpu_cuda_dialect, .most_argument_bytes = 4096}, true, 510
+#define OPENCL_STYLE {&gpu_opencl_dialect, .most_argument_bytes = 1024}, true, 126
 static const format formats[] = {
     {"cuda", "Compile it for sm_70 or later, without fast math or flushing to zero.", CUDA_STYLE, AS_SOURCE},
     {"ptx", "It is for compute capability 7.5 and later.", CUDA_STYLE, AS_PTX},
@@ -25,7 +25,7 @@ static const format formats[] = {
     {"spirv", "", OPENCL_STYLE, AS_SPIRV},
     {"metal",
      "Compile it in the safe math mode. Whatever flushing subnormals could change counts as a failed check.",
-     {&gpu_metal_dialect, 4096, true},
+     {&gpu_metal_dialect, 4096, .flushes_subnormals = true},
      false,
      29,
      AS_SOURCE},

@@ -93,7 +93,8 @@ static int by_index(const void *a, const void *b) {
 static void print_params(gpu_printer *p, arena *memory, const usage *used) {
     gpu_entry *entry = p->entry;
     gpu_line(p, "typedef struct {\n    i64 first_task;\n    u32 launch;");
-    entry->params_bytes = offsetof(gpu_params_head, launch) + sizeof(uint32_t);
+    if (p->style->has_receipts) gpu_line(p, "    u32 ticket;");
+    entry->params_bytes = p->style->has_receipts ? sizeof(gpu_params_head) : offsetof(gpu_params_head, ticket);
     if (used->params.count) qsort(used->params.items, used->params.count, sizeof *used->params.items, by_index);
     VEC_EACH (op, used->params)
         if (op == used->params.items || op[-1]->index != (*op)->index)

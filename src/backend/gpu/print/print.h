@@ -22,6 +22,7 @@ enum { GPU_KEY_BIAS = 2 };
 typedef struct {
     int64_t first_task; // that of workgroup 0
     uint32_t launch;
+    uint32_t ticket; // only in a style that has receipts
 } gpu_params_head;
 
 // A run of `count` params of one type in that struct. A Bool is an I32 there.
@@ -54,6 +55,7 @@ typedef struct {
     const gpu_dialect *dialect;
     size_t most_argument_bytes;
     bool flushes_subnormals; // then whatever that could change raises the flag
+    bool has_receipts;       // a launch whose ticket is not 0 ends in sign_receipt(), which a preamble defines
 } gpu_style;
 
 void gpu_print_prelude(text_buffer *out, const gpu_dialect *dialect);

@@ -232,4 +232,5 @@ void gpu_print_body(gpu_printer *p) {
     print_code(p, body);
     // Without this, PoCL takes every thread down the first one's side of a branch after the last barrier.
     if (acts_as_group) gpu_line(p, "LAST_BARRIER();");
+    if (p->style->has_receipts) gpu_line(p, "sign_receipt(status, %s);", member(p, "ticket"));
 }
