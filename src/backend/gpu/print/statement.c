@@ -127,17 +127,19 @@ static void print_foreach(gpu_printer *p, const ir_value *op) {
 }
 
 // A stale answer only delays an exit. Outside a foreach, the workgroup goes by what its first thread has seen.
+// Once the flag is up every trip looks, or an inner loop would take each look from the loop around it.
 static void print_least(gpu_printer *p, const ir_value *op) {
     gpu_line(p, "u32 w%u = 0xffffffff;", op->id);
     if (p->in_foreach) {
-        gpu_line(p, "if (++looks %% %d == 0) w%u = PEEK(&status->least);", TRIPS_PER_LOOK, op->id);
+        gpu_line(p, "if (++looks %% %d == 0 && (w%u = PEEK(&status->least)) != 0xffffffff) looks--;", TRIPS_PER_LOOK,
+                 op->id);
     } else {
         p->uses_ballot = true;
         gpu_line(p, "if (++group_looks %% %d == 0) {", TRIPS_PER_LOOK);
         gpu_line(p, "    BARRIER();");
         gpu_line(p, "    if (THREAD == 0) *ballot = PEEK(&status->least);");
         gpu_line(p, "    BARRIER();");
-        gpu_line(p, "    w%u = *ballot;", op->id);
+        gpu_line(p, "    if ((w%u = *ballot) != 0xffffffff) group_looks--;", op->id);
         gpu_line(p, "}");
     }
     gpu_define(p, op, text_format(p->memory, "key_of(w%u)", op->id));
