@@ -4,11 +4,10 @@
 
 #include "base/arena.h"
 #include "base/float_mode.h"
+#include "base/thread.h"
 
 #include <linux/futex.h>
-#include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
@@ -94,21 +93,16 @@ static void forget_threads(void) {
 
 static void watch_for_fork(void) { pthread_atfork(NULL, NULL, forget_threads); }
 
-// The threads block every signal, which leaves those to the program's own threads.
 static void start_threads(unsigned wanted) {
-    sigset_t all, usual;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &usual); // inherited; sanitizers ignore a mask among the attributes
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     for (pthread_t thread; thread_count < wanted; thread_count++) {
         seats[thread_count + 1].state = IDLE;
-        if (pthread_create(&thread, &attributes, serve, &seats[thread_count + 1])) break;
+        if (thread_start(&thread, &attributes, serve, &seats[thread_count + 1])) break;
     }
     pthread_attr_destroy(&attributes);
-    pthread_sigmask(SIG_SETMASK, &usual, NULL);
 }
 
 static bool claim_pool(void) {

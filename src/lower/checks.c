@@ -100,6 +100,7 @@ static void lower_loop(rewriter *r, const ir_value *op) {
     bool is_brief = op->index || op->part == IR_BOUNDED;
     self->may_be_bad |=
         self->in_foreach && !self->leaves && (has_barriers ? self->has_checks : ir_contains(body, IR_CHECK));
+    self->variant->has_long_loops |= self->in_foreach && !is_brief;
     ir_value *floor = self->floor;
     ir_region loop = rewrite_open(r, op);
     loop.op->index = 0;

@@ -64,6 +64,7 @@ typedef struct {
     const ir_function *code;
     lower_checking checking;
     VEC(const ir_value *) checks; // by the site number that a failure records
+    bool has_long_loops;          // inside an element, as far as the facts show
 } lower_variant;
 
 lower_variant lower_variant_new(arena *memory, const lower_step *step, const lower_launch *launch, const ir_fact *facts,

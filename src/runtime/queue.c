@@ -1,10 +1,10 @@
 // queue.c: gathers jobs into batches, and runs a batch when it is full or its results are wanted.
 #include "runtime/queue.h"
 
-#include "lower/failure_key.h"
 #include "runtime/compiled.h"
 #include "runtime/interpret.h"
 #include "runtime/offload.h"
+#include "runtime/scout.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -63,6 +63,7 @@ static bool run_batch(queue *self, diag_list *diags) {
     if (!shared->jobs.graph.nodes.count) return true;
     batch_seal(&shared->jobs);
     bool ok = runtime_cpu(shared->owner) ? compiled_run_batch(shared, diags) : interpret_batch(shared, diags);
+    ok = scout_finish(shared, ok, diags);
     offload_note_borrowed(shared);
     batch_clear(&shared->jobs);
     return ok;
@@ -99,6 +100,7 @@ static bool perform(bool (*action)(void *), call request) {
     } else if (diag_guard(request.diags, action, &request)) {
         return true;
     }
+    scout_finish(&self->shared, false, request.diags); // if memory ran out in the middle of a batch
     offload_abandon(&self->shared);
     batch_clear(&self->shared.jobs);
     return false;
@@ -107,11 +109,7 @@ static bool perform(bool (*action)(void *), call request) {
 bool queue_submit(queue *self, const job *work, diag_list *diags) { return perform(submit, (call){self, work, diags}); }
 bool queue_finish(queue *self, diag_list *diags) { return perform(finish, (call){self, NULL, diags}); }
 
-void queue_cancel(queue *self) {
-    atomic_store(&self->shared.cancelled, true);
-    atomic_store(&self->shared.status.key, LOWER_KEY_CANCELLED);
-}
-
+void queue_cancel(queue *self) { session_cancel(&self->shared); }
 void queue_resume(queue *self) { atomic_store(&self->shared.cancelled, false); }
 
 void queue_observe(queue *self, void (*observe)(void *context, const queue_report *report), void *context) {

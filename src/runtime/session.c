@@ -20,6 +20,11 @@ void session_report(const session *self, const queue_report *report, const char 
     if (self->observe) self->observe(self->observer, report);
 }
 
+void session_cancel(session *self) {
+    atomic_store(&self->cancelled, true);
+    atomic_store(&self->status.key, LOWER_KEY_CANCELLED);
+}
+
 bool session_report_cancelled(diag_list *diags) { return diag_fail(diags, DIAG_CANCELLED, "cancelled"); }
 
 // In this order, a cancellation is either seen here or left in the key for the launches to see.

@@ -7,6 +7,7 @@
 #include "runtime/batch.h"
 
 typedef struct compiled_graph compiled_graph;
+typedef struct scout scout;
 
 // A grid kernel that a GPU has queued, and whose trap may still have to be reported.
 typedef struct {
@@ -23,6 +24,8 @@ typedef struct {
     launch_status status;
     void *scratch;
     size_t scratch_bytes;
+    scout *scout;    // NULL until a launch has long loops
+    bool is_scouted; // the current batch
 
     arena *compiled;        // holds the plans and their code
     table graphs, programs; // by signature; by text
@@ -49,6 +52,7 @@ static inline bool session_is_watched(const session *self) { return self->traces
 double session_clock(void);
 // Tells the observer and the trace of a launch. `reason` says why it ran again or elsewhere, and may be NULL.
 void session_report(const session *self, const queue_report *report, const char *reason);
+void session_cancel(session *self); // from any thread, or a signal handler
 bool session_report_cancelled(diag_list *diags);
 // Readies the status for launches, unless the work has been cancelled.
 bool session_clear_flag(session *self, diag_list *diags);

@@ -2,6 +2,8 @@
 // nothing is sized, analysed or chosen again.
 #include "runtime/step.h"
 
+#include "runtime/scout.h"
+
 #include <string.h>
 
 step step_new(arena *memory, const plan_step *source, const lower_step *lowered, const runtime_device *place,
@@ -112,6 +114,12 @@ static bool runs_last(const step *self, size_t launch) {
     return self->is_last;
 }
 
+// A job that works in place on a GPU may stay queued when its batch has gone.
+static bool may_hide_failure(const session *owner, const step *self, const variant *launched) {
+    if (!launched->has_long_loops || (step_is_on_gpu(self) && launched->checking != LOWER_FLAG)) return false;
+    return launched->sites.count || owner->jobs.graph.nodes.count > 1;
+}
+
 static bool run_launches(session *owner, step *self, size_t bytes, const variant **flagged, diag_list *diags) {
     const backend *driver = self->place->driver;
     for (size_t i = 0, earlier = 0; i < self->lowered->launches.count; i++) {
@@ -129,6 +137,7 @@ static bool run_launches(session *owner, step *self, size_t bytes, const variant
             size_t wanted = driver->scratch_bytes(self->place->handle, launched->compiled, args.tasks);
             if (!(args.scratch = session_scratch(owner, wanted, diags))) return false;
         }
+        if (may_hide_failure(owner, self, launched)) scout_watch(owner);
         int64_t before = atomic_load(&owner->status.key);
         if (!driver->run(self->place->handle, launched->compiled, &args, diags)) return false;
         if (atomic_load(&owner->status.key) != before) *flagged = launched;

@@ -47,6 +47,7 @@ static const variant *compile(session *owner, variant_set *set, diag_list *diags
     variant *made = NEW(set->memory, variant);
     made->facts = COPY_ARRAY(set->memory, ir_fact, set->facts, set->launch->code->value_count);
     made->checking = lowered.checking;
+    made->has_long_loops = lowered.has_long_loops;
     made->has_wide_indices = ir_any(&lowered.code->body, has_wide_index, NULL);
     VEC_EACH (check, lowered.checks)
         VEC_PUSH(set->memory, &made->sites,

@@ -9,6 +9,7 @@ typedef struct {
     lower_checking checking;
     VEC(ir_failure) sites; // by number: a failure at each check that is left, without its element
     bool has_wide_indices; // into a buffer
+    bool has_long_loops;
     const program *compiled;
 } variant;
 

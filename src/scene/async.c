@@ -2,9 +2,9 @@
 // what it computes, the state of a sub-scene included, counts only when a later frame that takes it commits.
 // A ticket whose run is missing (after a load, a reload, a pause or a fork) is started by the next frame that polls it.
 #include "base/float_mode.h"
+#include "base/thread.h"
 #include "scene/graph.h"
 
-#include <signal.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -72,11 +72,7 @@ static bool start(scene_node *node, bool realtime, diag_list *diags) {
     atomic_store(&async->cancelled, false);
     async->realtime = realtime;
     async->process = getpid();
-    sigset_t all, callers; // the caller's signals are for the caller's threads
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &callers);
-    int error = pthread_create(&async->thread, NULL, run_thread, node);
-    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    int error = thread_start(&async->thread, NULL, run_thread, node);
     if (error)
         return diag_fail(diags, DIAG_MEMORY, "cannot start a thread for node %s: %s", node->name, strerror(error));
     async->status = ASYNC_RUNNING;

@@ -90,6 +90,18 @@ def test_the_lowest_failure_is_reported(mode):
     assert ("thread 7" if mode == "grid" else "element 7,") in message
 
 
+def test_an_endless_thread_hides_no_earlier_trap():
+    text = """kernel fn subject(trap: Int, x: &[I32], y: &mut [I32]) @grid(y.len, 64)
+= do
+  var state = x[gid].band(1)
+  for i in 0..(if gid > 3 and trap >= 0 then 4611686018427387904 else 1)
+    state := (state * 5 + 1).band(65535)
+  y[gid] := state + (1 / (gid - trap)).to_i32
+"""
+    trapped, after = assert_agrees(Case("ssp", text, (run_of(67, trap=3), run_of(67))), ON_CPU[1::4])
+    assert "thread 3" in trapped and after["y"].all()
+
+
 @pytest.mark.skipif(not ON_CPU, reason="counts the CPU's entries in the cache")
 @pytest.mark.parametrize("mode", MODES)
 def test_many_sizes_share_a_handful_of_variants(mode, tmp_path, monkeypatch):
