@@ -55,8 +55,19 @@ static bool narrows(const ir_value *op, interval x, interval y, interval result)
     }
 }
 
+// Compared with something well inside an I32, a conversion may as well saturate at that type's ends.
+static bool saturates(const ir_value *op, interval x, interval y) {
+    if (op->operand_count != 2 || !(ir_is_long_from_float(op->operands[0]) || ir_is_long_from_float(op->operands[1])))
+        return false;
+    bool compares = op->op == IR_EQ || op->op == IR_NE || op->op == IR_LT || op->op == IR_LE;
+    interval well_inside = {INT32_MIN + 1, INT32_MAX - 1};
+    if (compares) return interval_within(x, well_inside) || interval_within(y, well_inside);
+    return fits_32(x) && fits_32(y);
+}
+
 static ir_fact facts_of_pure(const ir_value *op, interval x, interval y, interval result) {
     ir_fact facts = narrows(op, x, y, result) ? IR_FACT_FITS_32 : 0;
+    if ((facts || op->type == IR_BOOL) && saturates(op, x, y)) facts |= IR_FACT_SATURATES;
     if (op->type == IR_BOOL) return facts | (result.low ? IR_FACT_TRUE : 0) | (result.high ? 0 : IR_FACT_FALSE);
     if (op->op == IR_DIV || op->op == IR_REM) return facts | facts_of_division(op, x, y);
     if (op->op != IR_MIN && op->op != IR_MAX) return facts;
@@ -201,7 +212,8 @@ static uint64_t prove_loop(prover *self, const ir_value *op) {
 }
 
 static void prove_foreach(prover *self, const ir_value *op) {
-    self->useless = op->index == IR_IN_ORDER ? IR_FACT_FITS_32 : 0; // a scalar is no cheaper for being narrow
+    self->useless =
+        op->index == IR_IN_ORDER ? IR_FACT_FITS_32 | IR_FACT_SATURATES : 0; // a scalar is no cheaper for being narrow
     if (!prove_bounds(self, op, range(self, op->operands[0]), range(self, op->operands[1]))) return;
     self->in_foreach = true;
     prove_block(self, op->blocks[0]);

@@ -16,7 +16,12 @@ enum {
     IR_FACT_FITS_32 = 1 << 7,    // an op on I64s that gives the same on I32s; an index; the bounds of a repetition
     IR_FACT_NEVER_RUNS = 1 << 8, // the block of a loop or foreach, in which every fact holds
     IR_FACT_BRIEF = 1 << 9,      // a loop that ends soon enough to need no look at the flag
+    IR_FACT_SATURATES = 1 << 10, // as IR_FACT_FITS_32, with operands that come from floats converted to I32s at once
 };
+
+static inline bool ir_is_long_from_float(const ir_value *value) {
+    return value->op == IR_CONVERT && value->type == IR_I64 && ir_is_float(value->operands[0]->type);
+}
 
 // Fills one fact set and one interval for each id. Allocates nothing.
 void ir_find_facts(const ir_function *function, const ir_scalar *params, int64_t tasks, interval *intervals,

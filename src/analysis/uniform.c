@@ -56,7 +56,7 @@ static void spread_loop(spreading *self, const ir_value *op) {
 
 static bool is_source(const spreading *self, const ir_value *op) {
     if (op->op == IR_LOAD) return op->array->space == IR_SPACE_LOCAL && !self->in_order;
-    if (op->op == IR_ACCUMULATE || op->op == IR_ATOMIC) return !self->in_order;
+    if ((op->op == IR_ACCUMULATE && op->type != IR_VOID) || op->op == IR_ATOMIC) return !self->in_order;
     return op->op == IR_ELEMENT || op->op == IR_COORD || op->op == IR_LANE || op->op == IR_GROUP;
 }
 

@@ -117,7 +117,7 @@ typedef union {
     X(FOREACH,    "foreach",    LAUNCH,  false) /* (first, end); the block takes (index), for all at once */         \
     X(ACCUMULATE, "accumulate", LAUNCH,  true)  /* (index, value): ir_combine [index] into scalar [part] of a */     \
                                                 /* record that only this task touches, in the foreach's order; */    \
-                                                /* gives the new value */                                            \
+                                                /* gives the new value. If void, once for all elements at once */    \
     X(ORIGIN,     "origin",     LAUNCH,  true)  /* (key): the rank, among failures, of the checks that follow */     \
     X(FAIL,       "fail",       LAUNCH,  true)  /* (key, site number, a, b): kept if its key is the least so far */  \
     X(PREFETCH,   "prefetch",   LAUNCH,  true)  /* (byte offset, an I64) in buffer [index]: a hint, safe anywhere */ \

@@ -155,7 +155,7 @@ static const char *verify_combining(const ir_value *value, ir_type type, ir_leve
     bool is_atomic = value->op == IR_ATOMIC;
     REQUIRE(value->index <= (is_atomic ? IR_COMBINE_CAS : IR_COMBINE_LAST), "no such way to combine");
     REQUIRE(!is_atomic || value->array->space != IR_SPACE_LOCAL, "an atomic on a local array");
-    bool is_void = is_atomic && (value->type == IR_VOID || level == IR_LEVEL_ELEMENT);
+    bool is_void = value->type == IR_VOID || (is_atomic && level == IR_LEVEL_ELEMENT);
     TRY(verify_signature(value, is_void ? 'v' : 'a', value->index == IR_COMBINE_CAS ? "iaa" : "ia"));
     for (uint32_t i = 1; i < value->operand_count; i++) REQUIRE(value->operands[i]->type == type, wrong_operand);
     REQUIRE(value->index == IR_COMBINE_LAST || is_number(type), wrong_operand);

@@ -9,6 +9,7 @@
 typedef struct {
     lower_variant *variant;
     bool guards_accesses; // whose indices are safe only once checked
+    bool guards_shared;   // not if they are all a CPU lowering's own, which keeps its indices inside
     bool has_checks, on_gpu;
     bool may_leave, leaves;      // a task can end at a failure; it does, in this foreach
     bool in_foreach, may_be_bad; // here, in the order of writing
@@ -128,7 +129,8 @@ static void lower_barrier(rewriter *r, const ir_value *op) {
 static bool guard_access(rewriter *r, const ir_value *op) {
     const checker *self = r->context;
     if (!self->guards_accesses || !self->may_be_bad) return false;
-    if (op->array->space != IR_SPACE_BUFFER && op->array->space != IR_SPACE_SHARED) return false;
+    if (op->array->space != IR_SPACE_BUFFER && (op->array->space != IR_SPACE_SHARED || !self->guards_shared))
+        return false;
     ir_region if_good = ir_begin_if(r->b, ir_not(r->b, get(r->b, self->bad)));
     ir_value *access = rewrite_with(r, op, rewrite_operands(r, op));
     if (op->op == IR_LOAD) {
@@ -199,12 +201,13 @@ static bool may_leave_at_failure(const ir_function *code, ir_mode mode, const lo
     return checking == LOWER_FLAG || mode == IR_MODE_GRID || mode == IR_MODE_SCAN;
 }
 
-ir_function *lower_checks(arena *memory, const ir_function *code, ir_mode mode, const lower_launch *launch,
+ir_function *lower_checks(arena *memory, const ir_function *code, const ir_kernel *kernel, const lower_launch *launch,
                           lower_variant *variant) {
     ir_builder b = ir_builder_new(memory);
     checker self = {.variant = variant,
-                    .guards_accesses = mode == IR_MODE_GRID,
-                    .may_leave = may_leave_at_failure(code, mode, launch, variant->checking),
+                    .guards_accesses = kernel->mode == IR_MODE_GRID,
+                    .guards_shared = kernel->in_lockstep || launch->lanes,
+                    .may_leave = may_leave_at_failure(code, kernel->mode, launch, variant->checking),
                     .has_checks = ir_contains(&code->body, IR_CHECK),
                     .on_gpu = launch->lanes,
                     .floor = ir_i64(&b, LOWER_KEY_NO_ELEMENT)};

@@ -3,8 +3,10 @@
 #include "analysis/cost.h"
 #include "lower/failure_key.h"
 #include "lower/group.h"
+#include "lower/updates.h"
 
-enum { THREADS_PER_TALLY = 4 }; // for each of its elements: fewer would not repay a copy
+enum { THREADS_PER_TALLY = 4 };   // for each of its elements: fewer would not repay a copy
+enum { THREADS_PER_MERGED = 64 }; // likewise, for the locked adds of a merge to be lost among them
 enum { LONGEST_GPU_TALLY = 3 << 10 };
 
 typedef struct {
@@ -18,6 +20,7 @@ typedef struct {
     ir_value *lanes[IR_MAX_AXES], *groups[IR_MAX_AXES];
     const ir_array **shared;           // by the body's ids
     const ir_array *tally, *own_tally; // a slice of the body, and what stands in for it
+    update_list *updates;              // of that, or NULL if they are made at once
 } grid;
 
 static bool is_float_atomic(const ir_value *op, void *context) {
@@ -37,6 +40,14 @@ static bool note_float_atomic(const ir_value *op, void *context) {
 // The lanes of a vector take an atomic in order, which is the threads' order if each thread has only one.
 static bool runs_thread_by_thread(const grid *self) { return self->ordered.count > 1 || self->ordered.in_loop; }
 
+// A thread that has failed runs on, so its index must be made harmless.
+static bool list_update(rewriter *r, const grid *self, const ir_value *atomic) {
+    ir_value **operands = rewrite_operands(r, atomic);
+    ir_value *address = ir_binary_int(r->b, IR_UREM, ir_convert(r->b, IR_I32, operands[0]), self->own_tally->length);
+    update_list_add(self->updates, ir_bool(r->b, true), address, (ir_list){operands + 1, 1, 1});
+    return true;
+}
+
 static bool lower_grid_op(rewriter *r, const ir_value *op) {
     const grid *self = ((const lower_place *)r->context)->context;
     if (op->op == IR_LANE) return rewrite_set(r, op, self->lanes[op->index]);
@@ -47,6 +58,7 @@ static bool lower_grid_op(rewriter *r, const ir_value *op) {
         return true;
     }
     if (op->op == IR_ATOMIC && op->array == self->tally) {
+        if (self->updates) return list_update(r, self, op);
         r->arrays[op->array->id] = self->own_tally;
         return rewrite_with(r, op, rewrite_operands(r, op));
     }
@@ -159,17 +171,42 @@ ir_value *lower_host_slice_length(lowering *self, const plan_stage *stage, const
     return lower_host_side(self, port->out_extent, 0);
 }
 
+static ir_value *share_of_tally(lowering *lowered, ir_value *count, ir_value *length, uint64_t cost) {
+    ir_builder *host = &lowered->host;
+    ir_value *share = lower_host_share(lowered, count, cost, ir_i64(host, LOWER_GRANULE));
+    if (!lowered->target->is_gpu) {
+        ir_value *each = lower_divide_up(host, count, ir_i64(host, lowered->target->workers));
+        ir_value *rounds = ir_binary(host, IR_DIV, each, ir_binary_int(host, IR_MUL, length, THREADS_PER_MERGED));
+        share = ir_binary(host, IR_MAX, share, lower_divide_up(host, each, ir_binary_int(host, IR_MAX, rounds, 1)));
+    }
+    return ir_binary(host, IR_MAX, share, ir_binary_int(host, IR_MUL, length, THREADS_PER_TALLY));
+}
+
+static void fill_tally(grid *self, const lower_walk *walk, ir_combine how, lower_range threads) {
+    update_list updates = {.walk = *walk,
+                           .target = self->own_tally,
+                           .how = how,
+                           .most_pairs = update_list_count(walk->body, IR_ATOMIC),
+                           .sharers = 1};
+    if (walk->lowered->target->is_gpu) {
+        lower_walk_range(walk, threads.first, threads.end);
+        return;
+    }
+    update_list_begin(self->updates = &updates);
+    update_list_run(&updates, threads);
+    self->updates = NULL;
+}
+
 // While a tally is short, each task keeps its own in a shared array, with no lock, and adds it to the slice at the end.
 static ir_value *launch_private_tally(lowering *lowered, grid *self, const lower_walk *walk, const ir_value *atomic) {
     ir_builder *b = &lowered->code, *host = &lowered->host;
     ir_value *host_length = lower_host_slice_length(lowered, self->stage, atomic->array),
              *count = lower_host_count(lowered, self->stage->domain);
-    ir_value *share = lower_host_share(lowered, count, walk->cost, ir_i64(host, LOWER_GRANULE));
+    ir_value *share = share_of_tally(lowered, count, host_length, walk->cost);
     ir_value *repaying = ir_binary_int(host, IR_MUL, host_length, THREADS_PER_TALLY);
     uint32_t longest = lowered->target->is_gpu ? LONGEST_GPU_TALLY : PLAN_SMALL_ELEMENTS;
     ir_value *applies = ir_binary(host, IR_AND, ir_binary_int(host, IR_LE, host_length, longest),
                                   ir_binary(host, IR_LE, repaying, count));
-    share = ir_binary(host, IR_MAX, share, repaying);
     ir_layout layout = atomic->array->layout;
     self->tally = atomic->array;
     self->own_tally = ir_array_new(b, (ir_array){.space = IR_SPACE_SHARED, .layout = layout, .length = longest});
@@ -184,7 +221,7 @@ static ir_value *launch_private_tally(lowering *lowered, grid *self, const lower
     ir_end(b, clear);
     lower_range mine = lower_task_range(lowered, share, count, IR_I64);
     lower_origin(lowered, ir_i32(b, 0), mine.first);
-    lower_walk_range(walk, mine.first, mine.end);
+    fill_tally(self, walk, atomic->index, mine);
     ir_region add = ir_begin_foreach(b, ir_i32(b, 0), length);
     ir_value *operands[] = {ir_region_index(add), ir_load(b, self->own_tally, ir_region_index(add), 0)};
     ir_region if_touched = ir_begin_if(b, ir_binary(b, IR_NE, operands[1], nothing));

@@ -66,9 +66,9 @@ lower_variant lower_variant_new(arena *memory, const lower_step *step, const low
                                 lower_checking checking) {
     lower_variant variant = {.checking = checking};
     const ir_function *code = ir_specialize(memory, launch->code, facts);
-    if (launch->lanes) code = lower_strip_loops(memory, code);
-    code = lower_checks(memory, code, step->kernel->mode, launch, &variant); // while loops are still marked
-    code = ir_optimize(memory, code);                                        // makes the flags values
+    code = launch->lanes ? lower_strip_loops(memory, code) : lower_split_short_loops(memory, code);
+    code = lower_checks(memory, code, step->kernel, launch, &variant); // while loops are still marked
+    code = ir_optimize(memory, code);                                  // makes the flags values
     if (!launch->lanes && ir_contains(&code->body, IR_BARRIER))
         code = ir_prune(memory, lower_rearrange(memory, ir_optimize(memory, lower_split_at_barriers(memory, code))));
     if (launch->block.columns) code = ir_optimize(memory, lower_jam(memory, code, launch));

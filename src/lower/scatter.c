@@ -1,10 +1,7 @@
 // scatter.c: pairs and totals, and the choice of how to fold them.
 #include "lower/scatter.h"
 
-enum {
-    MOST_PRIVATE_BYTES = 64, // of an element's totals
-    MOST_LISTED_PAIRS = 32,
-};
+enum { MOST_PRIVATE_BYTES = 64 }; // of an element's totals
 
 static bool is_exact_sum(const scatter *self, ir_type type) {
     return self->how == IR_COMBINE_SUM && ir_is_integer(type);
@@ -99,12 +96,14 @@ static ir_layout layout_of_totals(const scatter *self) {
     return ir_layout_new(self->lowered->memory, storages.items, storages.count);
 }
 
-static bool count_pairs(const ir_value *op, void *context) {
-    uint32_t *count = context;
-    *count += op->op == IR_EMIT;
-    bool is_unbounded = *count > MOST_LISTED_PAIRS || (op->op == IR_LOOP && ir_contains(op->blocks[0], IR_EMIT));
-    if (is_unbounded) *count = 0;
-    return is_unbounded;
+update_list scatter_list(const scatter *self) {
+    update_list list = {.walk = self->walk,
+                        .target = scatter_totals(self),
+                        .how = self->how,
+                        .most_pairs = self->most_pairs,
+                        .sharers = 1};
+    update_list_begin(&list);
+    return list;
 }
 
 void lower_scatter(lowering *self, const plan_stage *stage) {
@@ -112,7 +111,7 @@ void lower_scatter(lowering *self, const plan_stage *stage) {
     scatter folding = {.lowered = self, .stage = stage, .how = stage->kernel->combine, .axes = output.axes};
     folding.totals = layout_of_totals(&folding);
     folding.walk = lower_walk_for(self, stage->body, stage->domain, stage->kernel->axes, IR_I32);
-    ir_any(&stage->body->body, count_pairs, &folding.most_pairs);
+    folding.most_pairs = update_list_count(stage->body, IR_EMIT);
     folding.walk.visit = visit_source;
     folding.walk.context = &folding;
 

@@ -2,7 +2,7 @@
 // of the target, except that an integer sum is kept wider: an I32 in an I64, an I64 as its low and high halves in two.
 #pragma once
 
-#include "lower/walk.h"
+#include "lower/updates.h"
 
 typedef struct scatter scatter;
 struct scatter {
@@ -30,22 +30,8 @@ static inline const ir_array *scatter_totals(const scatter *self) {
     return lower_buffer_array(self->lowered, self->buffer, self->totals);
 }
 
-enum { SCATTER_BAND_SHIFT = 10 }; // bands alternate in runs of 2^10 elements, so that skewed addresses still spread
-
-typedef struct {
-    uint32_t block; // the most elements whose pairs it holds
-    const ir_array *length, *addresses;
-    lower_records amounts;
-    ir_list given;              // for each amount, a constant if all pairs have that one
-    ir_value *band, *band_mask; // if set, only the pairs of this band of the target are taken
-    ir_value *first_total;      // if set, where the target starts among the totals
-} scatter_list;
-
-// Makes the list, of this many times the usual length, what takes the scatter's pairs in the current launch.
-void scatter_list_begin(scatter *self, scatter_list *list, uint32_t blocks_together);
-void scatter_list_pairs(scatter *self, lower_range elements); // at most a block of them
-void scatter_fold_list(const scatter *self);
-void scatter_fold_range(scatter *self, lower_range elements); // block by block
+// A list that folds this scatter's pairs into its totals, in the current launch.
+update_list scatter_list(const scatter *self);
 
 // For a small target and an order that cannot show: each task folds into a copy of its own.
 void scatter_privately(scatter *self);

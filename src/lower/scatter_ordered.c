@@ -4,31 +4,53 @@
 // in turn, at the price of moving the target from cache to cache.
 #include "lower/scatter.h"
 
-enum { MOST_BANDS = 8, HEAVY_BODY = 400, FEWEST_BANDED_CELLS = 4 << SCATTER_BAND_SHIFT, BLOCKS_PER_TURN = 8 };
+enum {
+    BAND_SHIFT = 10, // bands alternate in runs of 2^10 elements, so that skewed addresses still spread
+    MOST_BANDS = 8,
+    FEWEST_BANDED_CELLS = 4 << BAND_SHIFT,
+    FEWEST_BANDED_PAIRS = 1 << 15, // fewer would not repay moving the target to other caches
+    HEAVY_BODY = 400,
+};
+
+typedef struct {
+    update_list list;
+    ir_value *band, *band_mask; // NULL if all pairs are taken
+} folder;
+
+static void take(scatter *self, ir_value *inside, ir_value *address, ir_list amounts) {
+    folder *own = self->context;
+    ir_builder *b = &self->lowered->code;
+    if (own->band) {
+        ir_value *band = ir_binary(b, IR_AND, ir_binary_int(b, IR_USHR, address, BAND_SHIFT), own->band_mask);
+        inside = ir_binary(b, IR_AND, inside, ir_binary(b, IR_EQ, band, own->band));
+    }
+    update_list_add(&own->list, inside, address, amounts);
+}
 
 static void fold_in_bands(scatter *self, ir_value *count, ir_value *runs) {
     lowering *lowered = self->lowered;
     ir_builder *host = &lowered->host, *b = &lowered->code;
-    int64_t most = 1 << (31 - __builtin_clz(MIN(lowered->target->workers, MOST_BANDS)));
-    ir_value *is_short = ir_binary_int(host, IR_LT, count, (int64_t)(LOWER_LEAST_TASK_COST / self->walk.cost));
+    uint32_t most = 1U << (31 - __builtin_clz(MIN(lowered->target->workers, MOST_BANDS)));
+    ir_value *is_short = ir_binary_int(host, IR_LT, count, FEWEST_BANDED_PAIRS / MAX(self->most_pairs, 1));
     ir_value *bands = ir_select(host, is_short, ir_i64(host, 1), ir_i64(host, most));
-    scatter_list list;
-    scatter_list_begin(self, &list, 1);
-    list.band = lower_task(lowered, IR_I32);
-    list.band_mask = ir_binary_int(b, IR_SUB, lower_pass(lowered, bands, IR_I32), 1);
-    scatter_fold_range(self, (lower_range){ir_i32(b, 0), lower_pass(lowered, count, IR_I32)});
+    folder own = {scatter_list(self), lower_task(lowered, IR_I32),
+                  ir_binary_int(b, IR_SUB, lower_pass(lowered, bands, IR_I32), 1)};
+    own.list.sharers = most;
+    own.list.is_far = !lowered->planned->graph->extents.items[self->stage->target_extent].small;
+    self->context = &own;
+    update_list_run(&own.list, (lower_range){ir_i32(b, 0), lower_pass(lowered, count, IR_I32)});
     lower_note(lowered, "the target is dealt out in bands");
     lower_end_launch(lowered, ir_select(host, runs, bands, ir_i64(host, 0)));
 }
 
 static void fold_in_turn(scatter *self, ir_value *count, ir_value *runs) {
     lowering *lowered = self->lowered;
-    scatter_list list;
-    scatter_list_begin(self, &list, BLOCKS_PER_TURN);
-    ir_value *block = ir_i64(&lowered->host, list.block);
-    scatter_list_pairs(self, lower_task_range(lowered, block, count, IR_I32));
+    folder own = {.list = scatter_list(self)};
+    self->context = &own;
+    ir_value *block = ir_i64(&lowered->host, own.list.block);
+    update_list_fill(&own.list, lower_task_range(lowered, block, count, IR_I32));
     ir_emit(&lowered->code, (ir_value){.op = IR_WAIT_TURN}, NULL, 0);
-    scatter_fold_list(self);
+    update_list_fold(&own.list);
     ir_emit(&lowered->code, (ir_value){.op = IR_PASS_TURN}, NULL, 0);
     lower_note(lowered, "tasks fold their pairs in turn");
     lower_end_launch(lowered, ir_select(&lowered->host, runs, lower_divide_up(&lowered->host, count, block),
@@ -58,6 +80,7 @@ void scatter_in_order(scatter *self) {
                        ? lower_field_buffer(lowered, stage->outputs.items[0])
                        : lower_temporary(lowered, self->totals, lower_host_count(lowered, stage->target_extent));
     scatter_walk_target(self, start_totals);
+    self->take = take;
 
     ir_value *count = lower_host_count(lowered, stage->domain);
     ir_builder *host = &lowered->host;

@@ -9,7 +9,14 @@ enum {
 
 typedef struct {
     ir_value *host_copies, *host_pitch;
+    update_list list;
+    ir_value *first_total; // of this task's copy
 } copies;
+
+static void take(scatter *self, ir_value *inside, ir_value *address, ir_list amounts) {
+    copies *all = self->context;
+    update_list_add(&all->list, inside, ir_binary(&self->lowered->code, IR_ADD, all->first_total, address), amounts);
+}
 
 static void merge_copies(const lower_walk *walk, lower_place *place) {
     const scatter *self = walk->context;
@@ -36,21 +43,22 @@ void scatter_privately(scatter *self) {
     share = ir_binary(host, IR_MAX, share, ir_binary_int(host, IR_MUL, cells, PAIRS_PER_TOTAL));
     share = ir_binary_int(host, IR_MAX, share, (int64_t)(LOWER_LEAST_TASK_COST / self->walk.cost) + 1);
     share = lower_round_up(host, share, ir_i64(host, LOWER_GRANULE));
-    copies all = {lower_divide_up(host, count, share), lower_round_up(host, cells, ir_i64(host, COPY_ALIGNMENT))};
+    copies all = {.host_copies = lower_divide_up(host, count, share),
+                  .host_pitch = lower_round_up(host, cells, ir_i64(host, COPY_ALIGNMENT))};
     self->buffer = lower_temporary(lowered, self->totals, ir_binary(host, IR_MUL, all.host_copies, all.host_pitch));
-    scatter_list list;
-    scatter_list_begin(self, &list, 1);
+    all.list = scatter_list(self);
+    self->take = take;
+    self->context = &all;
 
     ir_value *pitch = lower_pass(lowered, all.host_pitch, IR_I32);
-    list.first_total = ir_binary(b, IR_MUL, lower_task(lowered, IR_I32), pitch);
-    ir_region clear = ir_begin_foreach(b, list.first_total, ir_binary(b, IR_ADD, list.first_total, pitch));
+    all.first_total = ir_binary(b, IR_MUL, lower_task(lowered, IR_I32), pitch);
+    ir_region clear = ir_begin_foreach(b, all.first_total, ir_binary(b, IR_ADD, all.first_total, pitch));
     clear.op->part = COPY_ALIGNMENT;
     lower_store_all(lowered, lower_records_in(lowered, scatter_totals(self)), ir_region_index(clear),
                     lower_identities(lowered, self->totals, self->how).items);
     ir_end(b, clear);
-    scatter_fold_range(self, lower_task_range(lowered, share, count, IR_I32));
+    update_list_run(&all.list, lower_task_range(lowered, share, count, IR_I32));
     lower_note(lowered, "each task keeps a private tally");
     lower_end_launch(lowered, all.host_copies);
-    self->context = &all;
     scatter_walk_target(self, merge_copies);
 }

@@ -5,7 +5,7 @@
 
 // Replaces checks and origins with flags, FAIL and LEAST, and fills in the variant's `checking` and `checks`.
 // Loops must say whether they are brief.
-ir_function *lower_checks(arena *memory, const ir_function *code, ir_mode mode, const lower_launch *launch,
+ir_function *lower_checks(arena *memory, const ir_function *code, const ir_kernel *kernel, const lower_launch *launch,
                           lower_variant *variant);
 
 // Splits each foreach that holds barriers into one for each stretch between them.
@@ -13,6 +13,9 @@ ir_function *lower_split_at_barriers(arena *memory, const ir_function *code);
 
 // Copies shared arrays into the order in which scattered lanes will load them.
 ir_function *lower_rearrange(arena *memory, const ir_function *code);
+
+// Puts a copy with fewer checks beside each loop that is likely to be short. Needs the loops' marks.
+ir_function *lower_split_short_loops(arena *memory, const ir_function *code);
 
 // Marks as in order each foreach that vectors would slow down.
 const ir_function *lower_choose_scalar(arena *memory, const ir_function *code);

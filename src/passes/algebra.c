@@ -158,6 +158,14 @@ static ir_value *simplify_convert(algebra *self, ir_type to, ir_value *x) {
 
 static bool is_never_nan(const ir_value *x) { return x->op == IR_CONVERT && !ir_is_float(x->operands[0]->type); }
 
+static bool is_whole(const ir_value *x) {
+    if (ir_is_const(x)) return real_of(x) == floor(real_of(x));
+    if (x->op == IR_SELECT)
+        return x->operands[1]->op != IR_SELECT && x->operands[2]->op != IR_SELECT && is_whole(x->operands[1])
+               && is_whole(x->operands[2]);
+    return x->op == IR_FLOOR || x->op == IR_CEIL || x->op == IR_TRUNC || x->op == IR_RINT || is_never_nan(x);
+}
+
 static ir_value *simplify_unary(algebra *self, algebra_term term) {
     ir_value *x = term.x;
     switch (term.op) {
@@ -165,7 +173,8 @@ static ir_value *simplify_unary(algebra *self, algebra_term term) {
     case IR_BITCAST: return x->op == IR_BITCAST ? x->operands[0] : NULL;
     case IR_FNEG: return x->op == IR_FNEG ? x->operands[0] : NULL;
     case IR_CANONICAL: return x->op == IR_CANONICAL || is_never_nan(x) ? x : NULL;
-    case IR_FLOOR: return x->op == IR_FLOOR || is_never_nan(x) ? x : NULL;
+    case IR_FLOOR:
+    case IR_TRUNC: return is_whole(x) ? x : NULL;
     default: return NULL;
     }
 }

@@ -14,8 +14,11 @@ static ir_value *specialize_pure(ir_builder *b, const ir_value *op, ir_fact fact
     if (facts & (IR_FACT_FALSE | IR_FACT_TRUE)) return ir_bool(b, facts & IR_FACT_TRUE);
     if (facts & (IR_FACT_IS_FIRST | IR_FACT_IS_SECOND)) return operands[!(facts & IR_FACT_IS_FIRST)];
     ir_value shape = {.op = op->op, .type = op->type};
-    if (facts & IR_FACT_FITS_32) {
-        for (size_t i = 0; i < op->operand_count; i++) operands[i] = narrow(b, operands[i]);
+    if (facts & (IR_FACT_FITS_32 | IR_FACT_SATURATES)) {
+        for (size_t i = 0; i < op->operand_count; i++) {
+            bool is_direct = (facts & IR_FACT_SATURATES) && ir_is_long_from_float(operands[i]);
+            operands[i] = is_direct ? ir_convert(b, IR_I32, operands[i]->operands[0]) : narrow(b, operands[i]);
+        }
         if (shape.type == IR_I64) shape.type = IR_I32;
     }
     if (facts & IR_FACT_QUOTIENT_IS_1)

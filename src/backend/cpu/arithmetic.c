@@ -97,17 +97,46 @@ static LLVMValueRef is_nan_bits(const cpu_emitter *e, ir_type type, LLVMValueRef
     return LLVMBuildICmp(e->b, LLVMIntSGT, magnitude, cpu_int_like(bits, infinity), "");
 }
 
+enum { CURRENT_ROUNDING = 4 };
+
+static bool is_avx512_float(const cpu_emitter *e, LLVMValueRef x) {
+    return e->target->isa == CPU_ISA_AVX512 && LLVMTypeOf(x) == LLVMVectorType(cpu_scalar_type(e, IR_F32), 16);
+}
+
+// For each class of value, vfixupimmps has a digit that says whether it is kept (1) or gives way (0).
+static LLVMValueRef canonical_by_fixing(const cpu_emitter *e, LLVMValueRef x) {
+    enum { KEEP_ALL_BUT_NANS = 0x11111100 };
+    LLVMValueRef args[] = {cpu_splat(e, cpu_constant(e, IR_F32, ir_canonical_nan(IR_F32)), e->lanes),
+                           x,
+                           cpu_splat(e, cpu_i32(e, KEEP_ALL_BUT_NANS), e->lanes),
+                           cpu_i32(e, 0),
+                           LLVMConstAllOnes(cpu_int_type(e, 16)),
+                           cpu_i32(e, CURRENT_ROUNDING)};
+    return cpu_intrinsic(e, "llvm.x86.avx512.mask.fixupimm.ps.512", NULL, 0, args, COUNT_OF(args));
+}
+
 static LLVMValueRef canonical(const cpu_emitter *e, ir_type type, LLVMValueRef x) {
+    if (is_avx512_float(e, x)) return canonical_by_fixing(e, x);
     LLVMValueRef bits = as_type(e, x, bits_type(type));
     return as_type(e, pick(e, is_nan_bits(e, type, bits), cpu_int_like(bits, ir_canonical_nan(type).i), bits), type);
 }
 
+// Right but for what is too large, and perhaps a NaN. x86 gives the least integer for all that does not fit.
+static LLVMValueRef truncate_from_below(const cpu_emitter *e, ir_type to, LLVMValueRef x) {
+    LLVMTypeRef type = cpu_like(x, cpu_scalar_type(e, to));
+    if (to == IR_I32 && is_avx512_float(e, x)) {
+        LLVMValueRef args[] = {x, LLVMConstNull(type), LLVMConstAllOnes(cpu_int_type(e, 16)),
+                               cpu_i32(e, CURRENT_ROUNDING)};
+        return cpu_intrinsic(e, "llvm.x86.avx512.mask.cvttps2dq.512", NULL, 0, args, COUNT_OF(args));
+    }
+    LLVMValueRef least = cpu_real_like(x, (double)ir_type_min(to));
+    return LLVMBuildFPToSI(e->b, pick(e, LLVMBuildFCmp(e->b, LLVMRealOGT, x, least, ""), x, least), type, "");
+}
+
 static LLVMValueRef saturate(const cpu_emitter *e, ir_type to, LLVMValueRef x) {
-    LLVMValueRef least = cpu_real_like(x, (double)ir_type_min(to)), beyond = cpu_real_like(x, -(double)ir_type_min(to));
-    LLVMValueRef raised = pick(e, LLVMBuildFCmp(e->b, LLVMRealOGT, x, least, ""), x, least);
-    LLVMValueRef whole = LLVMBuildFPToSI(e->b, raised, cpu_like(x, cpu_scalar_type(e, to)), "");
-    whole = pick(e, LLVMBuildFCmp(e->b, LLVMRealOGE, x, beyond, ""), cpu_int_like(whole, ir_type_max(to)), whole);
-    return pick(e, LLVMBuildFCmp(e->b, LLVMRealORD, x, x, ""), whole, cpu_int_like(whole, 0));
+    LLVMValueRef whole = truncate_from_below(e, to, x), beyond = cpu_real_like(x, -(double)ir_type_min(to));
+    whole = pick(e, LLVMBuildFCmp(e->b, LLVMRealORD, x, x, ""), whole, cpu_int_like(whole, 0));
+    return pick(e, LLVMBuildFCmp(e->b, LLVMRealOGE, x, beyond, ""), cpu_int_like(whole, ir_type_max(to)), whole);
 }
 
 static LLVMValueRef convert(const cpu_emitter *e, ir_type from, ir_type to, LLVMValueRef x) {
@@ -211,7 +240,7 @@ static bool suits_range(const cpu_emitter *e, const ir_value *op) {
 }
 
 static LLVMValueRef bound_by_range(const cpu_emitter *e, bool is_min, LLVMValueRef *v) {
-    enum { KEEP_SIGN = 4, CURRENT_ROUNDING = 4 };
+    enum { KEEP_SIGN = 4 };
     LLVMValueRef args[] = {v[0],
                            v[1],
                            cpu_i32(e, KEEP_SIGN | !is_min),

@@ -6,6 +6,7 @@ enum {
     LARGEST_COPIED = 700,       // for a tail of its own; a larger body is always masked, which it hardly feels
     LARGEST_UNROLLED = 8,       // of a fold in order
     MOST_LOCAL_BYTES = 32768,   // of all lanes together, so that they stay in the first cache
+    LARGEST_BARE = 12,
     DEEP_CHAIN = 40,
     FEW_LOADS = 4,
     UNROLLED_COPIES = 8,
@@ -16,7 +17,7 @@ typedef struct {
     const cpu_emitter *e;
     size_t carried;     // the most vectors that one loop carries
     size_t local_bytes; // of the longest array that an element has to itself
-    bool is_one_chain, has_loop, diverges, loads_in_loop;
+    bool is_one_chain, folds, has_loop, diverges, loads_in_loop;
 } survey;
 
 static bool is_varying_load(const ir_value *op, void *context) { return op->op == IR_LOAD && cpu_varies(context, op); }
@@ -25,6 +26,7 @@ static bool survey_op(const ir_value *op, void *context) {
     survey *found = context;
     if (op->op == IR_STORE && op->array->space == IR_SPACE_LOCAL)
         found->local_bytes = MAX(found->local_bytes, (size_t)op->array->length * op->array->layout.bytes);
+    found->folds |= op->op == IR_PREFETCH || (op->op == IR_ACCUMULATE && op->type == IR_VOID);
     if (op->op != IR_LOOP) return false;
     size_t carried = 0;
     for (size_t i = 1; i < op->blocks[0]->args.count; i++) {
@@ -56,15 +58,18 @@ static bool is_one_chain(const cpu_emitter *e, const ir_block *body) {
     return loads <= FEW_LOADS && deepest >= DEEP_CHAIN && e->target->registers > 16;
 }
 
+// A long run of elements that do little but load. The processor fetches ahead for it better than we can.
+static bool is_bare_stream(const cpu_emitter *e, size_t size) { return !e->loop && size <= LARGEST_BARE; }
+
 // A loop is bound by the latency of what it carries, so it gets as many parts as the registers hold.
 static unsigned choose_parts(const cpu_emitter *e, const survey *found, size_t size, uint64_t multiple,
                              uint64_t most_elements) {
-    unsigned parts = found->is_one_chain ? 4 : size >= SHORTEST_CHAIN ? 2 : 1;
+    unsigned parts = found->folds ? 1 : found->is_one_chain ? 4 : size >= SHORTEST_CHAIN ? 2 : 1;
     if (found->has_loop) {
         unsigned registers = e->target->registers, carried = (unsigned)found->carried;
         // Loads take longer to hide than arithmetic, unless lanes that part ways would idle for it.
-        parts =
-            found->loads_in_loop && !found->diverges ? (multiple >= CPU_MOST_PARTS * e->lanes ? CPU_MOST_PARTS : 8) : 4;
+        bool takes_most = multiple >= CPU_MOST_PARTS * e->lanes || is_bare_stream(e, size);
+        parts = found->loads_in_loop && !found->diverges ? (takes_most ? CPU_MOST_PARTS : 8) : 4;
         while (parts > 1 && 2 * parts * carried > registers) parts /= 2;
     }
     while (parts > 2 && found->local_bytes * parts * e->lanes > MOST_LOCAL_BYTES) parts /= 2;
@@ -169,7 +174,7 @@ static void emit_in_vectors(cpu_emitter *e, progress *run) {
     ir_any(op->blocks[0], survey_op, &found);
     unsigned parts = op->rare ? 1 : choose_parts(e, &found, size, multiple, is_known ? multiple : UINT64_MAX);
     e->may_stream = !found.has_loop && !op->rare;
-    e->may_look_ahead = !op->rare;
+    e->may_look_ahead = !op->rare && !is_bare_stream(e, size);
     e->outer_loop = e->loop;
     e->element = op->blocks[0]->args.items[0];
     if (!op->rare && !found.has_loop && emit_unrolled(e, run)) return;
@@ -184,6 +189,7 @@ static void emit_in_vectors(cpu_emitter *e, progress *run) {
     } else {
         emit_vector_trips(e, run, parts, false);
         e->may_stream = e->may_look_ahead = false;
+        if (parts == CPU_MOST_PARTS) emit_vector_trips(e, run, parts / 4, false);
         emit_vector_trips(e, run, 1, multiple % e->lanes != 0);
     }
 }

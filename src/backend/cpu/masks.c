@@ -54,12 +54,11 @@ void cpu_branch_to(const cpu_emitter *e, LLVMValueRef condition, LLVMBasicBlockR
                    cpu_odds odds) {
     LLVMValueRef branch = LLVMBuildCondBr(e->b, condition, yes, no);
     if (odds == CPU_EITHER) return;
-    static const char kind[] = "prof", name[] = "branch_weights";
+    static const char name[] = "branch_weights";
     LLVMMetadataRef weights[] = {LLVMMDStringInContext2(e->context, name, strlen(name)),
                                  LLVMValueAsMetadata(cpu_i32(e, odds == CPU_LIKELY ? 1000 : 1)),
                                  LLVMValueAsMetadata(cpu_i32(e, odds == CPU_LIKELY ? 1 : 1000))};
-    LLVMSetMetadata(branch, LLVMGetMDKindIDInContext(e->context, kind, strlen(kind)),
-                    LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, weights, COUNT_OF(weights))));
+    cpu_annotate(e, branch, "prof", weights, COUNT_OF(weights));
 }
 
 cpu_branch cpu_fork(const cpu_emitter *e, LLVMValueRef condition, cpu_odds odds) {

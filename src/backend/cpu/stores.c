@@ -1,8 +1,6 @@
 // stores.c: whole records, with their padding: a shuffle and a span where the index allows, else a scatter.
 #include "backend/cpu/records.h"
 
-#include <string.h>
-
 static void store_scalars(cpu_emitter *e, const ir_value *op) {
     cpu_access access = cpu_access_to(e, op->array);
     LLVMValueRef record = cpu_record_at(e, &access, cpu_scalar(e, op->operands[0]));
@@ -16,13 +14,11 @@ static void store_scalars(cpu_emitter *e, const ir_value *op) {
 
 // Volatile, or LLVM would merge it with the plain store of the other branch.
 static void store_past_caches(const cpu_emitter *e, LLVMValueRef words, LLVMValueRef address) {
-    static const char kind[] = "nontemporal";
     LLVMValueRef store = cpu_store(e, words, address);
     LLVMMetadataRef one = LLVMValueAsMetadata(cpu_i32(e, 1));
     LLVMSetAlignment(store, 4 * e->target->lanes);
     LLVMSetVolatile(store, true);
-    LLVMSetMetadata(store, LLVMGetMDKindIDInContext(e->context, kind, strlen(kind)),
-                    LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, &one, 1)));
+    cpu_annotate(e, store, "nontemporal", &one, 1);
 }
 
 static void store_whole(const cpu_emitter *e, const ir_array *array, LLVMValueRef words, LLVMValueRef address) {

@@ -35,7 +35,7 @@ static LLVMValueRef harmless_operand(const cpu_emitter *e, const ir_value *op, s
 // A straight run over all lanes beats a loop over the active ones, whose end cannot be predicted, unless those are few.
 static void act_lane_by_lane(cpu_emitter *e, const ir_value *op, lane_action *act, bool is_hot) {
     LLVMValueRef spills[CPU_SPILL_SLOTS] = {0};
-    if (!e->in_vectors) {
+    if (!e->in_vectors || !cpu_varies(e, op)) {
         act_for_lane(e, op, act, spills, NULL);
         return;
     }
@@ -150,7 +150,7 @@ static void accumulate_in_one_place(cpu_emitter *e, const ir_value *op) {
 void cpu_emit_update(cpu_emitter *e, const ir_value *op) {
     bool is_contended =
         op->op == IR_ATOMIC && op->array->space == IR_SPACE_BUFFER && !ir_is_float(op->operands[1]->type);
-    if (op->op == IR_ACCUMULATE && e->in_vectors && !cpu_varies(e, op->operands[0]))
+    if (op->op == IR_ACCUMULATE && cpu_varies(e, op) && !cpu_varies(e, op->operands[0]))
         accumulate_in_one_place(e, op);
     else if (is_contended)
         act_lane_by_lane(e, op, update_shared, false);
@@ -169,10 +169,8 @@ void cpu_emit_fail(cpu_emitter *e, const ir_value *op) {
     if (ir_is_int(op->operands[0], LOWER_KEY_FLAGGED))
         LLVMBuildAtomicRMW(e->b, LLVMAtomicRMWBinOpMin, e->least, cpu_scalar(e, op->operands[0]),
                            LLVMAtomicOrderingMonotonic, false);
-    else if (cpu_varies(e, op))
-        act_lane_by_lane(e, op, report_failure, false);
     else
-        act_for_lane(e, op, report_failure, (LLVMValueRef[CPU_SPILL_SLOTS]){0}, NULL);
+        act_lane_by_lane(e, op, report_failure, false);
     if (op->index != IR_ENDS_TASK) return;
     LLVMBuildRetVoid(e->b);
     LLVMPositionBuilderAtEnd(e->b, cpu_new_block(e));

@@ -117,6 +117,12 @@ LLVMValueRef cpu_store(const cpu_emitter *e, LLVMValueRef value, LLVMValueRef po
     return store;
 }
 
+void cpu_annotate(const cpu_emitter *e, LLVMValueRef instruction, const char *kind, LLVMMetadataRef *items,
+                  size_t count) {
+    LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(e->context, kind, strlen(kind)),
+                    LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, items, count)));
+}
+
 void cpu_prefetch(const cpu_emitter *e, LLVMValueRef address, bool is_soon) {
     enum { FOR_READING = 0, INTO_SECOND_LEVEL = 2, INTO_FIRST_LEVEL = 3, DATA = 1 };
     LLVMValueRef args[] = {address, cpu_i32(e, FOR_READING), cpu_i32(e, is_soon ? INTO_FIRST_LEVEL : INTO_SECOND_LEVEL),

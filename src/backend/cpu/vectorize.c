@@ -35,7 +35,9 @@ LLVMValueRef cpu_spilled_lane(const cpu_emitter *e, LLVMValueRef spilled, LLVMTy
 static LLVMTypeRef pointer_type(const cpu_emitter *e) { return LLVMPointerTypeInContext(e->context, 0); }
 
 static LLVMValueRef load_pointer(const cpu_emitter *e, LLVMValueRef from, size_t offset) {
-    return cpu_load(e, pointer_type(e), cpu_byte_offset(e, from, (int64_t)offset));
+    LLVMValueRef pointer = cpu_load(e, pointer_type(e), cpu_byte_offset(e, from, (int64_t)offset));
+    cpu_annotate(e, pointer, "invariant.load", NULL, 0);
+    return pointer;
 }
 
 void cpu_call_back(const cpu_emitter *e, size_t member, LLVMValueRef *args, size_t count) {
@@ -63,7 +65,8 @@ static LLVMValueRef load_least(const cpu_emitter *e) {
 
 static void prefetch(const cpu_emitter *e, const ir_value *op) {
     LLVMValueRef offset = cpu_scalar(e, op->operands[0]);
-    cpu_prefetch(e, LLVMBuildGEP2(e->b, cpu_int_type(e, 8), buffer_address(e, op->index), &offset, 1, ""), false);
+    cpu_prefetch(e, LLVMBuildGEP2(e->b, cpu_int_type(e, 8), buffer_address(e, op->index), &offset, 1, ""),
+                 op->part == IR_SOON);
 }
 
 // LLVM turns the lanes that are picked one by one into a permutation, where the target has one.
