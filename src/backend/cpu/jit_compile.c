@@ -7,6 +7,7 @@
 #include <llvm-c/Core.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,7 +33,7 @@ static void compilation_free(void *context) {
     LLVMDisposeMemoryBuffer(self->object);
     LLVMDisposeMemoryBuffer(self->assembly);
     LLVMContextDispose(self->context);
-    LLVMDisposeTargetMachine(self->machine);
+    LLVMDisposeTargetMachine(atomic_exchange(self->request->machine.spare, self->machine));
 }
 
 // Frees the message of a call that failed or not, and returns whether it succeeded.
@@ -47,17 +48,23 @@ static void on_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *context) {
     check_call(context, LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError, &message);
 }
 
-static bool create_module(compilation *self) {
+static bool take_machine(compilation *self) {
     const jit_machine *machine = &self->request->machine;
+    if ((self->machine = atomic_exchange(machine->spare, NULL))) return true;
     LLVMTargetRef target;
     char *message = NULL;
     if (!check_call(self, LLVMGetTargetFromTriple(machine->triple, &target, &message), &message)) return false;
     self->machine = LLVMCreateTargetMachine(target, machine->triple, machine->cpu, machine->features,
                                             LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
+    return true;
+}
+
+static bool create_module(compilation *self) {
+    if (!take_machine(self)) return false;
     self->context = LLVMContextCreate();
     LLVMContextSetDiagnosticHandler(self->context, on_diagnostic, self);
     self->module = LLVMModuleCreateWithNameInContext("isobit", self->context);
-    LLVMSetTarget(self->module, machine->triple);
+    LLVMSetTarget(self->module, self->request->machine.triple);
     LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(self->machine);
     LLVMSetModuleDataLayout(self->module, layout);
     LLVMDisposeTargetData(layout);

@@ -4,10 +4,13 @@
 #include "backend/cpu/jit.h"
 
 #include <llvm-c/Error.h>
+#include <llvm-c/TargetMachine.h>
 
 // In LLVM's words. The strings last as long as the process.
 typedef struct {
     const char *triple, *cpu, *features, *tuning;
+    _Atomic(LLVMTargetMachineRef)
+        *spare; // left by the last compilation, since making one takes a fifth of a small kernel's time
 } jit_machine;
 jit_machine jit_machine_for(const cpu_target *target);
 

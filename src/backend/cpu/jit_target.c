@@ -53,8 +53,13 @@ static void describe_host(void) {
 jit_machine jit_machine_for(const cpu_target *target) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, describe_host);
-    for (size_t index = widest_choice() + 1; index < COUNT_OF(choices); index++)
-        if (choices[index].target.isa == target->isa)
-            return (jit_machine){host.triple, choices[index].generic_cpu, "", host.tuning};
-    return host;
+    static _Atomic(LLVMTargetMachineRef) spares[COUNT_OF(choices)];
+    jit_machine machine = host;
+    size_t index = widest_choice();
+    while (choices[index].target.isa != target->isa) {
+        machine.cpu = choices[++index].generic_cpu;
+        machine.features = "";
+    }
+    machine.spare = &spares[index];
+    return machine;
 }
