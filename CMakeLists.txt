@@ -30,7 +30,7 @@ file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 list(REMOVE_ITEM core_sources "" ${cli_sources})
 
 # These are text that exported C starts with.
-file(GLOB export_support CONFIGURE_DEPENDS src/export/support/*.h)
+file(GLOB export_support CONFIGURE_DEPENDS src/export/support/*.h src/portable/*.h)
 set_source_files_properties(src/export/text.c PROPERTIES OBJECT_DEPENDS "${export_support}")
 
 add_library(core STATIC ${core_sources})

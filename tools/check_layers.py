@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 LAYERS = [
-    "base", "ir", "analysis", "passes", "grid", "field", "plan", "lower", "backend", "runtime", "scene", "script",
-    "export", "api"
+    "portable", "base", "ir", "analysis", "passes", "grid", "field", "plan", "lower", "backend", "runtime", "scene",
+    "script", "export", "api"
 ]  # fmt: skip
 PUBLIC_HEADER = "isobit.h"
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')

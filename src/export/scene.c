@@ -3,6 +3,8 @@
 #include "export/exporter.h"
 #include "scene/graph.h"
 
+#include "portable/frames.h"
+
 #include <inttypes.h>
 
 typedef struct {
@@ -141,7 +143,7 @@ static const char *add_requirements(tables *self, const field_scene *source) {
     text_buffer items = {.memory = out->memory};
     VEC_EACH (each, source->requirements)
         text_printf(&items, "\n    {%s, {%s, %s, NULL, false}}, ", add_formula(self, &each->holds, NULL),
-                    export_string(out, text_format(out->memory, "requirement %s does not hold", each->name)),
+                    export_string(out, text_format(out->memory, FRAME_REQUIREMENT_BROKEN, each->name)),
                     export_place(out, each->holds.where));
     return export_array(out, "requirement", &items, "{0}");
 }

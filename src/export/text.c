@@ -6,16 +6,18 @@
 #include <ctype.h>
 #include <string.h>
 
-#define EMBED(name, file)                                                                                           \
-    __asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name ":\n.incbin \"export/support/" file \
-            "\"\n.byte 0\n.popsection");                                                                            \
+#define EMBED(name, includes)                                                                  \
+    __asm__(".pushsection .rodata\n.globl " #name "\n.hidden " #name "\n" #name ":\n" includes \
+            ".byte 0\n.popsection");                                                           \
     extern const char name[]
-EMBED(export_prelude_support, "prelude.h");
-EMBED(export_kernels_support, "kernels.h");
-EMBED(export_slices_support, "slices.h");
-EMBED(export_scenes_support, "scenes.h");
-EMBED(export_scene_header, "scene_header.h");
-EMBED(export_scene_calls, "scene_calls.h");
+#define SUPPORT(file) ".incbin \"export/support/" file "\"\n"
+#define PORTABLE(file) ".incbin \"portable/" file "\"\n"
+EMBED(export_prelude_support, SUPPORT("prelude.h"));
+EMBED(export_kernels_support, SUPPORT("report.h") PORTABLE("failure.h") SUPPORT("kernels.h"));
+EMBED(export_slices_support, SUPPORT("slices.h"));
+EMBED(export_scenes_support, PORTABLE("decimal.h") PORTABLE("frames.h") SUPPORT("scenes.h"));
+EMBED(export_scene_header, SUPPORT("scene_header.h"));
+EMBED(export_scene_calls, SUPPORT("scene_calls.h"));
 
 // A message has no more strings than this, and no more other text.
 enum { STRINGS_PER_MESSAGE = 6, MESSAGE_FILLING_BYTES = 512 };

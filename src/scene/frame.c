@@ -2,6 +2,8 @@
 // A frame writes only the `now` of slots. All that can fail comes before scene_commit(), which makes those the `kept`.
 #include "scene/graph.h"
 
+#include "portable/frames.h"
+
 static bool check_requirements(scene_frame *frame, scene_graph *graph) {
     if (graph->checked_version == graph->values.version) return true;
     for (size_t i = 0; i < graph->source->requirements.count; i++) {
@@ -10,8 +12,7 @@ static bool check_requirements(scene_frame *frame, scene_graph *graph) {
         if (!scene_evaluate(frame, graph->name, &graph->requirements[i], &graph->values, NULL, &holds)) return false;
         if (!holds.i)
             return scene_fail(frame, graph->name, requirement->holds.where,
-                              text_format(scene_scratch(frame), "requirement %s does not hold", requirement->name),
-                              NULL);
+                              text_format(scene_scratch(frame), FRAME_REQUIREMENT_BROKEN, requirement->name), NULL);
     }
     graph->checked_version = graph->values.version;
     return true;
@@ -22,8 +23,7 @@ static bool fill_inputs(scene_frame *frame, scene_graph *graph, const scene_node
         const scene_input *given = graph->given[i];
         if (!scene_slot_is_read(&graph->inputs[i])) continue;
         if (given && !given->bound.memory)
-            return diag_fail(frame->diags, DIAG_ARGUMENT, "input `%s` of %s has not been given", given->name,
-                             graph->source->path);
+            return diag_fail(frame->diags, DIAG_ARGUMENT, FRAME_INPUT_MISSING, given->name, graph->source->path);
         scene_hold(&graph->inputs[i].now, given ? given->bound : placer->in[i]);
     }
     return true;
@@ -32,9 +32,8 @@ static bool fill_inputs(scene_frame *frame, scene_graph *graph, const scene_node
 // Only a node that was placed 0 times leaves a slot without a value.
 static bool check_present(scene_frame *frame, const char *reader, source_span where, const scene_slot *slot) {
     return slot->now.memory
-           || scene_fail(
-               frame, reader, where, "an output that was never computed is read",
-               text_format(scene_scratch(frame), "`%s` is not carried, and its node has `times` 0", slot->name));
+           || scene_fail(frame, reader, where, FRAME_NEVER_COMPUTED,
+                         text_format(scene_scratch(frame), FRAME_NEVER_COMPUTED_DETAIL, slot->name));
 }
 
 static bool gather_inputs(scene_frame *frame, scene_node *node) {

@@ -1,42 +1,23 @@
 // job.c: one pass of a kernel node as a job: the extent that it walks, and the extents of its outputs.
 #include "scene/graph.h"
 
-#include <math.h>
-
-enum { MAX_ELEMENTS = INT32_MAX, MAX_SIDE = 1 << 24 };
+#include "portable/frames.h"
 
 static const ir_extent single = {{1, 1, 1}};
 
-const char *scene_extent_fault(ir_extent extent, uint32_t axes) {
-    for (uint32_t axis = 0; axis < IR_MAX_AXES; axis++) {
-        if (extent.side[axis] < 0) return "no side may be negative";
-        if (axis >= axes && extent.side[axis] != 1) return "the sides that its shape lacks must be 1";
-        if (axes > 1 && extent.side[axis] > MAX_SIDE) return "the limit is 16777216 (2^24) a side";
-    }
-    if ((__int128)extent.side[0] * extent.side[1] * extent.side[2] > MAX_ELEMENTS)
-        return "the limit is 2147483647 (2^31 - 1) elements a field";
-    return NULL;
-}
+const char *scene_extent_fault(ir_extent extent, uint32_t axes) { return extent_fault(extent.side, (int)axes); }
 
 static const char *describe_input(scene_frame *frame, const scene_node *node, uint32_t port) {
     text_buffer text = {.memory = scene_scratch(frame)};
     const field_port *source = &node->source->ports[port];
-    text_printf(&text, "`%s` is ", source->name);
-    for (uint32_t axis = 0; axis < source->shape.axes; axis++)
-        text_printf(&text, "%s%lld", axis ? " x " : "", (long long)node->in[port].extent.side[axis]);
-    if (source->shape.axes == 1) text_append(&text, " long");
+    append_port_extent(&text, source->name, node->in[port].extent.side, (int)source->shape.axes);
     return text_string(&text);
 }
 
-static bool fail_domain(scene_frame *frame, const scene_node *node, const ir_scalar *sides, const char *reason) {
+static bool fail_domain(scene_frame *frame, const scene_node *node, const double *sides, const char *reason) {
     text_buffer detail = {.memory = scene_scratch(frame)};
-    text_append(&detail, "it is ");
-    for (uint32_t axis = 0; axis < node->source->kernel->code->axes; axis++) {
-        if (axis) text_append(&detail, " x ");
-        text_append_double(&detail, sides[axis].d);
-    }
-    text_printf(&detail, ", but %s", reason);
-    return scene_fail(frame, node->name, node->source->domain.where, "bad domain", text_string(&detail));
+    append_bad_domain(&detail, sides, (int)node->source->kernel->code->axes, reason, text_append_double);
+    return scene_fail(frame, node->name, node->source->domain.where, FRAME_BAD_DOMAIN, text_string(&detail));
 }
 
 static ir_bindings bind_extents(scene_node *node, const job_field *in) {
@@ -60,17 +41,11 @@ static bool evaluate_domain(scene_frame *frame, scene_node *node, const scene_va
 
 static bool written_domain(scene_frame *frame, scene_node *node, const scene_values *values, ir_extent *domain) {
     const field_kernel *kernel = node->source->kernel;
-    ir_scalar sides[IR_MAX_AXES];
-    if (!evaluate_domain(frame, node, values, sides)) return false;
-    *domain = single;
-    for (uint32_t axis = 0; axis < kernel->code->axes; axis++) {
-        double side = sides[axis].d;
-        if (!isfinite(side) || side < 0 || side != trunc(side))
-            return fail_domain(frame, node, sides, "each side must be whole and not negative");
-        domain->side[axis] = (int64_t)MIN(side, MAX_ELEMENTS + 1.0);
-    }
-    const char *limit = scene_extent_fault(*domain, kernel->code->axes);
-    if (limit) return fail_domain(frame, node, sides, limit);
+    ir_scalar results[IR_MAX_AXES] = {0};
+    if (!evaluate_domain(frame, node, values, results)) return false;
+    const double sides[] = {results[0].d, results[1].d, results[2].d};
+    const char *fault = domain_fault(sides, (int)kernel->code->axes, domain->side);
+    if (fault) return fail_domain(frame, node, sides, fault);
     ir_mode mode = kernel->code->mode;
     if (mode != IR_MODE_SCAN && mode != IR_MODE_PREFIX && mode != IR_MODE_RANK) return true;
     uint32_t over = kernel->domain_ports.items[0];
@@ -84,11 +59,11 @@ static bool default_domain(scene_frame *frame, const scene_node *node, ir_extent
     *domain = node->in[first].extent;
     VEC_EACH (port, kernel->domain_ports)
         if (!ir_extent_equal(*domain, node->in[*port].extent))
-            return scene_fail(frame, node->name, node->source->where, "inputs differ in extent; set a domain",
+            return scene_fail(frame, node->name, node->source->where, FRAME_EXTENTS_DIFFER,
                               text_format(scene_scratch(frame), "%s and %s", describe_input(frame, node, first),
                                           describe_input(frame, node, *port)));
     if (kernel->code->mode == IR_MODE_REDUCE && !ir_extent_count(*domain))
-        return scene_fail(frame, node->name, node->source->where, "nothing to reduce",
+        return scene_fail(frame, node->name, node->source->where, FRAME_NOTHING_TO_REDUCE,
                           describe_input(frame, node, first));
     return true;
 }

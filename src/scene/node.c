@@ -2,6 +2,8 @@
 // It touches only the node's working members and its sub-scene, so an `async` run can do it on another thread.
 #include "scene/graph.h"
 
+#include "portable/frames.h"
+
 #include <string.h>
 
 static bool evaluate_settings(scene_frame *frame, scene_node *node, const scene_values *values) {
@@ -39,8 +41,8 @@ static bool count_times(scene_frame *frame, const scene_node *node, const scene_
     if (node->times.machine && !scene_evaluate(frame, node->name, &node->times, values, NULL, &count)) return false;
     *times = count.i;
     return count.i >= 0
-           || scene_fail(frame, node->name, node->source->times.where, "bad times",
-                         text_format(scene_scratch(frame), "it is %lld, but must be 0 or more", (long long)count.i));
+           || scene_fail(frame, node->name, node->source->times.where, FRAME_BAD_TIMES,
+                         text_format(scene_scratch(frame), FRAME_BAD_TIMES_DETAIL, count.i));
 }
 
 // With no pass at all, a carried output is what its first port was bound to, and the others have no value.

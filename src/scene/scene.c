@@ -1,6 +1,8 @@
 // scene.c: the life of a scene: what its caller sets between frames, and each frame from attempt to commit.
 #include "scene/graph.h"
 
+#include "portable/frames.h"
+
 #include <string.h>
 
 typedef struct {
@@ -89,8 +91,7 @@ void scene_request(scene *self, scene_result *result) {
 
 const ir_scalar *scene_param_value(const scene *self, const scene_param *param, diag_list *diags) {
     if (param->given || param->source->initial) return self->top->values.scalars + param->source->first;
-    diag_fail(diags, DIAG_ARGUMENT, "param `%s` of %s has no default and has not been given", param->source->name,
-              self->source->path);
+    diag_fail(diags, DIAG_ARGUMENT, FRAME_PARAM_MISSING, param->source->name, self->source->path);
     return NULL;
 }
 

@@ -4,6 +4,8 @@
 
 #include "script/elements.h"
 
+#include "portable/failure.h"
+
 #include <inttypes.h>
 
 static void release_copies(script_launcher *self) {
@@ -53,8 +55,8 @@ static bool is_on_host(const script_launcher *self) {
 
 bool script_refuse_overlap(const grid_kernel *kernel, size_t earlier, size_t later, diag_list *diags) {
     const grid_parameter *first = &kernel->parameters.items[earlier], *second = &kernel->parameters.items[later];
-    return diag_fail(diags, DIAG_ARGUMENT, "arguments `%s` and `%s` of `%s` overlap, and `%s` is written", first->name,
-                     second->name, kernel->name, (first->is_mutable ? first : second)->name);
+    return diag_fail(diags, DIAG_ARGUMENT, FAILURE_OF_OVERLAP, first->name, second->name, kernel->name,
+                     (first->is_mutable ? first : second)->name);
 }
 
 static bool check_pair(script_launcher *self, size_t earlier, size_t later, source_span where, diag_list *diags) {

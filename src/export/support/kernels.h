@@ -5,7 +5,7 @@ enum { NONE = -1, AXES = 3, KEY_LEVEL_SHIFT = 56 };
 
 typedef struct {
     const char *message, *place, *detail;
-    bool has_operands; // for {0} and {1}; {L} and {H} are the halves of the first
+    bool has_operands;
 } site;
 
 // The first failure has the least key: a level, and below it one more than the element.
@@ -67,36 +67,6 @@ static void set_sides(const kernel *code, scalar *scalars, int port, const i64 *
     }
 }
 
-typedef struct {
-    char *text; // of ERROR_BYTES, or NULL
-    size_t length;
-    const char *node; // that is running, or NULL
-    i64 frame;
-} report;
-
-// Returns false, as do all that report.
-static bool say(report *out, const char *format, ...) {
-    if (!out->text || out->length >= ERROR_BYTES) return false;
-    va_list arguments;
-    va_start(arguments, format);
-    out->length += (size_t)vsnprintf(out->text + out->length, ERROR_BYTES - out->length, format, arguments);
-    va_end(arguments);
-    return false;
-}
-
-static void say_filled(report *out, const char *text, const isobit_status *failed) {
-    while (*text) {
-        bool is_operand =
-            failed->at->has_operands && text[0] == '{' && text[1] && strchr("01LH", text[1]) && text[2] == '}';
-        i64 operand = failed->operands[text[1] == '1'];
-        if (is_operand)
-            say(out, "%" PRId64, text[1] == 'L' ? (i32)operand : text[1] == 'H' ? operand >> 32 : operand);
-        else
-            say(out, "%c", *text);
-        text += is_operand ? 3 : 1;
-    }
-}
-
 static i64 thread_of_rank(const kernel *code, const scalar *side, i64 rank) {
     i64 size = code->group[0] * code->group[1] * code->group[2], thread = 0, stride = 1;
     if (!size) return rank;
@@ -115,32 +85,34 @@ static i64 element_of_step(const scalar *side, int along, i64 step) {
     return (line / stride * side[along].i + step % side[along].i) * stride + line % stride;
 }
 
-static void say_element(report *out, const kernel *code, scalar *scalars, i64 key) {
+static void find_element(failure_facts *facts, int64_t *walked, const kernel *code, scalar *scalars, i64 key) {
     i64 element = (key & (((i64)1 << KEY_LEVEL_SHIFT) - 1)) - 1;
     if (element < 0) return;
     bool in_target = code->target != NONE && key >> KEY_LEVEL_SHIFT;
     const scalar *side = in_target ? sides_of_port(code, scalars, code->target) : sides_of_domain(code, scalars);
-    if (code->along) element = element_of_step(side, code->along, element);
-    int axes = in_target ? code->target_axes : code->axes;
-    say(out, code->threads ? ", thread %" PRId64 : ", element %" PRId64, thread_of_rank(code, side, element));
-    if (code->threads || axes < 2 || !side[0].i || !side[1].i || !side[2].i) return;
-    i64 row = element / side[0].i;
-    say(out, " (x = %" PRId64 ", y = %" PRId64, element % side[0].i, row % side[1].i);
-    say(out, axes == 3 ? ", z = %" PRId64 ")" : ")", row / side[1].i);
+    facts->element = thread_of_rank(code, side, code->along ? element_of_step(side, code->along, element) : element);
+    facts->axes = in_target ? code->target_axes : code->axes;
+    for (int axis = 0; axis < AXES; axis++) walked[axis] = side[axis].i;
 }
 
 // `code` is NULL for a failure outside a kernel.
 static bool say_failure(report *out, const isobit_status *failed, const kernel *code, scalar *scalars) {
+    int64_t walked[AXES], operands[] = {failed->operands[0], failed->operands[1]};
+    failure_facts facts = {
+        .message = failed->at->message,
+        .place = failed->at->place,
+        .detail = failed->at->detail,
+        .operands = failed->at->has_operands ? operands : NULL,
+        .node = out->node,
+        .kernel = code ? code->name : NULL,
+        .is_grid = code && code->threads,
+        .frame = out->frame,
+        .element = NONE,
+        .walked = walked,
+    };
+    if (code) find_element(&facts, walked, code, scalars, failed->key);
     say(out, "runtime error: ");
-    say_filled(out, failed->at->message, failed);
-    say(out, "\n  %s", failed->at->place);
-    if (out->node) say(out, "in node %s", out->node);
-    if (code && code->threads) say(out, out->node ? ", kernel %s" : "in kernel %s", code->name);
-    if (code) say_element(out, code, scalars, failed->key);
-    if (out->node || !code) say(out, out->node ? ", frame %" PRId64 : "before frame %" PRId64, out->frame);
-    if (!failed->at->detail) return false;
-    say(out, ": ");
-    say_filled(out, failed->at->detail, failed);
+    append_failure(out, &facts);
     return false;
 }
 
@@ -203,8 +175,18 @@ static bool run_job(report *out, const kernel *code, scalar *scalars, u8 *const 
     return ok;
 }
 
-// The caller may round otherwise, flush subnormals or trap.
-static void enter_default_mode(fenv_t *callers) {
+// Clang obeys these options in spite of any pragma, and defines no macro for them.
+static bool check_compiler(report *out) {
+    static const volatile float probes[] = {1 + 0x1p-12f, 1 + 0x1p-11f, 0x1p24f, 5, -0.0f};
+    float root = probes[0], square = probes[1], big = probes[2], five = probes[3], zero = probes[4];
+    const volatile float found[] = {root * root - square, big + five - big, five / 3, zero + 0.0f};
+    return (found[0] == 0 && found[1] == 4 && found[2] == 0x1.aaaaaap0f && !signbit(found[3]))
+           || say(out, "this file was compiled with -ffp-contract=fast or a part of fast math, which change results");
+}
+
+// The caller may round otherwise, flush subnormals or trap. It must restore its mode even if this fails.
+static bool enter_exact_mode(report *out, fenv_t *callers) {
     fegetenv(callers);
     fesetenv(FE_DFL_ENV);
+    return check_compiler(out);
 }

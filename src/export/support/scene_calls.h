@@ -68,12 +68,11 @@ static void fill_ambient(scalar *next, const PREFIX_environment *from, i64 frame
 bool PREFIX_advance(PREFIX_scene *scene) {
     report *out = start_report(scene);
     for (int i = 0; i < PARAM_COUNT; i++)
-        if (scene->unset[i])
-            return say(out, "param `%s` of %s has no default and has not been given", scene->unset[i], top.path);
+        if (scene->unset[i]) return say(out, FRAME_PARAM_MISSING, scene->unset[i], top.path);
     fenv_t callers;
-    enter_default_mode(&callers);
+    bool ok = enter_exact_mode(out, &callers);
     fill_ambient(scene->scalars + top.first_value, &scene->environment, out->frame);
-    bool ok = run_graph(&scene->core, &top, NULL);
+    ok = ok && run_graph(&scene->core, &top, NULL);
     fesetenv(&callers);
     if (ok) commit(&scene->core, &top);
     out->frame += ok;
@@ -87,7 +86,7 @@ bool PREFIX_advance(PREFIX_scene *scene) {
 
 static bool take_input(PREFIX_scene *scene, int at, const void *data, const i64 *side) {
     report *out = start_report(scene);
-    const char *fault = fault_of_extent(side, all_ports[at].axes);
+    const char *fault = extent_fault(side, all_ports[at].axes);
     if (!fault && !data && count_of(side)) fault = "its data is NULL";
     if (fault) return say(out, "input `%s`: %s", all_ports[at].name, fault);
     return make_field(out, &scene->cells[at].saved, side, all_ports[at].bytes, data);

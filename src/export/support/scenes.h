@@ -95,15 +95,6 @@ static bool make_field(report *out, field **place, const i64 *side, i64 bytes, c
     return true;
 }
 
-static const char *fault_of_extent(const i64 *side, int axes) {
-    for (int axis = 0; axis < axes; axis++) {
-        if (side[axis] < 0) return "no side may be negative";
-        if (axes > 1 && side[axis] > 1 << 24) return "the limit is 16777216 (2^24) a side";
-    }
-    bool fits = !side[2] || side[0] * side[1] <= INT32_MAX / side[2];
-    return fits ? NULL : "the limit is 2147483647 (2^31 - 1) elements a field";
-}
-
 // The caller may go on to say the detail.
 static bool complain(evaluator *e, const char *place, const char *message) {
     return say_failure(&e->out, &(isobit_status){.at = &(site){message, place, "", false}}, NULL, NULL);
@@ -117,64 +108,31 @@ static bool evaluate(evaluator *e, routine *formula, const scalar *params, const
     return !status.at || say_failure(&e->out, &status, NULL, NULL);
 }
 
-// The fewest digits that read back, whatever the locale.
 static void say_double(report *out, double value) {
-    if (!isfinite(value)) {
-        say(out, isnan(value) ? "NaN" : value < 0 ? "-inf" : "inf");
-        return;
-    }
-    char text[48], digits[24];
-    int count = 0, exponent = 0;
-    for (bool found = false; !found;) {
-        snprintf(text, sizeof text, "%.*e", count++, fabs(value));
-        char *end = strrchr(text, 'e');
-        if (strtod(text, NULL) < fabs(value) && frexp(fabs(value), &exponent) == 0.5 && end[-1] != '9') end[-1]++;
-        found = strtod(text, NULL) == fabs(value);
-        exponent = atoi(end + 1);
-        snprintf(digits, sizeof digits, "%c%.*s", text[0], count - 1, end - (count - 1));
-    }
-    int whole = exponent + 1;
-    if (signbit(value)) say(out, "-");
-    if (exponent < -4 || exponent > 15)
-        say(out, "%c%s%se%d", digits[0], count > 1 ? "." : "", digits + 1, exponent);
-    else if (whole <= 0)
-        say(out, "0.%.*s%s", -whole, "000", digits);
-    else if (whole >= count)
-        say(out, "%s%.*s.0", digits, whole - count, "000000000000000");
-    else
-        say(out, "%.*s.%s", whole, digits, digits + whole);
+    if (append_sign_or_name(out, isnan(value), isinf(value), signbit(value)))
+        append_decimal(out, shortest_decimal(fabs(value), false));
 }
 
 static bool say_input(evaluator *e, int at) {
-    say(&e->out, "`%s` is ", e->ports[at].name);
-    for (int axis = 0; axis < e->ports[at].axes; axis++)
-        say(&e->out, "%s%" PRId64, axis ? " x " : "", e->cells[at].in->side[axis]);
-    return e->ports[at].axes == 1 && say(&e->out, " long");
+    append_port_extent(&e->out, e->ports[at].name, e->cells[at].in->side, e->ports[at].axes);
+    return false;
 }
 
-static bool refuse_domain(evaluator *e, const node *n, const scalar *sides, const char *reason) {
-    complain(e, n->domain_place, "bad domain");
-    for (int axis = 0; axis < n->code->axes; axis++) {
-        say(&e->out, axis ? " x " : "it is ");
-        say_double(&e->out, sides[axis].d);
-    }
-    return say(&e->out, ", but %s", reason);
+static bool refuse_domain(evaluator *e, const node *n, const double *sides, const char *reason) {
+    complain(e, n->domain_place, FRAME_BAD_DOMAIN);
+    append_bad_domain(&e->out, sides, n->code->axes, reason, say_double);
+    return false;
 }
 
 #define EACH_PORT(at, n) for (int at = (n)->first_port; at < (n)->first_port + (n)->port_count; at++)
 #define EACH_STEP(n, g) for (const node *n = (g)->steps; n < (g)->steps + (g)->step_count; n++)
 
 static bool find_written_domain(evaluator *e, const node *n, const scalar *values, i64 *side) {
-    scalar sides[AXES];
-    if (!evaluate(e, n->domain, e->scalars + n->first_scalar, values, sides)) return false;
-    for (int axis = 0; axis < n->code->axes; axis++) {
-        double length = sides[axis].d;
-        if (!isfinite(length) || length < 0 || length != trunc(length))
-            return refuse_domain(e, n, sides, "each side must be whole and not negative");
-        side[axis] = length > INT32_MAX ? (i64)INT32_MAX + 1 : (i64)length;
-    }
-    const char *limit = fault_of_extent(side, n->code->axes);
-    if (limit) return refuse_domain(e, n, sides, limit);
+    scalar results[AXES] = {{0}};
+    if (!evaluate(e, n->domain, e->scalars + n->first_scalar, values, results)) return false;
+    const double sides[] = {results[0].d, results[1].d, results[2].d};
+    const char *fault = domain_fault(sides, n->code->axes, side);
+    if (fault) return refuse_domain(e, n, sides, fault);
     EACH_PORT(at, n)
     if (n->code->walks_input && e->ports[at].sets_domain && memcmp(side, e->cells[at].in->side, sizeof(i64[AXES])))
         return refuse_domain(e, n, sides, "") || say_input(e, at);
@@ -187,9 +145,10 @@ static bool find_default_domain(evaluator *e, const node *n, i64 *side) {
     memcpy(side, e->cells[first].in->side, sizeof(i64[AXES]));
     EACH_PORT(at, n)
     if (e->ports[at].sets_domain && memcmp(side, e->cells[at].in->side, sizeof(i64[AXES])))
-        return complain(e, n->place, "inputs differ in extent; set a domain") || say_input(e, first)
-               || say(&e->out, " and ") || say_input(e, at);
-    return !n->code->is_reduce || count_of(side) || complain(e, n->place, "nothing to reduce") || say_input(e, first);
+        return complain(e, n->place, FRAME_EXTENTS_DIFFER) || say_input(e, first) || say(&e->out, " and ")
+               || say_input(e, at);
+    return !n->code->is_reduce || count_of(side) || complain(e, n->place, FRAME_NOTHING_TO_REDUCE)
+           || say_input(e, first);
 }
 
 static void bind_port(evaluator *e, const node *n, int at, field *value) {
@@ -281,8 +240,7 @@ static bool run_node(evaluator *e, const node *n, const scalar *values) {
     scalar times = {.i = 1};
     if (n->times && !evaluate(e, n->times, NULL, values, &times)) return false;
     if (times.i < 0)
-        return complain(e, n->times_place, "bad times")
-               || say(&e->out, "it is %" PRId64 ", but must be 0 or more", times.i);
+        return complain(e, n->times_place, FRAME_BAD_TIMES) || say(&e->out, FRAME_BAD_TIMES_DETAIL, times.i);
     for (int at = n->first_port + n->port_count; !times.i && at-- > n->first_port;)
         if (e->ports[at].carried != NONE && e->ports[e->ports[at].carried].is_output)
             hold(&e->cells[e->ports[at].carried].out, e->cells[at].in);
@@ -308,8 +266,8 @@ static bool run_ticket(evaluator *e, const node *n) {
 }
 
 static bool check_present(evaluator *e, const char *place, int at) {
-    return e->cells[at].now || complain(e, place, "an output that was never computed is read")
-           || say(&e->out, "`%s` is not carried, and its node has `times` 0", e->ports[at].full_name);
+    return e->cells[at].now || complain(e, place, FRAME_NEVER_COMPUTED)
+           || say(&e->out, FRAME_NEVER_COMPUTED_DETAIL, e->ports[at].full_name);
 }
 
 static bool gather_inputs(evaluator *e, const node *n) {
@@ -372,7 +330,7 @@ static bool run_graph(evaluator *e, const graph *g, const node *placer) {
     for (int i = 0, at = g->first_input; i < g->input_count; i++, at++) {
         if (!e->ports[at].is_read) continue;
         if (e->ports[at].is_given && !e->cells[at].saved)
-            return say(&e->out, "input `%s` of %s has not been given", e->ports[at].name, g->path);
+            return say(&e->out, FRAME_INPUT_MISSING, e->ports[at].name, g->path);
         hold(&e->cells[at].now, e->ports[at].is_given ? e->cells[at].saved : e->cells[placer->first_port + i].in);
     }
     e->out.node = g->name;

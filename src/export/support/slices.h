@@ -15,8 +15,8 @@ static bool check_slices(report *out, const kernel *code, const slice *slices, u
             if (length[a] && length[b] && (slices[a].is_written || slices[b].is_written)
                 && first < second + length[b] * slices[b].item_bytes
                 && second < first + length[a] * slices[a].item_bytes)
-                return say(out, "arguments `%s` and `%s` of `%s` overlap, and `%s` is written", slices[a].name,
-                           slices[b].name, code->name, slices[slices[a].is_written ? a : b].name);
+                return say(out, FAILURE_OF_OVERLAP, slices[a].name, slices[b].name, code->name,
+                           slices[slices[a].is_written ? a : b].name);
         }
     }
     return true;
@@ -29,8 +29,8 @@ static bool call_on_slices(const kernel *code, scalar *scalars, const slice *sli
     if (!check_slices(&out, code, slices, data, length)) return false;
     for (int i = 0; i < code->port_count; i++) set_sides(code, scalars, i, (i64[]){(i64)length[i], 1, 1});
     fenv_t callers;
-    enter_default_mode(&callers);
-    bool ok = find_threads(&out, code, scalars) && run_job(&out, code, scalars, data);
+    bool ok =
+        enter_exact_mode(&out, &callers) && find_threads(&out, code, scalars) && run_job(&out, code, scalars, data);
     fesetenv(&callers);
     return ok;
 }
