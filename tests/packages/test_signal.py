@@ -143,3 +143,9 @@ def test_biquad(place, random):
     x = noise(random, 2000)
     found = place("signal/biquad.esn", "section = low_pass(0.05, sqrt(0.5));", source=("Rows<Float>", x))
     assert_allclose(found, scipy.signal.lfilter(*scipy.signal.butter(2, 0.05, fs=1), x), atol=1e-5)
+
+
+def test_a_frequency_in_hertz_makes_no_filter(place, random):
+    with pytest.raises(isobit.RunError, match="frequency_is_a_fraction"):
+        place("signal/biquad.esn", "section = low_pass(1000, 1);", source=("Rows<Float>", noise(random, 8)))
+    assert np.isnan(place("signal.low_pass_taps", "domain = 5; frequency = 1000;")).all()
