@@ -183,7 +183,9 @@ isobit_status isobit_emit(isobit_context *context, const char *path, const char 
                           isobit_writer *write, void *user);
 
 // Writes a scene (.esn), or the kernels of a .ssp file, as C11 that needs only libc. `write` is called with `header`
-// for the text of NAME.h, and with `source` for that of NAME.c. Nothing is written unless all is.
+// for the text of NAME.h, and with `source` for that of NAME.c. Nothing is written unless all is. Both texts start
+// with ISOBIT_EXPORT_MARK.
+#define ISOBIT_EXPORT_MARK "// Written by `isobit export-c`."
 isobit_status isobit_export_c(isobit_context *context, const char *path, const char *text, const char *name,
                               isobit_writer *write, void *header, void *source);
 
@@ -333,8 +335,8 @@ isobit_status isobit_scene_reload(isobit_scene *scene, const char *path, const c
 isobit_status isobit_scene_reset(isobit_scene *scene);
 
 // The state is all that one frame hands to the next, so a run that is saved and resumed with the same inputs and params
-// gives the bits of an unbroken one. The file appears whole or not at all. A damaged
-// file, or one that does not match the scene, is refused and changes nothing.
+// gives the bits of an unbroken one. The file appears whole or not at all. A damaged file, or one that does not match
+// the scene, is refused and changes nothing.
 isobit_status isobit_scene_save_state(isobit_scene *scene, const char *path);
 isobit_status isobit_scene_load_state(isobit_scene *scene, const char *path);
 // One field of the state, which the caller releases; NULL, with ISOBIT_OK, if it has no value yet.

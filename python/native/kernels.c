@@ -43,9 +43,11 @@ static bool is_integer(PyObject *value) {
 static bool pass_number(const isobit_parameter *parameter, PyObject *value, isobit_argument *argument) {
     if (Py_IS_TYPE(value, support_float32) || PyFloat_Check(value)) return pass_real(PyFloat_AsDouble(value), argument);
     if (!is_integer(value)) return false;
-    if (is_real(parameter)) return pass_real(PyFloat_AsDouble(value), argument);
     *argument = (isobit_argument){ISOBIT_ARGUMENT_INTEGER, .integer = PyLong_AsLongLong(value)};
-    return argument->integer != -1 || !PyErr_Occurred();
+    if (argument->integer != -1 || !PyErr_Occurred()) return true;
+    if (!is_real(parameter)) return false;
+    PyErr_Clear(); // it is too large for an integer, but may not be for a float
+    return pass_real(PyFloat_AsDouble(value), argument);
 }
 
 static bool pass_scalar(const isobit_parameter *parameter, PyObject *value, isobit_argument *argument) {

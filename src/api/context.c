@@ -204,14 +204,6 @@ isobit_status isobit_backends(isobit_context *context, const isobit_backend **ba
     return api_enter(context, list_backends, &(listing){.context = context, backends, count}.call);
 }
 
-const source_file *api_read_source(arena *memory, const char *path, const char *text, const char *unnamed,
-                                   diag_list *diags) {
-    if (text) return source_from_text(memory, path ? path : unnamed, text, strlen(text), diags);
-    if (path) return source_read(memory, path, (source_span){0}, diags);
-    diag_fail(diags, DIAG_ARGUMENT, "`path` and `text` are both NULL");
-    return NULL;
-}
-
 void api_report_launch(void *observer, const queue_report *report) {
     const api_observer *caller = observer;
     caller->observe(caller->user,

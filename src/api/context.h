@@ -23,10 +23,6 @@ buffer *api_hold(api_call *call, buffer *memory); // takes over the reference, i
 // Reports "`name` is NULL" if it is.
 bool api_require(api_call *call, const void *argument, const char *name);
 
-// The program that a `path` and a `text` give. `unnamed` stands in for a NULL path.
-const source_file *api_read_source(arena *memory, const char *path, const char *text, const char *unnamed,
-                                   diag_list *diags);
-
 // Hands a queue's reports to the caller: pass api_report_launch and one of these to queue_observe().
 typedef struct {
     isobit_observer *observe;

@@ -1,7 +1,6 @@
 // emit.c: gathers a file's kernels, with a name for each scalar that they take, for export as device code.
-#include "api/program.h"
+#include "api/compile.h"
 #include "backend/gpu/export/export.h"
-#include "grid/module.h"
 
 typedef struct {
     api_call call;
@@ -19,9 +18,7 @@ static const char **add_kernel(emitting *c, const ir_kernel *code) {
 }
 
 static bool gather_grid_kernels(emitting *c) {
-    arena *memory = api_scratch(&c->call);
-    const source_file *source = api_read_source(memory, c->path, c->text, NULL, &c->call.diags);
-    const grid_module *module = source ? grid_compile(memory, source, &c->call.diags) : NULL;
+    const grid_module *module = api_compile_grid_file(&c->call, c->path, c->text);
     if (!module || module->refused) return false;
     VEC_EACH (kernel, module->kernels) {
         const char **names = add_kernel(c, (*kernel)->code);
@@ -35,6 +32,7 @@ static const char *name_ambient(arena *memory, field_ambient ambient) {
     static const char *const names[FIELD_KEYS] = {"time()",    "rate()",         "window().x",           "window().y",
                                                   "scale()",   "pointer().x",    "pointer().y",          "wheel().x",
                                                   "wheel().y", "pointer_down()", "a bit for each button"};
+    if (ambient >= FIELD_FRAME) return ambient == FIELD_FRAME ? "frame()" : "pass()";
     return ambient < FIELD_KEYS ? names[ambient]
                                 : text_format(memory, "a bit for each key from %d", (ambient - FIELD_KEYS) * 32);
 }

@@ -1,5 +1,5 @@
 // export_c.c: compiles a file, and hands over its export as C.
-#include "api/program.h"
+#include "api/compile.h"
 #include "export/export.h"
 
 typedef struct {
@@ -12,8 +12,7 @@ typedef struct {
 static bool export_module(exporting *c, export_files *files) {
     arena *memory = api_scratch(&c->call);
     diag_list *diags = &c->call.diags;
-    const source_file *source = api_read_source(memory, c->path, c->text, NULL, diags);
-    const grid_module *module = source ? grid_compile(memory, source, diags) : NULL;
+    const grid_module *module = api_compile_grid_file(&c->call, c->path, c->text);
     if (!module || module->refused) return false;
     if (!module->kernels.count)
         return diag_fail(diags, DIAG_ARGUMENT, "%s has no `kernel fn`, and host code is not exported", c->path);

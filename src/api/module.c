@@ -2,6 +2,7 @@
 #include "api/module.h"
 
 #include "api/array.h"
+#include "api/compile.h"
 #include "api/names.h"
 
 #include <stdlib.h>
@@ -57,8 +58,7 @@ static bool open_module(void *call) {
     arena *memory = api_scratch(call);
     isobit_module *self = NEW(memory, isobit_module);
     *self = (isobit_module){.references = 1, .memory = memory};
-    const source_file *source = api_read_source(memory, c->path, c->text, "module.ssp", diags);
-    if (!source || !(self->grid = grid_compile(memory, source, diags))) return false;
+    if (!(self->grid = api_compile_grid_file(call, c->path, c->text))) return false;
     if (!(self->program = script_compile_program(memory, self->grid, diags))) return false;
     if (!(self->device = script_device_new(memory, owner, diags))) return false;
     describe(self);

@@ -28,7 +28,9 @@ static const char *type_name(const passing *self) { return grid_type_name(self->
 static bool pass_scalar(const passing *self, const isobit_argument *given) {
     bool is_real = script_is_real(self->parameter->type);
     ir_scalar value;
-    if (given->kind == ISOBIT_ARGUMENT_INTEGER)
+    if (given->kind == ISOBIT_ARGUMENT_INTEGER && self->parameter->type == GRID_F32)
+        value.d = (float)given->integer; // by way of a double it could round twice
+    else if (given->kind == ISOBIT_ARGUMENT_INTEGER)
         value = is_real ? (ir_scalar){.d = (double)given->integer} : (ir_scalar){.i = given->integer};
     else if (given->kind == ISOBIT_ARGUMENT_FLOAT && is_real)
         value.d = given->real;

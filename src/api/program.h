@@ -13,10 +13,6 @@ typedef struct {
     const isobit_port *results; // the outputs and then the nodes' ports, as the scene lists them
 } api_program;
 
-bool api_names_script(const char *path); // accepts NULL
-// In the call's arena. NULL after reporting why.
-const field_program *api_compile_field_file(api_call *call, const char *path, const char *text);
-
 // Gives one reference, or NULL after reporting why.
 api_program *api_program_compile(api_call *call, isobit_context *context, const char *path, const char *text);
 // Fills in `info` from a scene that was made of the program.

@@ -2,7 +2,7 @@
 #include "cli/options.h"
 
 #include "cli/system/memory.h"
-#include "cli/system/stream.h"
+#include "cli/system/path.h"
 
 #include <ctype.h>
 #include <errno.h>

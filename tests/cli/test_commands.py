@@ -238,3 +238,9 @@ def test_a_scene_with_no_outputs_says_so(isobit):
     Path("quiet.esn").write_text("node n: Rows<Int> { domain = 1; }")
     assert "quiet.esn has no outputs" in isobit("run", "quiet.esn").stderr
     assert isobit("run", "quiet.esn", "--print", "n.result").stderr == ""
+
+
+def test_a_script_is_known_by_its_extension_in_either_case(isobit):
+    Path("A.SSP").write_text('fn main() ! log = log("hello")')
+    isobit("check", "A.SSP")
+    assert isobit("run", "A.SSP").stdout == "hello\n"

@@ -183,3 +183,14 @@ def test_a_resumed_run_goes_on_counting(isobit, counter):
     isobit("run", counter, "--load-state", "state", "--save-state", "state", "--out", "%d.npy")
     assert np.load("2.npy").tolist() == [3, 4]
     assert isobit("run", counter, "--load-state", "state", "--print", "result").stdout == "result = [4, 5]\n"
+
+
+def test_no_option_writes_over_a_program(isobit, counter):
+    source = Path(counter).read_text()
+    for words in (
+        ("run", "--save-state", counter),
+        ("run", "--out", f"npy:{counter}"),
+        ("gpu", "--emit=cuda", "-o", counter),
+    ):
+        assert "the name of a program" in isobit.refusal(*words, counter)
+    assert Path(counter).read_text() == source

@@ -201,6 +201,7 @@ def test_refusals(isobit, counter, monkeypatch):
     assert "division by zero" in isobit.refusal(
         "play", counter, "--print", "result", "--param", "stop=2", "--frames", 5
     )
+    assert "cannot write it" in isobit.refusal("play", counter, "--print", "result", "--save-state", "absent/state")
     assert "takes a scene" in isobit.refusal("play", "script.ssp")
     assert "does not take --out" in isobit.refusal("play", counter, "--out", "x.png", status=2)
     for name in ("DISPLAY", "SDL_VIDEODRIVER", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR"):

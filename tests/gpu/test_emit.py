@@ -94,6 +94,12 @@ def test_comments_name_the_arguments():
     assert re.search(r"argument \d: y\n", manual) and "y: input and output, 4 bytes an element: f32" in manual
 
 
+def test_comments_name_what_a_kernel_takes_from_outside(tmp_path):
+    (tmp_path / "a.ent").write_text("kernel k { output y: Rows<Int>; compute { frame() + pass() + int(time()) } }")
+    manual = emit(tmp_path / "a.ent", "cuda")
+    assert all(f": {name}()\n" in manual for name in ("frame", "pass", "time"))
+
+
 def test_refusals(tmp_path):
     assert "needs --emit" in command("gpu", PROGRAMS[0], status=2).stderr
     assert "not `wgsl`" in command("gpu", PROGRAMS[0], "--emit", "wgsl", status=2).stderr

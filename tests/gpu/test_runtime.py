@@ -5,6 +5,7 @@ import signal
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -33,14 +34,8 @@ kernel fn mirror(y: &mut [F32]) @grid(y.len, 64)
   t[lid] := y[gid]
   barrier()
   y[gid] := t[63 - lid]
-
-kernel fn spin(steps: Int, y: &mut [F32]) @grid(y.len, 1)
-= do
-  var total = y[gid]
-  for step in 0..steps
-    total := total * 0.5 + 1.0
-  y[gid] := total
 """
+KERNELS += (Path(__file__).parents[1] / "python/spin.ssp").read_text()
 
 CHAIN = """
 input x: Rows<Float>;

@@ -10,7 +10,7 @@ import subprocess
 import numpy as np
 from command import isobit
 
-COMPILERS = [name for name in ("gcc", "clang") if shutil.which(name)]
+COMPILERS = ["gcc", *[name for name in ("clang", "clang-19", "clang-22") if shutil.which(name)][:1]]
 IS_THOROUGH = os.environ.get("ISOBIT_TEST_EXPORT") == "all"
 SCALARS = {
     "bool": ctypes.c_bool,

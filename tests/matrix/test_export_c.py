@@ -125,6 +125,16 @@ def test_nothing_is_contracted(tmp_path, compiler):
     assert scene.run(1) == interpret("products.esn", tmp_path, "--in=a=a.npy", "--in=b=b.npy")
 
 
+@pytest.mark.parametrize("flags", ["-ffp-contract=fast", "-freciprocal-math", "-fno-signed-zeros"])
+def test_options_that_clang_does_not_announce_are_caught(tmp_path, flags):
+    if COMPILERS[-1] == "gcc":
+        pytest.skip("needs clang")
+    if flags == "-ffp-contract=fast" and not re.search(r"\b(fma|asimd)\b", Path("/proc/cpuinfo").read_text()):
+        pytest.skip("this processor cannot contract")
+    (tmp_path / "one.esn").write_text("node n: Rows<Float> { domain = 1; } output n <- n.result;")
+    assert "change results" in Scene(*build("one.esn", tmp_path, COMPILERS[-1], "-O1", flags, cwd=tmp_path)).advance()
+
+
 EDGES = """
 param n: Int;
 param bad: Int;
@@ -242,6 +252,16 @@ def test_grid_kernels(tmp_path):
     wanted = "".join(traps)
     overlap = "arguments `error` and `y` of `double` overlap, and `y` is written\n"
     assert subprocess.check_output("./caller", cwd=tmp_path, text=True) == f"2 4 7\n{wanted}{overlap}"
+
+
+def test_only_an_export_is_replaced(tmp_path):
+    (tmp_path / "a.esn").write_text(COUNTER)
+    for _ in range(2):
+        assert isobit("export-c", "a.esn", "-o", "made", folder=tmp_path).returncode == 0
+    (tmp_path / "main.c").write_text("int main(void) {}")
+    done = isobit("export-c", "a.esn", "-o", "main", folder=tmp_path)
+    assert done.returncode == 1 and "main.c" in done.stderr and "was not written by" in done.stderr
+    assert (tmp_path / "main.c").read_text() == "int main(void) {}" and not (tmp_path / "main.h").exists()
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -18,14 +19,8 @@ kernel fn fill(small: I32, large: Int, real: F64, flag: Bool, y: &mut [F64]) @gr
 
 kernel fn gather(x: &[I32], at: &[Int], y: &mut [I32]) @grid(y.len, 64)
 = y[gid] := x[at[gid]]
-
-kernel fn spin(steps: Int, y: &mut [F32]) @grid(y.len, 1)
-= do
-  var total = y[gid]
-  for step in 0..steps
-    total := total * 0.5 + 1.0
-  y[gid] := total
 """
+KERNELS += Path(__file__).with_name("spin.ssp").read_text()
 
 GAIN = """
 input photo: Grid<Vec2>;

@@ -87,3 +87,11 @@ def test_a_kernel_outlives_its_file_and_may_have_any_name():
 def test_a_refused_program():
     with pytest.raises(isobit.CompileError, match=r"racy.ssp:2:\d+: error\[E_KERNEL_RACE\]"):
         isobit.load("racy.ssp", source="kernel fn f(y: &mut [Int]) @grid(y.len, 1)\n= y[0] := gid")
+
+
+def test_an_integer_for_a_float_rounds_once(kernels):
+    y = np.zeros(1, np.float32)
+    kernels.saxpy(2**60 + 2**36 + 1, np.ones(1, np.float32), y)
+    assert y[0] == 2**60 + 2**37
+    kernels.saxpy(2**100, np.ones(1, np.float32), y)
+    assert y[0] == 2.0**100

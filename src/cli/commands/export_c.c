@@ -6,11 +6,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void write_text(void *file, const char *text, size_t length) { output_file_write(file, text, length); }
+// The user does not type the suffix, so a file of their own is easily named by mistake.
+static bool may_replace(const char *path) {
+    char start[sizeof ISOBIT_EXPORT_MARK] = "";
+    FILE *old = output_file_is_stream(path) ? NULL : fopen(path, "rbe");
+    size_t length = old ? fread(start, 1, sizeof start - 1, old) : 0;
+    if (old) fclose(old);
+    return length == 0 || strcmp(start, ISOBIT_EXPORT_MARK) == 0
+           || report_file_error(path, "it was not written by `isobit export-c`; remove it, or choose another name");
+}
 
 static output_file *open_with_suffix(const char *stem, const char *suffix) {
     char *path = memory_format("%s%s", stem, suffix);
-    output_file *file = output_file_open(path);
+    output_file *file = may_replace(path) ? output_file_open(path) : NULL;
     free(path);
     return file;
 }
@@ -20,7 +28,7 @@ static bool export_to(const cli_options *options, output_file *header, output_fi
     isobit_context *context;
     isobit_status status = isobit_context_new("interp", 0, &context);
     if (status == ISOBIT_OK)
-        status = isobit_export_c(context, options->paths[0], NULL, name, write_text, header, source);
+        status = isobit_export_c(context, options->paths[0], NULL, name, output_file_writer, header, source);
     bool ok = report_status(context, status, NULL);
     isobit_context_free(context);
     return ok && output_file_finish(header) && output_file_finish(source) && output_file_publish(header)

@@ -4,6 +4,7 @@
 #include "cli/commands/commands.h"
 #include "cli/run/program.h"
 #include "cli/system/memory.h"
+#include "cli/system/path.h"
 #include "cli/system/progress.h"
 #include "cli/system/stream.h"
 #include "cli/testing/trial.h"
@@ -27,10 +28,6 @@ static void fail_file(suite *self, const char *path, const char *reason) {
     self->failed++;
 }
 
-static bool is_source(const char *path) {
-    return path_has_extension(path, "esn") || path_has_extension(path, "ent") || path_is_script(path);
-}
-
 static int compare_names(const FTSENT **a, const FTSENT **b) { return strcmp((*a)->fts_name, (*b)->fts_name); }
 
 // Inside a folder, hidden entries and links to other folders are passed over.
@@ -41,7 +38,7 @@ static void visit(suite *self, FTS *walk, FTSENT *entry) {
     } else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_ERR || entry->fts_info == FTS_NS) {
         report_file_error(entry->fts_path, "cannot read it: %s", strerror(entry->fts_errno));
         self->failed++;
-    } else if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP && (is_named || is_source(entry->fts_name))) {
+    } else if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP && (is_named || path_is_source(entry->fts_name))) {
         MEMORY_APPEND(self->files, self->file_count, memory_format("%s", entry->fts_path));
         self->named_alone = is_named && self->options->path_count == 1;
     }

@@ -1,8 +1,8 @@
 // format.c: the table of formats, by extension and by signature.
 #include "cli/formats/format.h"
 
+#include "cli/system/path.h"
 #include "cli/system/report.h"
-#include "cli/system/stream.h"
 
 #include <string.h>
 #include <strings.h>

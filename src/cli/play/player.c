@@ -8,7 +8,7 @@
 #include "cli/run/printing.h"
 #include "cli/system/clock.h"
 #include "cli/system/memory.h"
-#include "cli/system/stream.h"
+#include "cli/system/path.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -185,7 +185,8 @@ bool player_open(player *self, const cli_options *options) {
     *self = (player){0};
     const char *path = options->paths[0];
     if (path_is_script(path)) return report_file_error(path, "`play` takes a scene (.esn); use `run` for a script");
-    bool ok = program_open(&self->source, options, path, options->backend) && take_up_scene(self) && sdl_load()
+    bool ok = program_open(&self->source, options, path, options->backend)
+              && outputs_check_state_file(&(outputs){.source = &self->source}) && take_up_scene(self) && sdl_load()
               && window_open(&self->view, path_base_name(path), options->window)
               && worker_open(&self->frames, &self->source);
     self->last_update = clock_seconds();

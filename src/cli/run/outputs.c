@@ -80,7 +80,9 @@ static bool is_unclaimed(const outputs *self, size_t count, const output_file *f
     return true;
 }
 
-static bool check_state_file(const outputs *self, const char *path) {
+bool outputs_check_state_file(const outputs *self) {
+    const char *path = self->source->options->save_state;
+    if (!path) return true;
     output_file *file = output_file_open(path);
     bool ok = file && is_unclaimed(self, self->count, file)
               && (file->target || report_file_error(file->path, "a state can be saved only to a regular file"));
@@ -96,7 +98,7 @@ bool outputs_open(outputs *self, program *source) {
         destination *to = &self->destinations[i];
         if (!prepare(to, source, &options->outputs.items[i]) || !is_unclaimed(self, i, to->writer.file)) return false;
     }
-    if (options->save_state && !check_state_file(self, options->save_state)) return false;
+    if (!outputs_check_state_file(self)) return false;
     EACH_DESTINATION (to, self) drop_file(to); // a process that is killed while it computes then leaves nothing behind
     return true;
 }

@@ -13,6 +13,8 @@ typedef struct {
 bool outputs_open(outputs *self, program *source);
 // Drops the files that have not been published.
 void outputs_close(outputs *self);
+// The part of outputs_open() that concerns --save-state.
+bool outputs_check_state_file(const outputs *self);
 // Makes a program keep each "node.port" that the options name. outputs_open() does so for its own.
 bool outputs_request(program *source);
 

@@ -3,8 +3,8 @@
 
 #include "cli/system/interrupt.h"
 #include "cli/system/memory.h"
+#include "cli/system/path.h"
 #include "cli/system/progress.h"
-#include "cli/system/stream.h"
 
 #include <stdlib.h>
 #include <string.h>

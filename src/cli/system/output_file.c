@@ -3,6 +3,7 @@
 #include "cli/system/output_file.h"
 
 #include "cli/system/memory.h"
+#include "cli/system/path.h"
 #include "cli/system/stream.h"
 
 #include <errno.h>
@@ -79,11 +80,16 @@ static FILE *open_beside(output_file *file, const char *path) {
     file->target = resolve(path);
     int descriptor = file->target ? create_temporary(file, exists ? S_IRUSR | S_IWUSR : DEFFILEMODE) : -1;
     if (descriptor < 0) return NULL;
+    file->replaces = exists;
     if (exists) keep_owner_and_mode(descriptor, &old);
     return stream_adopt(descriptor, "w");
 }
 
 output_file *output_file_open(const char *path) {
+    if (path_is_source(path)) {
+        report_file_error(path, "this is the name of a program, so nothing is written to it");
+        return NULL;
+    }
     output_file *file = memory_new(1, sizeof *file);
     file->is_standard = is_standard_output(path);
     file->path = memory_format("%s", strcmp(path, "-") == 0 ? "standard output" : path);
@@ -120,6 +126,8 @@ void output_file_write(output_file *file, const void *data, size_t bytes) {
     if (!file->error && bytes > 0 && fwrite(data, 1, bytes, file->stream) != bytes) file->error = errno;
 }
 
+void output_file_writer(void *file, const char *text, size_t length) { output_file_write(file, text, length); }
+
 void output_file_seek(output_file *file, off_t offset, int whence) {
     if (!file->error && fseeko(file->stream, offset, whence) != 0) file->error = errno;
 }
@@ -140,8 +148,14 @@ static bool send_to_stream(const output_file *file) {
     return fclose(to) == 0 && copied;
 }
 
+// Otherwise a loss of power soon after the rename could leave neither the earlier file nor this one.
+static bool reach_disk(FILE *stream) {
+    return fflush(stream) == 0 && (fdatasync(fileno(stream)) == 0 || errno == EINVAL);
+}
+
 bool output_file_finish(output_file *file) {
     if (!file->error && !file->target && !send_to_stream(file)) file->error = errno;
+    if (!file->error && file->replaces && !reach_disk(file->stream)) file->error = errno;
     if (fclose(file->stream) != 0 && !file->error) file->error = errno;
     file->stream = NULL;
     return output_file_check(file);

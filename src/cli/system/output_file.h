@@ -10,7 +10,7 @@ typedef struct output_file {
     char *target;    // the regular file to make or replace, with all links resolved; NULL for a pipe or a device
     char *temporary; // while it exists
     FILE *stream;    // seekable
-    bool is_standard;
+    bool is_standard, replaces;
     int error; // of the first write that failed
     struct output_file *next;
 } output_file;
@@ -24,6 +24,7 @@ void output_file_free(output_file *file); // accepts NULL
 
 // A failure of these is kept for output_file_check(), so that an encoder needs no error path of its own.
 void output_file_write(output_file *file, const void *data, size_t bytes);
+void output_file_writer(void *file, const char *text, size_t length); // the same, as an isobit_writer
 void output_file_seek(output_file *file, off_t offset, int whence);
 bool output_file_check(const output_file *file);
 

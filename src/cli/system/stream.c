@@ -1,11 +1,9 @@
-// stream.c: small helpers on stdio streams and the names of files.
+// stream.c: small helpers on stdio streams.
 #include "cli/system/stream.h"
 
 #include "cli/system/memory.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -34,19 +32,4 @@ char *stream_read_text(FILE *stream) {
     if (fread(text, 1, (size_t)size, stream) == (size_t)size) return text;
     free(text);
     return NULL;
-}
-
-bool path_has_extension(const char *path, const char *extension) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot + 1, extension) == 0;
-}
-
-const char *path_base_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-char *path_folder(const char *path) {
-    int length = (int)(path_base_name(path) - path);
-    return length ? memory_format("%.*s", length, path) : memory_format(".");
 }

@@ -1,4 +1,4 @@
-// stream.h: small helpers on stdio streams and the names of files.
+// stream.h: small helpers on stdio streams.
 #pragma once
 
 #include <stdbool.h>
@@ -12,9 +12,3 @@ FILE *stream_scratch(void);
 bool stream_copy(FILE *from, FILE *to);
 // All of a seekable stream, with a NUL after it. NULL with errno set on failure.
 char *stream_read_text(FILE *stream);
-
-// `extension` has no dot, and case does not count.
-bool path_has_extension(const char *path, const char *extension);
-static inline bool path_is_script(const char *path) { return path_has_extension(path, "ssp"); }
-const char *path_base_name(const char *path);
-char *path_folder(const char *path); // "." for a bare name; the caller frees it

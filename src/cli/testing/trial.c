@@ -4,7 +4,7 @@
 #include "cli/commands/commands.h"
 #include "cli/system/child.h"
 #include "cli/system/memory.h"
-#include "cli/system/stream.h"
+#include "cli/system/path.h"
 #include "cli/testing/difference.h"
 
 #include <ctype.h>
