@@ -33,7 +33,8 @@ static inline void append_element(text_buffer *out, const failure_facts *facts) 
     text_printf(out, ", %s %" PRId64, facts->is_grid ? "thread" : "element", facts->element);
     if (facts->is_grid || facts->axes < 2 || !side[0] || !side[1] || !side[2]) return;
     int64_t row = facts->element / side[0];
-    text_printf(out, " (x = %" PRId64 ", y = %" PRId64, facts->element % side[0], row % side[1]);
+    text_printf(out, " (x = %" PRId64 ", y = %" PRId64, facts->element % side[0],
+                facts->axes == 2 ? row : row % side[1]);
     if (facts->axes == 3) text_printf(out, ", z = %" PRId64, row / side[1]);
     text_printf(out, ")");
 }
