@@ -99,3 +99,11 @@ def test_nothing_to_test(isobit):
     assert "absent" in isobit.refusal("test", "a.ssp", "absent")
     Path("empty").mkdir()
     assert "found no tests" in isobit.refusal("test", "empty")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_lines_end_as_they_do_for_the_compiler(isobit, end):
+    good = ["// run: --print n", "// expect: n = [0]", "node n: Rows<Int> { domain = 1; } output n <- n.result;"]
+    Path("good.esn").write_bytes(end.join(good).encode())
+    Path("bad.esn").write_bytes(end.join(["", "", "output n <- absent; // error: E_NAME", ""]).encode())
+    assert isobit("test", ".", "--backend", "interp").stdout == "2 passed, 0 failed\n"

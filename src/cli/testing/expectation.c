@@ -91,6 +91,14 @@ static void add_directive(expectation_list *list, directive found, size_t line) 
     }
 }
 
+// A line ends as it does for the compiler: at an LF, a CR, or both.
+static char *take_line(char **text) {
+    bool ends_in_both = strncmp(*text + strcspn(*text, "\r\n"), "\r\n", 2) == 0;
+    char *line = strsep(text, "\r\n");
+    if (ends_in_both) ++*text;
+    return line;
+}
+
 static void trim_end(char *line) {
     for (size_t length = strlen(line); length > 0 && isspace((unsigned char)line[length - 1]);) line[--length] = '\0';
 }
@@ -100,7 +108,7 @@ expectation_list expectation_parse(char *text) {
     if (strncmp(text, byte_order_mark, strlen(byte_order_mark)) == 0) text += strlen(byte_order_mark);
     expectation_list list = {0};
     for (size_t number = 1; text; number++) {
-        char *line = strsep(&text, "\n");
+        char *line = take_line(&text);
         trim_end(line);
         list.declares_tests |= strncmp(line, "test", 4) == 0 && isblank((unsigned char)line[4]);
         directive found;
