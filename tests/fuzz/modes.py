@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from field_expressions import COMMON_TYPES, SPELLINGS
-from node import FLOAT_TYPES, INTEGER_TYPES, RANGES, ROWS, Field, Kernel, address_type, domain, vector
+from node import FLOAT_TYPES, INTEGER_TYPES, RANGES, ROWS, Field, Kernel, address_type, domain, position, vector
 
 
 def plain_map(scene):
@@ -52,6 +52,29 @@ def repeat(scene, kernel, port):
         value = f"{{ result: {value}, done: {kernel.verdict()} }}"
         options.append(f"until = value(done, {rng.choice(ROWS)});")
     kernel.finish("compute", value, outputs, *options)
+
+
+def stencils(scene):
+    """A chain that can nearly always be tiled, and in which every read shows in the result."""
+    rng, type = scene.rng, scene.rng.choice(["Int", "Int", "Float", "Long", "IVec2"])
+    fields, borders = [scene.new_input("main", [type])], rng.choice([["at"], ["at"], ["at_wrap"], ["at", "at_wrap"]])
+    for _ in range(rng.randint(2, 5)):
+        kernel, reach = Kernel(scene, fields[-1]), rng.choice([1, 1, 2, 4, 9])
+        ports = [kernel.wire(field) for field in fields[-1:] + rng.sample(fields, rng.randint(0, 1))]
+        for port in ports + rng.choices(ports, k=rng.randint(0, 2)):
+            offsets = [
+                str(rng.choice([0, rng.randint(-reach, reach)] if axis else range(-reach, reach + 1)))
+                for axis in range(kernel.walked.axes)
+            ]
+            kernel.bind(f"{rng.choice(borders)}({port}, {position(len(offsets))} + {vector(offsets)})", type)
+        kernel.plant_failure()
+        fields.append(kernel.output([type]))
+        options = (
+            [scene.times(), f"carry {ports[0]} <- result;"]
+            if rng.random() < 0.2 and fields[-1].port == fields[-2].port
+            else []
+        )
+        kernel.finish("compute", kernel.value(fields[-1], is_plain=True), fields[-1:], *options)
 
 
 def product(scene):
@@ -264,7 +287,8 @@ def weights(scene):
     """How often each is chosen."""
     return {
         plain_map: 6,
-        chain: 12 if scene.is_large else 5,
+        chain: 9 if scene.is_large else 4,
+        stencils: 4 if scene.is_large else 2,
         product: 1,
         reduce: 2,
         scan: 1.5,

@@ -157,11 +157,11 @@ class Kernel:
             self.statements.append(optional(statement))
         self.plant_failure()
 
-    def value(self, field):
+    def value(self, field, is_plain=False):
         """Most often it depends on all the latest values of its type, which a random expression seldom would."""
-        type, text = field.type, self.scope.expression(field.type, self.depth)
+        type, text = field.type, self.scope.expression(field.type, 0 if is_plain else self.depth)
         named = [self.scope.fill(leaf, 0) for leaf in self.scope.leaves.get(type, []) if leaf.startswith("v")][-4:]
-        if type in FLOAT_TYPES + INTEGER_TYPES and type != "Ints" and self.rng.random() < 0.8:
+        if type in FLOAT_TYPES + INTEGER_TYPES and type != "Ints" and (is_plain or self.rng.random() < 0.8):
             for name in named:
                 text = mark(
                     CONSTANTS[type][0],
