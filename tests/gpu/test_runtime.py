@@ -287,3 +287,30 @@ def test_params_too_many_for_arguments_go_through_memory(gpu):
         output result <- pick.result;"""
     table = np.arange(2000, dtype="i4") * 3
     np.testing.assert_array_equal(isobit.Scene(source=source, backend=gpu).run(table=table)["result"], table[::-1])
+
+
+def test_one_workgroup_and_several_give_the_same_as_sizes_change(gpu):
+    source = """
+        input x: Rows<Int>;
+        input bins: Rows<Int>;
+        node tally: kernel {
+            input x: Rows<Int> <- x;
+            input bins: Rows<Int> <- bins;
+            output result: Rows<Int>;
+            struct Vote { bin: Int; weight: Int; }
+            scatter over x into bins with sum { Vote { bin: element() % 1100, weight: sample(x) } }
+        }
+        node total: kernel {
+            input x: Rows<Int> <- x;
+            output result: Rows<Int>;
+            compute over x { sample(x) }
+            merge(a, b) { a / 2 - b / 3 }
+        }
+        output bins <- tally.result;
+        output total <- total.result;"""
+    scene, reference = (isobit.Scene(source=source, backend=backend) for backend in (gpu, "interp"))
+    for count, cells in (1, 1), (2048, 1024), (2049, 7), (4097, 1025), (8192, 1024), (8193, 300), (100, 5):
+        given = {"x": np.random.default_rng(count).integers(1, 1 << 20, count, "i4"), "bins": np.ones(cells, "i4")}
+        np.testing.assert_equal(scene.run(**given), reference.run(**given))
+        with pytest.raises(isobit.RunError, match="integer overflow"):
+            scene.run(bins=np.full(cells, 2**31 - 1, "i4"))

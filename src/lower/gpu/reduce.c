@@ -3,7 +3,7 @@
 // lanes trade half of what they hold, so that every shuffle and merge is a useful one.
 #include "lower/gpu/team.h"
 
-enum { DEEPEST = 8, MOST_LEVELS = 31 };
+enum { DEEPEST = 8, MOST_LEVELS = 31, WIDE_LANES = 2 * GPU_LANES };
 
 typedef struct {
     team threads;
@@ -84,12 +84,13 @@ static subtree merge_subgroup(tree *self, uint32_t depth) {
 // In the first thread only.
 static ir_list merge_subgroups(const tree *self, lower_records held, ir_value *first, int64_t span) {
     ir_builder *b = self->threads.b;
-    subtree roots[GPU_LANES / TEAM_SUBGROUP];
-    for (size_t i = 0; i < COUNT_OF(roots); i++)
+    subtree roots[WIDE_LANES / TEAM_SUBGROUP] = {0};
+    size_t count = self->threads.subgroups;
+    for (size_t i = 0; i < count; i++)
         roots[i] = (subtree){lower_load_all(self->threads.lowered, held, ir_i32(b, (int64_t)i)),
                              ir_binary_int(b, IR_ADD, first, (int64_t)i * span)};
-    for (size_t apart = 1; apart < COUNT_OF(roots); apart *= 2)
-        for (size_t i = 0; i < COUNT_OF(roots); i += 2 * apart)
+    for (size_t apart = 1; apart < count; apart *= 2)
+        for (size_t i = 0; i < count; i += 2 * apart)
             roots[i] = merge(self, roots[i], roots[i + apart].value, (int64_t)apart * span);
     return roots[0].value;
 }
@@ -117,22 +118,32 @@ static void write_block(tree *self, uint32_t depth, uint32_t results, ir_value *
     ir_end(b, leader);
 }
 
+// Where there is so little work that a second launch would cost more, a task takes twice as much.
+static uint32_t choose_lanes(const lowering *lowered, const plan_stage *stage, size_t bytes) {
+    size_t ops = ir_size(&stage->merge->body) + ir_size(&stage->body->body);
+    bool is_light = lower_gpu_depth(lowered, DEEPEST, ops, bytes) == lower_gpu_depth(lowered, DEEPEST, 0, 0)
+                    && !ir_contains(&stage->body->body, IR_LOOP);
+    bool is_small = lowered->planned->graph->extents.items[stage->domain].small;
+    return is_light && is_small && lowered->target->most_lanes >= WIDE_LANES ? WIDE_LANES : GPU_LANES;
+}
+
 void lower_gpu_reduce(lowering *lowered, const plan_stage *stage) {
     ir_builder *host = &lowered->host;
     tree self = {
         .stage = stage, .layout = plan_layout_of(lowered->memory, stage->body->body.yields), .from = PLAN_NONE};
     ir_value *count = lower_host_count(lowered, stage->domain);
+    uint32_t lanes = choose_lanes(lowered, stage, self.layout.bytes);
     while (self.leaf_level < MOST_LEVELS) {
         size_t ops = ir_size(&stage->merge->body) + (self.leaf_level ? 0 : ir_size(&stage->body->body));
         uint32_t depth = lower_gpu_depth(lowered, DEEPEST, ops, self.layout.bytes);
-        ir_value *tasks = lower_divide_up(host, count, ir_i64(host, (int64_t)depth * GPU_LANES));
+        ir_value *tasks = lower_divide_up(host, count, ir_i64(host, (int64_t)depth * lanes));
         uint32_t results = lower_temporary(lowered, self.layout, tasks);
-        self.threads = team_begin(lowered, GPU_LANES);
+        self.threads = team_begin(lowered, lanes);
         self.count = lower_pass(lowered, count, IR_I64);
         write_block(&self, depth, results, tasks);
         team_end(&self.threads, tasks);
         self.from = results;
-        self.leaf_level += __builtin_ctz(depth * GPU_LANES);
+        self.leaf_level += __builtin_ctz(depth * lanes);
         count = ir_select(host, ir_binary_int(host, IR_EQ, tasks, 1), ir_i64(host, 0), tasks);
     }
 }

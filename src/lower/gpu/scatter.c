@@ -11,7 +11,9 @@ enum {
     PRIVATE_BYTES = 16 << 10,
     MOST_ROUNDS = 32, // of a task, each with DEEPEST elements a thread
     TASKS_PER_WORKER = 8,
-    PAIRS_PER_CELL = 4, // fewer would not repay a private copy
+    PAIRS_PER_CELL = 4,    // fewer would not repay a private copy
+    MOST_ROUNDS_ALONE = 4, // these two take one task less time than two more launches would
+    MOST_CELLS_ALONE = 4 * GPU_LANES,
     SMALL_AMOUNT = INT32_MAX / (MOST_ROUNDS * DEEPEST * GPU_LANES),
 };
 
@@ -188,42 +190,6 @@ static void visit_own_keys(const keys *self, ir_value *cells, bool hands_over) {
     ir_end(b, each);
 }
 
-// Returns, in the setup, whether the launch runs.
-static ir_value *launch_private(keys *self, ir_value *host_cells) {
-    lowering *lowered = self->lowered;
-    ir_builder *b = &lowered->code, *host = &lowered->host;
-    const plan_stage *stage = self->source->stage;
-    uint32_t capacity = MIN(PRIVATE_BYTES, lowered->target->shared_bytes / 2) / self->layout.bytes;
-    if (self->how == IR_COMBINE_SUM) capacity *= 2;
-    if (!capacity) return NULL;
-    self->own =
-        (lower_records){NEW_ARRAY(lowered->memory, const ir_array *, self->layout.count), self->layout.count, true};
-    for (size_t i = 0; i < self->layout.count; i++)
-        self->own.arrays[i] = lower_shared(lowered, self->how == IR_COMBINE_SUM ? IR_I32 : key_type(self, i), capacity);
-    uint32_t depth = lower_gpu_depth(lowered, DEEPEST, ir_size(&stage->body->body), self->source->totals.bytes);
-    int64_t round = (int64_t)depth * GPU_LANES;
-    ir_value *count = lower_host_count(lowered, stage->domain);
-    ir_value *share =
-        ir_binary(host, IR_MAX, ir_binary_int(host, IR_MUL, host_cells, PAIRS_PER_CELL),
-                  ir_binary_int(host, IR_DIV, count, (int64_t)lowered->target->workers * TASKS_PER_WORKER));
-    ir_value *host_rounds = ir_binary_int(host, IR_MIN, lower_divide_up(host, share, ir_i64(host, round)), MOST_ROUNDS);
-    share = ir_binary_int(host, IR_MUL, host_rounds, round);
-
-    visit_own_keys(self, lower_pass(lowered, host_cells, IR_I32), false);
-    ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, GPU_LANES));
-    ir_value *first = ir_binary(b, IR_MUL, lower_task(lowered, IR_I64), lower_pass(lowered, share, IR_I64));
-    ir_region rounds = lower_begin_bounded_loop(b, lower_pass(lowered, host_rounds, IR_I32));
-    ir_value *own = ir_convert(b, IR_I64, lower_scaled(b, ir_region_index(rounds), round, ir_region_index(each)));
-    fold_round(self, ir_binary(b, IR_ADD, first, own), depth, lower_pass(lowered, count, IR_I64));
-    ir_end(b, rounds);
-    ir_end(b, each);
-    visit_own_keys(self, lower_pass(lowered, host_cells, IR_I32), true);
-    ir_value *fits = ir_binary_int(host, IR_LE, host_cells, capacity);
-    lower_end_launch(lowered, ir_select(host, fits, lower_divide_up(host, count, share), ir_i64(host, 0)));
-    self->own = (lower_records){0};
-    return fits;
-}
-
 static void clear_keys(const lower_walk *walk, lower_place *place) {
     const keys *self = ((const scatter *)walk->context)->context;
     for (size_t i = 0; i < self->layout.count; i++)
@@ -261,6 +227,58 @@ static void finish_keys(const lower_walk *walk, lower_place *place) {
     scatter_finish(source, place, totals);
 }
 
+static void visit_cells(const keys *self, ir_value *cells, void (*visit)(const lower_walk *, lower_place *)) {
+    ir_builder *b = &self->lowered->code;
+    ir_region each = ir_begin_foreach(b, ir_i32(b, 0), cells);
+    lower_place place = target_place(self->source, ir_region_index(each));
+    visit(&self->source->walk, &place);
+    ir_end(b, each);
+}
+
+// Returns, in the setup, whether the launch runs. A task that is alone also clears and finishes the keys.
+static ir_value *launch_private(keys *self, ir_value *host_cells, bool is_alone) {
+    lowering *lowered = self->lowered;
+    ir_builder *b = &lowered->code, *host = &lowered->host;
+    const plan_stage *stage = self->source->stage;
+    uint32_t capacity = MIN(PRIVATE_BYTES, lowered->target->shared_bytes / 2) / self->layout.bytes;
+    if (self->how == IR_COMBINE_SUM) capacity *= 2;
+    if (!capacity) return NULL;
+    self->own =
+        (lower_records){NEW_ARRAY(lowered->memory, const ir_array *, self->layout.count), self->layout.count, true};
+    for (size_t i = 0; i < self->layout.count; i++)
+        self->own.arrays[i] = lower_shared(lowered, self->how == IR_COMBINE_SUM ? IR_I32 : key_type(self, i), capacity);
+    uint32_t depth = lower_gpu_depth(lowered, DEEPEST, ir_size(&stage->body->body), self->source->totals.bytes);
+    int64_t round = (int64_t)depth * GPU_LANES;
+    ir_value *count = lower_host_count(lowered, stage->domain);
+    ir_value *share =
+        ir_binary(host, IR_MAX, ir_binary_int(host, IR_MUL, host_cells, PAIRS_PER_CELL),
+                  ir_binary_int(host, IR_DIV, count, (int64_t)lowered->target->workers * TASKS_PER_WORKER));
+    ir_value *host_rounds = lower_divide_up(host, is_alone ? count : share, ir_i64(host, round));
+    host_rounds = ir_binary_int(host, IR_MAX, ir_binary_int(host, IR_MIN, host_rounds, MOST_ROUNDS), 1);
+    share = ir_binary_int(host, IR_MUL, host_rounds, round);
+
+    ir_value *cells = lower_pass(lowered, host_cells, IR_I32);
+    if (is_alone) visit_cells(self, cells, clear_keys);
+    visit_own_keys(self, cells, false);
+    ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, GPU_LANES));
+    ir_value *first = ir_binary(b, IR_MUL, lower_task(lowered, IR_I64), lower_pass(lowered, share, IR_I64));
+    ir_region rounds = lower_begin_bounded_loop(b, lower_pass(lowered, host_rounds, IR_I32));
+    ir_value *own = ir_convert(b, IR_I64, lower_scaled(b, ir_region_index(rounds), round, ir_region_index(each)));
+    fold_round(self, ir_binary(b, IR_ADD, first, own), depth, lower_pass(lowered, count, IR_I64));
+    ir_end(b, rounds);
+    ir_end(b, each);
+    visit_own_keys(self, cells, true);
+    ir_value *fits = ir_binary_int(host, IR_LE, host_cells, is_alone ? MIN(capacity, MOST_CELLS_ALONE) : capacity);
+    if (is_alone) {
+        visit_cells(self, cells, finish_keys);
+        fits = ir_binary(host, IR_AND, fits, ir_binary_int(host, IR_LE, count, round * MOST_ROUNDS_ALONE));
+        lower_note(lowered, "one workgroup runs the whole scatter");
+    }
+    lower_end_launch(lowered, ir_select(host, fits, lower_divide_up(host, count, share), ir_i64(host, 0)));
+    self->own = (lower_records){0};
+    return fits;
+}
+
 static ir_layout layout_of_keys(const scatter *source) {
     if (source->how == IR_COMBINE_LAST) return ir_layout_of(IR_I32);
     ir_storage *storages = NEW_ARRAY(source->lowered->memory, ir_storage, source->totals.count);
@@ -278,11 +296,15 @@ static void scatter_by_keys(scatter *source, ir_value *host_cells) {
         self.buffers[i] = lower_temporary(lowered, ir_layout_of(key_type(&self, i)), host_cells);
     source->take = take;
     source->context = &self;
+    const plan_extent *extents = lowered->planned->graph->extents.items;
+    plan_extent domain = extents[source->stage->domain], target = extents[source->stage->target_extent];
+    if (target.small && !target.empty && domain.small && !domain.empty
+        && !ir_contains(&source->stage->body->body, IR_LOOP))
+        lowered->host_is_done = launch_private(&self, host_cells, true);
     scatter_walk_target(source, clear_keys);
     lower_walk direct = source->walk;
     direct.visit = visit_source;
-    if (lowered->planned->graph->extents.items[source->stage->target_extent].small)
-        direct.is_done = launch_private(&self, host_cells);
+    if (target.small) direct.is_done = launch_private(&self, host_cells, false);
     lower_walk_all(&direct);
     scatter_walk_target(source, finish_keys);
 }

@@ -229,7 +229,10 @@ void gpu_print_body(gpu_printer *p) {
     }
     const char *is_late = text_format(p->memory, "status->launch < %s", member(p, "launch"));
     bool acts_as_group = ir_any(body, waits_for_others, p) || looks_as_group(body);
-    gpu_line(p, "if (%s) return;", acts_as_group ? vote(p, is_late) : is_late);
+    if (acts_as_group) is_late = vote(p, is_late);
+    if (p->style->has_receipts) // a short launch that nothing precedes is spared a load's latency
+        is_late = text_format(p->memory, "(%s > 1 || !%s) && %s", member(p, "launch"), member(p, "ticket"), is_late);
+    gpu_line(p, "if (%s) return;", is_late);
     if (ir_contains(body, IR_LEAST)) gpu_line(p, "u32 looks = 0, group_looks = 0;");
     print_code(p, body);
     // Without this, PoCL takes every thread down the first one's side of a branch after the last barrier.
