@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     LONGEST_PASS = 24,
@@ -124,9 +125,22 @@ static bool find_halo(chain *self, patch_shape *pass) {
 typedef struct {
     uint32_t live_words, ghost_words; // the most at any stage: for each cell, and for each column
     uint32_t shifted_words;           // for each cell, of the fields that are read at an offset
+    uint32_t shown_words;             // whichever of those two is in workgroup memory, for all stages together
     uint32_t margin;                  // between rows
     uint64_t bytes, ops, written_ops; // for each cell
 } pass_needs;
+
+// Such stages show their rows in the same arrays.
+static bool read_alike(const chain *self, const stage_summary *first, const stage_summary *second) {
+    const plan_shape *shapes = self->lowered->planned->shapes;
+    bool alike = first->uses.count == second->uses.count;
+    for (size_t i = 0; alike && i < first->uses.count; i++) {
+        const field_use *a = &first->uses.items[i], *b = &second->uses.items[i];
+        alike = !memcmp(a->margin, b->margin, sizeof a->margin) && self->is_held[a->field] == self->is_held[b->field]
+                && ir_layout_equal(shapes[a->field].layout, shapes[b->field].layout);
+    }
+    return alike;
+}
 
 static void count_stage(const chain *self, const patch_shape *pass, size_t nth, uint32_t *live, pass_needs *needs) {
     const stage_summary *summary = &self->summaries[pass->first + nth];
@@ -146,6 +160,9 @@ static void count_stage(const chain *self, const patch_shape *pass, size_t nth, 
     needs->live_words = MAX(needs->live_words, *live);
     needs->ghost_words = MAX(needs->ghost_words, ghosts);
     needs->shifted_words = MAX(needs->shifted_words, shifted);
+    const stage_summary *alike = &self->summaries[pass->first];
+    while (!read_alike(self, alike, summary)) alike++;
+    if (alike == summary) needs->shown_words += self->lowered->target->has_shuffles ? ghosts : shifted;
     *live -= freed;
     VEC_EACH (field, pass->stages[nth]->outputs) {
         if (nth + 1 < pass->count)
@@ -162,10 +179,13 @@ static uint32_t rows_for(const chain *self, pass_needs needs) {
     // A ghost row also has what is borrowed for it, and computed from it.
     uint32_t spare = HELD_WORDS / PATCH_COLUMNS - MIN(needs.ghost_words * 3 / 2, HELD_WORDS / PATCH_COLUMNS);
     uint64_t rows = MIN(spare / MAX(needs.live_words, 1), MOST_WRITTEN_OPS / PATCH_COLUMNS / (needs.written_ops + 1));
-    size_t fitting =
-        MIN(target->shared_bytes * 3 / 4, MOST_SHOWN_BYTES) / (sizeof(int32_t) * PATCH_SUBGROUPS * PATCH_WIDTH);
-    if (!target->has_shuffles) rows = MIN(rows, fitting / MAX(needs.shifted_words, 1));
-    return target->has_shuffles && needs.ghost_words > fitting ? 0 : (uint32_t)MIN(rows & ~1U, PATCH_MOST_ROWS);
+    size_t row_bytes = sizeof(int32_t) * PATCH_SUBGROUPS * PATCH_WIDTH;
+    size_t room = target->shared_bytes * 3 / 4 / row_bytes, fitting = MIN(room, MOST_SHOWN_BYTES / row_bytes);
+    if (!target->has_shuffles)
+        rows = MIN(rows, MIN(fitting / MAX(needs.shifted_words, 1), room / MAX(needs.shown_words, 1)));
+    else if (needs.ghost_words > fitting || needs.shown_words > room)
+        rows = 0;
+    return (uint32_t)MIN(rows & ~1U, PATCH_MOST_ROWS);
 }
 
 // Returns the cost of a cell, which is infinite if the stages cannot be one launch.
