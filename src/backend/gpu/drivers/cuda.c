@@ -176,7 +176,7 @@ static void *cuda_load(gpu_link *link, gpu_bytes binary, const gpu_entry *entry)
 
 static void *cuda_compile(gpu_link *link, arena *scratch, const char *source, const gpu_entry *entry, gpu_bytes *binary,
                           diag_list *diags) {
-    *binary = nvrtc_compile(scratch, source, link->architecture, diags);
+    *binary = nvrtc_compile(scratch, source, link->architecture, entry->is_brief, diags);
     if (!binary->bytes) return NULL;
     nv_function function;
     gpu_fault fault = load_function(*binary, entry, &function);

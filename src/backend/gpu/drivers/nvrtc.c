@@ -8,7 +8,16 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { HAS_MINIMAL = 1204, HAS_NO_CACHE = 1209 }; // the first versions with these options
+static const struct {
+    const char *text;
+    int since;
+    bool is_hasty;
+} known_options[] = {
+    {"--fmad=false", 0, false},          {"-w", 0, false},
+    {"--minimal", 1204, false},  // leaves out the headers of textures and of the runtime
+    {"--no-cache", 1209, false}, // there is ours
+    {"--Ofast-compile=min", 1300, true},
+};
 
 static struct {
     NVRTC_FUNCTIONS(NV_AS_MEMBER)
@@ -52,7 +61,7 @@ static gpu_bytes fetch(arena *memory, nv_program program, unsigned (*get_size)(n
     return (gpu_bytes){bytes, size};
 }
 
-gpu_bytes nvrtc_compile(arena *memory, const char *source, const char *architecture, diag_list *diags) {
+gpu_bytes nvrtc_compile(arena *memory, const char *source, const char *architecture, bool in_haste, diag_list *diags) {
     gpu_bytes made = {0};
     int version = nvrtc_version(NVRTC_NEWEST, diags);
     if (!version) return made;
@@ -63,11 +72,12 @@ gpu_bytes nvrtc_compile(arena *memory, const char *source, const char *architect
     }
     arena *scratch = arena_new(memory);
     arena_defer(scratch, destroy_program, program);
-    const char *options[] = {
-        text_format(scratch, "--gpu-architecture=%s", architecture), "--fmad=false", "-w", "--minimal",
-        "--no-cache"}; // these two save time: no built-in headers for textures, and no second cache
-    if (nvrtc.nvrtcCompileProgram(program, COUNT_OF(options) - (version < HAS_NO_CACHE) - (version < HAS_MINIMAL),
-                                  options))
+    VEC(const char *) options = {0};
+    VEC_PUSH(scratch, &options, text_format(scratch, "--gpu-architecture=%s", architecture));
+    for (size_t i = 0; i < COUNT_OF(known_options); i++)
+        if (version >= known_options[i].since && (in_haste || !known_options[i].is_hasty))
+            VEC_PUSH(scratch, &options, known_options[i].text);
+    if (nvrtc.nvrtcCompileProgram(program, (int)options.count, options.items))
         diag_fail(diags, DIAG_BACKEND, "NVRTC cannot compile for %s:\n%s", architecture,
                   (const char *)fetch(scratch, program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog).bytes);
     else if (strstr(architecture, "compute_"))

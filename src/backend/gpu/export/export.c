@@ -153,7 +153,7 @@ static void export_kernel(exporter *self, const gpu_named_kernel *named) {
 }
 
 static bool compile_to_ptx(const exporter *self, text_buffer *out, diag_list *diags) {
-    gpu_bytes ptx = nvrtc_compile(self->memory, self->source.data, "compute_75", diags);
+    gpu_bytes ptx = nvrtc_compile(self->memory, self->source.data, "compute_75", false, diags);
     if (ptx.bytes) text_printf(out, "%s\n%s", self->manuals.data, (const char *)ptx.bytes);
     return ptx.bytes;
 }

@@ -160,13 +160,21 @@ static void print_arrays(gpu_printer *p, const usage *used) {
     }
 }
 
+static bool needs_tuning(const ir_value *op, void *context) {
+    (void)context;
+    return op->op == IR_TASK || (op->op == IR_LOOP && !ir_contains(op->blocks[0], IR_BARRIER));
+}
+
 gpu_entry gpu_print(arena *memory, text_buffer *out, const gpu_style *style, const char *name, unsigned lanes,
                     const ir_function *code) {
     arena *scratch = arena_new(memory);
     const ir_function *given = code;
     if (style->flushes_subnormals) code = gpu_flag_subnormals(scratch, code);
-    gpu_entry entry = {
-        .name = name, .lanes = lanes, .may_flag = ir_contains(&code->body, IR_FAIL), .doubts = code != given};
+    gpu_entry entry = {.name = name,
+                       .lanes = lanes,
+                       .is_brief = !ir_any(&code->body, needs_tuning, NULL),
+                       .may_flag = ir_contains(&code->body, IR_FAIL),
+                       .doubts = code != given};
     usage used = find_usage(scratch, code);
     gpu_printer p = {.memory = scratch,
                      .out = out,

@@ -48,6 +48,7 @@ typedef struct {
     uint32_t params_bytes;
     bool params_in_memory; // they are too many to pass by value, so the argument points to them
     size_t dynamic_shared_bytes;
+    bool is_brief;         // one workgroup with no loop to unroll, whose time a thorough compiler would not shorten
     bool may_flag, doubts; // the second, if it may raise the flag although nothing has failed
 } gpu_entry;
 
