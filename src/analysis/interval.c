@@ -69,6 +69,13 @@ static interval bitwise(const ir_value *op, interval x, interval y) {
     return (interval){0, (int64_t)(UINT64_MAX >> __builtin_clzll((uint64_t)(x.high | y.high | 1)))};
 }
 
+// max(x, 0 - x), where that cannot wrap.
+static bool is_magnitude(const ir_value *max, interval x) {
+    const ir_value *other = max->operands[1];
+    return other->op == IR_SUB && ir_is_int(other->operands[0], 0) && other->operands[1] == max->operands[0]
+           && x.low > ir_type_min(max->type);
+}
+
 interval interval_of_op(const ir_value *op, interval x, interval y, interval z) {
     ir_type from = op->operands[0]->type;
     exact result;
@@ -86,7 +93,7 @@ interval interval_of_op(const ir_value *op, interval x, interval y, interval z) 
     case IR_UDIV:
     case IR_UREM: return divide(op, x, y);
     case IR_MIN: return (interval){MIN(x.low, y.low), MIN(x.high, y.high)};
-    case IR_MAX: return (interval){MAX(x.low, y.low), MAX(x.high, y.high)};
+    case IR_MAX: return (interval){MAX(MAX(x.low, y.low), is_magnitude(op, x) ? 0 : INT64_MIN), MAX(x.high, y.high)};
     case IR_AND:
     case IR_OR:
     case IR_XOR: return bitwise(op, x, y);

@@ -168,9 +168,12 @@ static void fill_ghosts(tile *self, size_t which, bool on_left, ir_value *at_edg
     ir_end(b, if_at_edge);
 }
 
+static bool reads_outside(const ir_value *op, void *context) {
+    return op->op == IR_READ && !((const tile *)context)->tiling->rings[op->index].depth;
+}
+
 static bool reads_around_outside(const ir_value *op, void *context) {
-    const tile *self = context;
-    return op->op == IR_READ && !self->tiling->rings[op->index].depth && op->operands[0]->op != IR_COORD;
+    return reads_outside(op, context) && op->operands[0]->op != IR_COORD;
 }
 
 // What the stage has to compute on an axis, before it is cut to the field. In I64s, since a row may be as long as any.
@@ -222,8 +225,11 @@ static void compute_row(tile *self) {
     walk.margin = has_border ? walk.margin : 0;
     walk.visit = visit;
     walk.context = self;
-    lower_walk_row(&walk, place, lower_address(lowered, self->cut.domain, place.coords, self->cut.axes, NULL),
-                   columns.first, columns.end);
+    ir_value *start = lower_address(lowered, self->cut.domain, place.coords, self->cut.axes, NULL);
+    if (is_last(self) || ir_any(&stage->body->body, reads_outside, self) || self->cut.axes == 1)
+        lower_walk_row(&walk, place, start, columns.first, columns.end);
+    else
+        lower_walk_vectors(&walk, place, start, columns);
     for (size_t i = 0; i < stage->outputs.count && !is_last(self); i++) {
         fill_ghosts(self, stage->reads.count + i, true, ir_binary_int(b, IR_EQ, columns.first, 0));
         fill_ghosts(self, stage->reads.count + i, false, ir_binary(b, IR_EQ, columns.end, self->cut.sides[PLAN_ALONG]));

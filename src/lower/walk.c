@@ -86,6 +86,13 @@ static void visit_span(const lower_walk *walk, lower_place place, ir_value *star
     ir_end(b, each);
 }
 
+void lower_walk_vectors(const lower_walk *walk, lower_place place, ir_value *start, lower_range span) {
+    ir_builder *b = &walk->lowered->code;
+    ir_value *spare =
+        ir_binary_int(b, IR_AND, ir_binary(b, IR_SUB, span.first, span.end), walk->lowered->target->lanes - 1);
+    visit_span(walk, place, start, (lower_range){span.first, ir_binary(b, IR_ADD, span.end, spare)}, INTERIOR);
+}
+
 static ir_value *row_length(const lower_walk *walk, const ir_value *divisor) {
     lowering *self = walk->lowered;
     if (!divisor) return lower_side(self, walk->extent, 0, walk->type);

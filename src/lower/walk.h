@@ -8,6 +8,10 @@ enum { LOWER_LEAST_TASK_COST = 1 << 18, LOWER_MOST_TASK_COST = 1 << 24 };
 
 enum { LOWER_GRANULE = 64 }; // elements: whole vectors, and whole cache lines
 
+typedef struct {
+    ir_value *first, *end; // in the launch
+} lower_range;
+
 typedef struct lower_walk lower_walk;
 struct lower_walk {
     lowering *lowered;
@@ -30,13 +34,11 @@ lower_walk lower_walk_for(lowering *self, const ir_function *body, uint32_t exte
 void lower_walk_range(const lower_walk *walk, ir_value *first, ir_value *end);
 // Part of one row, whose first element has the number `start`. `place` has the coordinates other than x.
 void lower_walk_row(const lower_walk *walk, lower_place place, ir_value *start, ir_value *first, ir_value *end);
+// Likewise, but on to the end of the last vector, beyond the row if need be.
+void lower_walk_vectors(const lower_walk *walk, lower_place place, ir_value *start, lower_range span);
 // Writes a whole launch, or two of which one runs, that visits every element of the extent.
 void lower_walk_all(lower_walk *walk);
 void lower_walk_all_on_gpu(const lower_walk *walk);
-
-typedef struct {
-    ir_value *first, *end; // in the launch
-} lower_range;
 
 // In the setup: how many items a task should take, as a multiple of `granule`.
 ir_value *lower_host_share(lowering *self, ir_value *count, uint64_t cost, ir_value *granule);

@@ -51,7 +51,7 @@ typedef struct {
     LLVMModuleRef module;
     LLVMBuilderRef b;
     LLVMValueRef function, call, task, scratch, least, streaming_bits;
-    uint32_t value_count;
+    uint32_t value_count, foreach_count;
     const bool *varies;
     const uint32_t *uses;
     const interval *intervals;    // whatever the params

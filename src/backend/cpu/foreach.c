@@ -1,5 +1,5 @@
 // foreach.c: the loop over a foreach's elements: how many vectors go round together, and how the last few are handled.
-#include "backend/cpu/emit.h"
+#include "backend/cpu/slide.h"
 
 enum {
     LARGEST_INTERLEAVED = 1600, // ops, in all parts together
@@ -59,7 +59,9 @@ static bool is_one_chain(const cpu_emitter *e, const ir_block *body) {
 }
 
 // A long run of elements that do little but load. The processor fetches ahead for it better than we can.
-static bool is_bare_stream(const cpu_emitter *e, size_t size) { return !e->loop && size <= LARGEST_BARE; }
+static bool is_bare_stream(const cpu_emitter *e, size_t size) {
+    return !e->loop && e->foreach_count == 1 && size <= LARGEST_BARE;
+}
 
 // A loop is bound by the latency of what it carries, so it gets as many parts as the registers hold.
 static unsigned choose_parts(const cpu_emitter *e, const survey *found, size_t size, uint64_t multiple,
@@ -80,6 +82,7 @@ static unsigned choose_parts(const cpu_emitter *e, const survey *found, size_t s
 typedef struct {
     const ir_value *op;
     LLVMValueRef first, count; // as I64s
+    cpu_windows windows;       // of the current loop
     LLVMValueRef done;         // how many elements earlier loops have run
 } progress;
 
@@ -112,6 +115,7 @@ static void place_lanes(cpu_emitter *e, const progress *run, LLVMValueRef done, 
 static void emit_trip(cpu_emitter *e, const progress *run, LLVMValueRef done, int64_t step, bool is_masked) {
     if (e->in_vectors) {
         place_lanes(e, run, done, is_masked);
+        cpu_slide_windows(e, run->windows);
         cpu_emit_block(e, run->op->blocks[0]);
         e->mask = (cpu_mask){0};
         return;
@@ -131,12 +135,18 @@ static void emit_trips(cpu_emitter *e, progress *run, int64_t step, bool is_mask
         return;
     }
     LLVMValueRef last = LLVMBuildSub(e->b, run->count, cpu_int_like(run->count, is_masked ? 1 : step), "");
+    if (e->in_vectors && !is_masked && LLVMIsNull(run->done) && !e->narrow_bits)
+        run->windows = cpu_find_windows(e, run->op->blocks[0], index_at(e, run, run->done),
+                                        LLVMBuildICmp(e->b, LLVMIntSLE, run->done, last, ""));
     cpu_cycle cycle = cpu_begin_cycle(e);
     LLVMValueRef done = cpu_open_phi(e, &cycle, run->done);
+    cpu_carry_windows(e, run->windows, &cycle);
     cpu_continue_if(e, &cycle, LLVMBuildICmp(e->b, LLVMIntSLE, done, last, ""));
     emit_trip(e, run, done, step, is_masked);
     cpu_close_phi(e, done, LLVMBuildNSWAdd(e->b, done, cpu_int_like(done, step), ""));
+    cpu_close_windows(e, run->windows);
     cpu_end_cycle(e, &cycle);
+    run->windows = (cpu_windows){0};
     run->done = done;
 }
 
@@ -196,8 +206,9 @@ static void emit_in_vectors(cpu_emitter *e, progress *run) {
 
 void cpu_emit_foreach(cpu_emitter *e, const ir_value *op) {
     LLVMTypeRef wide = cpu_int_type(e, 64);
-    progress run = {op, LLVMBuildSExtOrBitCast(e->b, cpu_scalar(e, op->operands[0]), wide, ""), NULL,
-                    LLVMConstNull(wide)};
+    progress run = {.op = op,
+                    .first = LLVMBuildSExtOrBitCast(e->b, cpu_scalar(e, op->operands[0]), wide, ""),
+                    .done = LLVMConstNull(wide)};
     run.count =
         LLVMBuildSub(e->b, LLVMBuildSExtOrBitCast(e->b, cpu_scalar(e, op->operands[1]), wide, ""), run.first, "");
     e->in_vectors = op->index != IR_IN_ORDER;

@@ -288,17 +288,30 @@ static ir_list find_siblings(const cpu_emitter *e, ir_value *const *ops, size_t 
     return siblings;
 }
 
+static bool looks_ahead(const cpu_emitter *e, const ir_value *op) {
+    return op->index == IR_STREAMED && e->may_look_ahead && e->loop == e->outer_loop;
+}
+
+static void load_by_best_way(const cpu_emitter *e, loading *load, const ir_array *array) {
+    if (!load_one_record(e, load) && !load_span(e, load) && !load_by_permuting(e, load, array)
+        && !load_at_offsets(e, load) && !load_window(e, load))
+        gather(e, load, false);
+}
+
+void cpu_load_lanes(cpu_emitter *e, const ir_value *op, cpu_lanes index, const bool *is_wanted, LLVMValueRef *words) {
+    loading load = {cpu_access_to(e, op->array), is_wanted, words, looks_ahead(e, op)};
+    load.access.index = index;
+    load_by_best_way(e, &load, op->array);
+}
+
 // Gives the words of each part in turn.
 static LLVMValueRef *load_parts(cpu_emitter *e, const ir_value *op, const bool *is_wanted, size_t count,
                                 bool is_guessed) {
     LLVMValueRef *words = NEW_ARRAY(e->memory, LLVMValueRef, e->parts * count);
     for (unsigned part = 0; part < e->parts; part++) {
-        loading load = {cpu_access_of(e, op, part), is_wanted, words + part * count,
-                        op->index == IR_STREAMED && e->may_look_ahead && e->loop == e->outer_loop};
+        loading load = {cpu_access_of(e, op, part), is_wanted, words + part * count, looks_ahead(e, op)};
         if (is_guessed) load.access.index = *load.access.index.likely;
-        if (!load_one_record(e, &load) && !load_span(e, &load) && !load_by_permuting(e, &load, op->array)
-            && !load_at_offsets(e, &load) && !load_window(e, &load))
-            gather(e, &load, false);
+        load_by_best_way(e, &load, op->array);
     }
     return words;
 }
@@ -346,9 +359,7 @@ void cpu_emit_loads(cpu_emitter *e, ir_value *const *ops, size_t count) {
     cpu_access shape = cpu_access_to(e, first->array);
     bool *is_wanted = NEW_ARRAY(e->memory, bool, shape.words);
     VEC_EACH (sibling, siblings) {
-        ir_part part = shape.layout.parts[(*sibling)->part];
-        is_wanted[part.offset / shape.word_bytes] =
-            is_wanted[(part.offset + ir_storages[part.storage].bytes - 1) / shape.word_bytes] = true;
+        cpu_want_part(&shape, (*sibling)->part, is_wanted);
         e->values[(*sibling)->id].is_early = *sibling != first;
     }
     LLVMValueRef *words = cpu_load_spread(e, first);

@@ -101,6 +101,12 @@ void cpu_pack(const cpu_emitter *e, const cpu_access *access, ir_part part, LLVM
         words[word + 1] = resize(e, shift_by(e, LLVMLShr, bits, access->word_bytes), access->word_bytes, false);
 }
 
+void cpu_want_part(const cpu_access *access, uint32_t part, bool *is_wanted) {
+    ir_part wanted = access->layout.parts[part];
+    is_wanted[wanted.offset / access->word_bytes] = true;
+    is_wanted[(wanted.offset + ir_storages[wanted.storage].bytes - 1) / access->word_bytes] = true;
+}
+
 // Spans of one base share one address, and differ by displacements. An active lane's index is not negative, so taking
 // a counter and an offset from it cannot wrap, as long as that offset is not negative or the array is short.
 LLVMValueRef cpu_span_address(const cpu_emitter *e, const cpu_access *access, int32_t offset) {

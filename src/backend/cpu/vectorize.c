@@ -146,8 +146,9 @@ static void place_arrays(cpu_emitter *e, const ir_function *function) {
     }
 }
 
-static bool note_access(const ir_value *op, void *context) {
-    const cpu_emitter *e = context;
+static bool survey_op(const ir_value *op, void *context) {
+    cpu_emitter *e = context;
+    e->foreach_count += op->op == IR_FOREACH;
     if (ir_has_array(op->op) && op->op != IR_STORE) e->is_loaded[op->array->id] = true;
     if (ir_has_array(op->op) && op->op != IR_LOAD) e->is_written[op->array->id] = true;
     return false;
@@ -186,7 +187,7 @@ void cpu_vectorize(arena *parent, const ir_function *function, const cpu_target 
                      .is_loaded = NEW_ARRAY(memory, bool, function->arrays.count),
                      .is_written = NEW_ARRAY(memory, bool, function->arrays.count)};
     arena_defer(memory, dispose_builder, e.b = LLVMCreateBuilderInContext(e.context));
-    ir_any(&function->body, note_access, &e);
+    ir_any(&function->body, survey_op, &e);
     begin_function(&e, entry);
     place_arrays(&e, function);
     cpu_emit_block(&e, &function->body);
