@@ -73,6 +73,8 @@ int command_dispatch(char *const *words) {
         print_overview(stderr);
         return EXIT_USAGE;
     }
+    if (strcmp(first, "help") == 0 && words[1] && strcmp(words[1], "help") != 0)
+        return command_dispatch((char *[]){words[1], "--help", NULL});
     if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0 || strcmp(first, "help") == 0) {
         print_help();
         return EXIT_SUCCESS;

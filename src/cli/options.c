@@ -214,6 +214,10 @@ static bool check_fit(const cli_command *command, const cli_options *options, co
     }
     if (command->accepts == OPTIONS_CODE && !options->code_path)
         return report_error("`%s` needs -o NAME, for NAME.h and NAME.c", command->name);
+    if (command->accepts == OPTIONS_CODE
+        && (path_has_extension(options->code_path, "c") || path_has_extension(options->code_path, "h")))
+        return report_error("`%s` adds .h and .c itself, so leave the extension out of `%s`", command->name,
+                            options->code_path);
     return !(command->accepts & OPTIONS_EMIT) || options->emit
            || report_error("`%s` needs --emit metal, opencl, spirv, ptx or cuda", command->name);
 }

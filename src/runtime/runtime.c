@@ -86,6 +86,7 @@ static bool open_runtime(void *context) {
     runtime *self = request->made = NEW(request->memory, runtime);
     self->memory = request->memory;
     pthread_mutex_init(&self->lock, NULL);
+    if (!gpu_check_setting(request->diags)) return false;
     const char *name = request->options->backend ? request->options->backend : getenv("ISOBIT_BACKEND");
     if (!choose_device(self, name && *name ? name : "auto", request->options->threads, request->diags)) return false;
     self->pool = buffer_pool_new(request->diags);

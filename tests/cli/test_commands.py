@@ -67,6 +67,13 @@ def test_help_and_version(isobit):
     for command in ("run", "check", "test", "bench", "explain", "verify", "devices"):
         assert f"\n  {command} " in overview
         assert ("--json" in isobit(command, "--help").stdout) == (command == "bench")
+    assert isobit("help", "run").stdout == isobit("run", "--help").stdout
+    assert isobit("help", "help").stdout == overview
+
+
+def test_a_misspelt_wish_to_hide_gpus_is_refused(isobit, counter, monkeypatch):
+    monkeypatch.setenv("ISOBIT_GPU", "off")
+    assert "ISOBIT_GPU is `off`, but must be 0" in isobit.refusal("run", counter)
 
 
 def test_every_option_is_documented(isobit):

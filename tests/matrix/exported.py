@@ -42,6 +42,12 @@ class Environment(ctypes.Structure):
         ("time", ctypes.c_double),
         ("rate", ctypes.c_float),
         ("window", ctypes.c_float * 2),
+        ("scale", ctypes.c_float),
+        ("pointer", ctypes.c_float * 2),
+        ("wheel", ctypes.c_float * 2),
+        ("pointer_down", ctypes.c_bool),
+        ("buttons", ctypes.c_bool * 32),
+        ("keys", ctypes.c_bool * 256),
     ]
 
 

@@ -176,6 +176,30 @@ def test_empty_fields_and_lines(tmp_path):
         assert bool(wanted[1]) == fails and scene.run(1) == wanted
 
 
+OUTSIDE = """
+node seen: kernel {
+    output result: Rows<[Float; 14]>;
+    domain = 1;
+    compute {
+        [time(), rate(), window().x, window().y, scale(), pointer().x, pointer().y, wheel().x, wheel().y,
+         float(pointer_down()), float(button(30)), float(button(31)), float(key(254)), float(key(255))]
+    }
+}
+output seen <- seen.result;
+"""
+
+
+def test_each_part_of_the_surroundings_reaches_its_builtin(tmp_path):
+    (tmp_path / "outside.esn").write_text(OUTSIDE)
+    scene = Scene(*build("outside.esn", tmp_path, COMPILERS[0], "-O0", cwd=tmp_path))
+    given = scene.environment
+    given.has_time, given.time, given.rate, given.scale = True, 2, 3, 6
+    given.window[:], given.pointer[:], given.wheel[:] = (4, 5), (7, 8), (9, 10)
+    given.pointer_down = given.buttons[31] = given.keys[255] = True
+    assert scene.advance() is None
+    assert np.frombuffer(scene.get("seen"), "f4").tolist() == [*range(2, 11), 1, 0, 1, 0, 1]
+
+
 COUNTER = """
 input int: Rows<Int>;
 param errno: Int;
@@ -258,6 +282,7 @@ def test_only_an_export_is_replaced(tmp_path):
     (tmp_path / "a.esn").write_text(COUNTER)
     for _ in range(2):
         assert isobit("export-c", "a.esn", "-o", "made", folder=tmp_path).returncode == 0
+    assert "leave the extension out" in isobit("export-c", "a.esn", "-o", "made.c", folder=tmp_path).stderr
     (tmp_path / "main.c").write_text("int main(void) {}")
     done = isobit("export-c", "a.esn", "-o", "main", folder=tmp_path)
     assert done.returncode == 1 and "main.c" in done.stderr and "was not written by" in done.stderr

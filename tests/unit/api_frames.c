@@ -87,6 +87,15 @@ TEST(an_input_is_needed_only_if_it_is_read) {
     assert_string_equal(frames(1), "[5]");
 }
 
+TEST(a_param_is_found_by_its_name) {
+    compile("param tint: Vec3 = vec3(1);");
+    const isobit_port *port;
+    OK(isobit_scene_find_param(scene, "tint", &port));
+    assert_string_equal(port->type, "Vec3");
+    REFUSED(isobit_scene_find_param(scene, "tilt", &port), ISOBIT_ERROR_ARGUMENT, "did you mean `tint`?");
+    assert_null(port);
+}
+
 TEST(the_environment_reaches_kernels) {
     compile("node n: kernel { output result: Rows<[Float; 7]>; domain = 1; compute {\n"
             "    [time(), rate(), window().y, pointer().x, float(key(255)), float(key(254)), float(button(2))] } }\n"
@@ -320,6 +329,7 @@ int main(void) {
         SCENE_TEST(a_port_is_kept_once_it_is_requested),
         SCENE_TEST(nothing_that_is_kept_refers_to_the_callers_memory),
         SCENE_TEST(an_input_is_needed_only_if_it_is_read),
+        SCENE_TEST(a_param_is_found_by_its_name),
         SCENE_TEST(the_environment_reaches_kernels),
         SCENE_TEST(a_signal_cancels_a_kernel_a_repetition_and_a_wait),
         SCENE_TEST(real_time_frames_do_not_wait),

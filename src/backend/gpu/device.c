@@ -24,6 +24,13 @@ static bool setting_is(const char *value) {
     return setting && !strcmp(setting, value);
 }
 
+// Otherwise a user who wrote `off` would believe the GPUs hidden.
+bool gpu_check_setting(diag_list *diags) {
+    const char *setting = getenv("ISOBIT_GPU");
+    return !setting || !*setting || setting_is("0") || setting_is("1") || setting_is("only") || setting_is("any")
+           || diag_fail(diags, DIAG_BACKEND, "ISOBIT_GPU is `%s`, but must be 0, 1, only or any", setting);
+}
+
 bool gpu_is_demanded(void) { return setting_is("only"); }
 
 bool gpu_may_exist(void) {

@@ -5,6 +5,7 @@
 
 #include "backend/backend.h"
 
+bool gpu_check_setting(diag_list *diags);   // of ISOBIT_GPU
 bool gpu_is_demanded(void);                 // by ISOBIT_GPU=only: a step that it cannot run is then an error
 bool gpu_may_exist(void);                   // a quick look, which loads no driver
 bool gpu_is_worthwhile(const device *self); // not if it is emulated on the CPU, as PoCL is
