@@ -148,9 +148,9 @@ typedef struct {
 
 // Numbers in memory, in any layout. The shape is NumPy's: [n, ...] for rows, [height, width, ...] for a grid and
 // [depth, height, width, ...] for a volume, then the axes of the element, or one axis of all its scalars.
-// Scalars are matched in order; names do not count. Each is converted to what the port stores (a UNORM8 is its
-// integer), floats to nearest. A value that does not fit, or a fraction that meets an integer, is an error that names
-// the element.
+// Scalars are matched in order and not by name, but a struct's own names in another order are an error. Each is
+// converted to what the port stores (a UNORM8 is its integer), floats to nearest. A value that does not fit, or a
+// fraction that meets an integer, is an error that names the element.
 typedef struct {
     void *data; // the item whose indices are all 0; written only through a &mut slice
     size_t rank;
@@ -158,7 +158,8 @@ typedef struct {
     const int64_t *strides;   // in bytes, of any sign; NULL for dense, with the last axis fastest
     const isobit_part *parts; // of one item: one for a plain array, and each scalar of a structured one
     size_t part_count, item_bytes;
-    bool on_device; // `data` is an address on the first CUDA device: see isobit_context_stream()
+    bool on_device;           // `data` is an address on the first CUDA device: see isobit_context_stream()
+    const char *member_names; // of a structured item, as "t,id", or NULL
 } isobit_array;
 
 typedef struct {

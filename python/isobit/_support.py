@@ -78,12 +78,12 @@ def scalars_of(dtype: np.dtype[Any], offset: int) -> Iterator[Part]:
 
 
 @functools.lru_cache
-def describe_dtype(dtype: np.dtype[Any]) -> tuple[int, tuple[Part, ...]]:
-    """The size of an item, and its scalars in order."""
+def describe_dtype(dtype: np.dtype[Any]) -> tuple[int, tuple[Part, ...], bytes]:
+    """The size of an item, its scalars in order, and the names of any members."""
     parts = tuple(part for _, part in zip(range(MOST_SCALARS + 1), scalars_of(dtype, 0), strict=False))
     if len(parts) > MOST_SCALARS:
         raise ValueError(f"its records hold more than {MOST_SCALARS} scalars")
-    return dtype.itemsize, parts
+    return dtype.itemsize, parts, ",".join(dtype.names or ()).encode(errors="replace")
 
 
 @functools.lru_cache

@@ -35,6 +35,8 @@ bool view_set_rank(view *self, int rank) {
 
 bool view_set_part_count(view *self, size_t count) {
     Py_CLEAR(self->dtype);
+    Py_CLEAR(self->names);
+    self->array.member_names = NULL;
     isobit_part *parts = PyMem_Realloc(self->parts, count * sizeof *parts);
     if (!parts) return PyErr_NoMemory();
     self->array.parts = self->parts = parts;
@@ -52,15 +54,17 @@ static bool read_part(PyObject *description, isobit_part *part) {
 
 static bool read_dtype(view *self, PyObject *dtype) {
     Py_INCREF(dtype);
-    PyObject *description = support_call("describe_dtype", "(O)", dtype), *parts;
+    PyObject *description = support_call("describe_dtype", "(O)", dtype), *parts, *names;
     Py_ssize_t item_bytes;
-    bool ok = description && PyArg_ParseTuple(description, "nO!", &item_bytes, &PyTuple_Type, &parts)
+    bool ok = description && PyArg_ParseTuple(description, "nO!S", &item_bytes, &PyTuple_Type, &parts, &names)
               && view_set_part_count(self, (size_t)PyTuple_Size(parts));
     for (size_t i = 0; ok && i < self->array.part_count; i++)
         ok = read_part(PyTuple_GetItem(parts, (Py_ssize_t)i), &self->parts[i]);
     if (ok) {
         self->array.item_bytes = (size_t)item_bytes;
         self->dtype = Py_NewRef(dtype);
+        self->names = Py_NewRef(names);
+        self->array.member_names = PyBytes_Size(names) ? PyBytes_AsString(names) : NULL;
     }
     Py_XDECREF(description);
     Py_DECREF(dtype);
@@ -141,6 +145,7 @@ bool view_peek(const view *self, PyObject *value, const isobit_parameter *slice,
 void view_free(view *self) {
     view_close(self);
     Py_CLEAR(self->dtype);
+    Py_CLEAR(self->names);
     Py_CLEAR(self->producer);
     PyMem_Free(self->parts);
 }

@@ -16,6 +16,7 @@ typedef struct {
     bool is_writable;
     PyObject *holder;       // of the memory, while the view is open
     PyObject *dtype;        // that `parts` describe, if they came from NumPy
+    PyObject *names;        // of its members, as bytes
     PyTypeObject *producer; // of the last array that came by DLPack
     const void *exchange;   // its table of C functions, or NULL
     isobit_part *parts;

@@ -2,6 +2,7 @@
 #include "api/port.h"
 
 #include "api/array.h"
+#include "base/table.h"
 
 #include <string.h>
 
@@ -36,9 +37,31 @@ static size_t scalars_per_item(const isobit_element *element) {
     return scalars;
 }
 
+// Such an array would be taken in silence, with its members exchanged.
+static bool has_shuffled_members(api_call *call, const char *names, const isobit_type *type) {
+    while (type->item) type = type->item;
+    if (!names || type->kind != ISOBIT_TYPE_STRUCT) return false;
+    table members = {0};
+    for (const char *const *name = type->member_names; name < type->member_names + type->length; name++)
+        *table_slot(api_scratch(call), &members, *name, strlen(*name)) = (void *)name;
+    bool is_moved = false;
+    for (size_t i = 0; i < type->length; i++) {
+        size_t length = strcspn(names, ",");
+        const char *const *member = table_find(&members, names, length);
+        if (!member) return false;
+        is_moved |= member != type->member_names + i;
+        names += length + (names[length] == ',');
+    }
+    return is_moved;
+}
+
 bool api_check_shape(api_call *call, const isobit_array *array, const isobit_port *port, const char *what) {
     static const char *const axes[] = {"", "n", "height, width", "depth, height, width"};
     if (!api_array_check(array, what, &(size_t){0}, &call->diags)) return false;
+    if (has_shuffled_members(call, array->member_names, port->element->type))
+        return diag_fail(&call->diags, DIAG_ARGUMENT,
+                         "%s is %s, so its members must come in the order of %s, and not as %s", what, port->type,
+                         port->element->dtype, array->member_names);
     if (fits_port(array, port)) return true;
     text_buffer text = {.memory = api_scratch(call)};
     text_printf(&text, "%s is %s, so it needs an array of shape [%s", what, port->type, axes[port->axes]);

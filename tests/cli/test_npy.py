@@ -77,6 +77,11 @@ def test_structs_in_any_layout(isobit, dtype):
     assert np.array_equal(received, np.array(HITS, received.dtype))
 
 
+def test_members_in_another_order_are_refused(isobit):
+    np.save("a.npy", np.zeros(1, np.dtype([("y", "u1"), ("x", "f8")], align=True)))
+    assert "not as y,x" in isobit.refusal_to_read("a.npy", "Rows<Point>", "struct Point { x: Float; y: Float; }")
+
+
 def test_arrays_of_nested_structs(isobit):
     inner = np.dtype([("a", "<f8"), ("b", "<i4")], align=True)
     given = np.array([(1, [(2, 3), (4, 5)])], [("n", "<i4"), ("pairs", inner, (2,))])

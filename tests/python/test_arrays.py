@@ -165,6 +165,13 @@ def test_structs_are_structured_dtypes(echo):
         scene.run(x=hits[["t", "id"]])
 
 
+def test_members_in_another_order_are_refused(echo):
+    scene = echo("Rows<Point>", "struct Point { x: Float; y: Float; }")
+    with pytest.raises(isobit.ArgumentError, match="must come in the order of .*'x'.*'y'.*not as y,x"):
+        scene.run(x=np.zeros(1, [("y", "f4"), ("x", "f4")]))
+    assert scene.run(x=np.array([(1, 2)], [("y", "f4"), ("z", "f4")]))["y"].tolist() == [(1, 2)]
+
+
 def test_nested_records_with_padding(echo):
     scene = echo("Rows<Pair>", "struct Cell { a: Double; b: Bool; } struct Pair { cells: [Cell; 2]; n: Int; }")
     first = scene.run(x=[[1.5, 1, 2.5, 0, 7]])["y"]

@@ -203,7 +203,7 @@ TEST(the_callers_float_mode_is_ignored_and_restored) {
             "                 compute { vec3(q, sample(x), sample(x) + 1e-10) } }\n"
             "output result <- n.result;");
     OK(isobit_scene_set_param(scene, "p", &(uint32_t){1}, 4));
-    isobit_array x = {&(double){0.7}, 1, &(int64_t){1}, NULL, &(isobit_part){.scalar = ISOBIT_F64}, 1, 8, false};
+    isobit_array x = {&(double){0.7}, 1, &(int64_t){1}, NULL, &(isobit_part){.scalar = ISOBIT_F64}, 1, 8, false, NULL};
     OK(isobit_scene_bind_array(scene, "x", &x, NULL));
     assert_string_equal(frames(1), "[[3e-45, 0.7, 0.7]]");
     assert_int_equal(fegetround(), FE_UPWARD);

@@ -125,9 +125,9 @@ static void only_an_array_that_is_read_is_converted(void **state) {
     (void)state;
     double wide[] = {1, 2, 3};
     float y[] = {0, 0};
-    isobit_array reversed = {wide + 2, 1, (int64_t[]){2}, (int64_t[]){-16}, &(isobit_part){.scalar = ISOBIT_F64},
-                             1,        8, false};
-    isobit_array dense = {y, 2, (int64_t[]){1, 2}, NULL, &(isobit_part){.scalar = ISOBIT_F32}, 1, 4, false};
+    isobit_array reversed = {
+        wide + 2, 1, (int64_t[]){2}, (int64_t[]){-16}, &(isobit_part){.scalar = ISOBIT_F64}, 1, 8, false, NULL};
+    isobit_array dense = {y, 2, (int64_t[]){1, 2}, NULL, &(isobit_part){.scalar = ISOBIT_F32}, 1, 4, false, NULL};
     assert_int_equal(LAUNCH("saxpy", REAL(1), ARRAY(&reversed), ARRAY(&dense)), ISOBIT_OK);
     assert_memory_equal(y, ((float[]){3, 1}), sizeof y);
     assert_fails(LAUNCH("saxpy", REAL(1), ARRAY(&dense), ARRAY(&reversed)), ISOBIT_ERROR_ARGUMENT,

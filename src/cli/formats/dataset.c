@@ -16,6 +16,7 @@ void dataset_release(dataset *self) {
     if (--self->references > 0) return;
     free(self->array.data);
     free(self->parts);
+    free(self->names);
     free(self);
 }
 
@@ -32,6 +33,12 @@ void dataset_add_part(dataset *self, isobit_scalar scalar, bool swapped) {
     MEMORY_APPEND(self->parts, self->array.part_count, (isobit_part){scalar, self->array.item_bytes, swapped});
     self->array.parts = self->parts;
     self->array.item_bytes += isobit_scalar_bytes(scalar);
+}
+
+void dataset_add_name(dataset *self, const char *name, size_t length) {
+    if (self->names) self->names[self->names_bytes - 1] = ',';
+    for (size_t i = 0; i <= length; i++) MEMORY_APPEND(self->names, self->names_bytes, i < length ? name[i] : '\0');
+    self->array.member_names = self->names;
 }
 
 size_t dataset_bytes(const dataset *self) {

@@ -1,4 +1,4 @@
-// npy_header.c: parses a .npy header. A structured dtype is flattened to its scalars, since names do not count.
+// npy_header.c: parses a .npy header. A structured dtype is flattened to its scalars and the outermost names.
 // Nesting and the size of an item are bounded, so any text is dealt with in time proportional to its length.
 #include "cli/formats/npy_header.h"
 
@@ -151,10 +151,9 @@ static bool repeat_member(parser *self, size_t first_part, size_t first_byte, co
 }
 
 // name = string | "(" string "," string ")"
-static bool skip_name(parser *self) {
-    quoted name;
-    if (!accept(self, "(")) return parse_string(self, &name);
-    return parse_string(self, &name) && expect(self, ",") && parse_string(self, &name) && expect(self, ")");
+static bool parse_name(parser *self, quoted *name) {
+    if (!accept(self, "(")) return parse_string(self, name);
+    return parse_string(self, name) && expect(self, ",") && parse_string(self, name) && expect(self, ")");
 }
 
 static bool parse_dtype(parser *self, unsigned depth);
@@ -162,7 +161,10 @@ static bool parse_dtype(parser *self, unsigned depth);
 // member = "(" name "," dtype [ "," axes ] ")"
 static bool parse_member(parser *self, unsigned depth) {
     size_t first_part = self->out->array.part_count, first_byte = self->out->array.item_bytes;
-    if (!expect(self, "(") || !skip_name(self) || !expect(self, ",") || !parse_dtype(self, depth + 1)) return false;
+    quoted name = {0};
+    if (!expect(self, "(") || !parse_name(self, &name) || !expect(self, ",") || !parse_dtype(self, depth + 1))
+        return false;
+    if (depth == 0 && name.length > 0) dataset_add_name(self->out, name.text, name.length); // padding has none
     if (accept(self, ",") && peek(self) == '(') {
         axes shape;
         if (!parse_axes(self, &shape) || !repeat_member(self, first_part, first_byte, &shape)) return false;
