@@ -11,11 +11,7 @@ static void yield_key(field_emitter *e, field_value key, source_span where) {
         return;
     }
     ir_value *scalar = key.scalars[0];
-    if (ir_is_float(scalar->type)) {
-        ir_value *bits = field_bits(b, scalar), *signs = ir_binary_int(b, IR_SHR, bits, ir_type_bits(bits->type) - 1);
-        scalar = ir_binary(b, IR_XOR, bits, ir_binary_int(b, IR_USHR, signs, 1));
-    }
-    ir_yield(b, scalar);
+    ir_yield(b, ir_is_float(scalar->type) ? ir_flip_negative(b, field_bits(b, scalar)) : scalar);
 }
 
 static void build_body(field_emitter *e, const void *context) {

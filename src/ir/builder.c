@@ -99,6 +99,11 @@ ir_value *ir_convert(ir_builder *b, ir_type to, ir_value *x) {
     return x->type == to ? x : ir_cast(b, IR_CONVERT, to, x);
 }
 
+ir_value *ir_flip_negative(ir_builder *b, ir_value *bits) {
+    ir_value *signs = ir_binary_int(b, IR_SHR, bits, ir_type_bits(bits->type) - 1);
+    return ir_binary(b, IR_XOR, bits, ir_binary_int(b, IR_USHR, signs, 1));
+}
+
 ir_value *ir_query(ir_builder *b, ir_op op, ir_type type, uint32_t index, uint32_t part) {
     return ir_emit(b, (ir_value){.op = op, .type = type, .index = index, .part = part}, NULL, 0);
 }

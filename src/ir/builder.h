@@ -33,6 +33,8 @@ ir_value *ir_select(ir_builder *b, ir_value *condition, ir_value *yes, ir_value 
 ir_value *ir_not(ir_builder *b, ir_value *condition);
 ir_value *ir_cast(ir_builder *b, ir_op op, ir_type to, ir_value *x); // an op whose result type is given
 ir_value *ir_convert(ir_builder *b, ir_type to, ir_value *x);        // x itself if it has that type
+// Between a float's bits and an integer with the same order, either way. The extreme integers stand for NaNs.
+ir_value *ir_flip_negative(ir_builder *b, ir_value *bits);
 // PARAM, ELEMENT, COORD and the others without operands. Positions and extents are I64 in a grid kernel, else I32.
 ir_value *ir_query(ir_builder *b, ir_op op, ir_type type, uint32_t index, uint32_t part);
 

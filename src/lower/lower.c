@@ -52,6 +52,8 @@ lower_step *lower(arena *kept, const plan *planned, const plan_step *step, const
         lower_for_gpu(&self, step);
     else if (step->tiling)
         lower_tiles(&self, step);
+    else if (plan_sorts(last))
+        lower_rank(&self, last);
     else if (last->ranking)
         lower_compaction(&self, last);
     else

@@ -52,13 +52,9 @@ static bool packs(arena *memory, const plan_stage *prefix, plan_stage *scatter) 
 }
 
 bool plan_compact(planner *self, plan_stage *prefix, plan_stage *scatter) {
-    const ir_kernel *kernel = scatter->kernel;
-    if (kernel->mode != IR_MODE_SCATTER || kernel->combine != IR_COMBINE_LAST
-        || kernel->ports.items[kernel->target].axes != 1)
-        return false;
+    if (!plan_replaces_rows(scatter)) return false;
     ir_layout ranks = self->made->shapes[prefix->outputs.items[0]].layout;
-    if (prefix->kernel->combine != IR_COMBINE_SUM || !ir_layout_equal(ranks, ir_layout_of(IR_I32)) || scatter->ranking)
-        return false;
+    if (prefix->kernel->combine != IR_COMBINE_SUM || !ir_layout_equal(ranks, ir_layout_of(IR_I32))) return false;
     if (!ir_layout_equal(self->made->shapes[scatter->outputs.items[0]].layout,
                          plan_layout_of(self->memory, scatter->start->body.yields)))
         return false;

@@ -155,16 +155,22 @@ static bool changes(const fusion *self, const plan_stage *host) {
     return false;
 }
 
-static void absorb_prefix(const fusion *self, plan_stage *prefix) {
+// A prefix or a rank may become part of the scatter to which it gives addresses.
+static void absorb_ranking(const fusion *self, plan_stage *ranking) {
     planner *planning = self->planning;
-    usage use = self->usages[prefix->outputs.items[0]];
-    if (is_kept(self, prefix->outputs.items[0]) || use.reader >= SEVERAL_READERS || use.read_elsewhere) return;
+    ir_mode mode = ranking->kernel->mode;
+    if ((mode != IR_MODE_PREFIX && mode != IR_MODE_RANK) || planning->graph->extents.items[ranking->domain].empty)
+        return;
+    usage use = self->usages[ranking->outputs.items[0]];
+    if (is_kept(self, ranking->outputs.items[0]) || use.reader >= SEVERAL_READERS) return;
     plan_stage *reader = planning->stages[use.reader];
-    if (planning->graph->extents.items[prefix->domain].empty || !plan_compact(planning, prefix, reader)) return;
-    plan_numbers nodes = prefix->nodes;
+    if (mode == IR_MODE_RANK ? !plan_sort(planning, ranking, reader)
+                             : use.read_elsewhere || !plan_compact(planning, ranking, reader))
+        return;
+    plan_numbers nodes = ranking->nodes;
     VEC_EACH (node, reader->nodes) VEC_PUSH(planning->memory, &nodes, *node);
     reader->nodes = nodes;
-    planning->stages[prefix->node] = NULL;
+    planning->stages[ranking->node] = NULL;
 }
 
 // A line's state is often more than its one reader wants. That map becomes part of how the scan stores its results.
@@ -202,8 +208,7 @@ void plan_fuse(planner *self) {
         if (self->stages[node] && fusing.hosts[node] == node && changes(&fusing, self->stages[node]))
             assemble(&fusing, self->stages[node]);
     for (uint32_t node = 0; node < nodes && !self->made->is_plain; node++)
-        if (self->stages[node] && self->stages[node]->kernel->mode == IR_MODE_PREFIX)
-            absorb_prefix(&fusing, self->stages[node]);
+        if (self->stages[node]) absorb_ranking(&fusing, self->stages[node]);
     for (size_t node = nodes; node-- && !self->made->is_plain;)
         if (self->stages[node] && ir_scans_lines(self->stages[node]->kernel))
             absorb_reader(&fusing, self->stages[node]);

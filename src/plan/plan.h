@@ -36,9 +36,12 @@ typedef struct plan_stage {
     const ir_function *body, *merge, *initial, *encode;
     const ir_function *start; // of a scatter: yields the computed scalars of an element of the target
     uint32_t target_extent;
-    // Of a scatter that compacts: the prefix whose counts, plus the offset, are its addresses.
+    // Of a scatter that compacts: the prefix whose counts, plus the offset, are its addresses. Of one that sorts: the
+    // rank.
     const struct plan_stage *ranking;
     int32_t rank_offset;
+    // Where a sort's values travel with their keys: one yields a record, key first; the other takes it to the value.
+    const ir_function *packing, *unpacking;
     const char *obstacle; // why a map was not fused into its reader, or NULL
     const char *untiled;  // why no chain starts with it
 
@@ -47,6 +50,10 @@ typedef struct plan_stage {
     plan_numbers reads; // its fields, in order of use
     bool repeats;       // its body is that of the stage before, on rings that are alike
 } plan_stage;
+
+static inline bool plan_sorts(const plan_stage *stage) {
+    return stage->ranking && stage->ranking->kernel->mode == IR_MODE_RANK;
+}
 
 // The latest rows of a field that never leaves its chain.
 typedef struct {

@@ -18,6 +18,14 @@ plan_stage *plan_bind(planner *self, uint32_t node);
 void plan_fuse(planner *self);
 // Makes a prefix the ranking of the only stage that reads it, if the two are a compaction.
 bool plan_compact(planner *self, plan_stage *prefix, plan_stage *scatter);
+// Likewise a rank, if that stage sends each element to its place.
+bool plan_sort(planner *self, plan_stage *rank, plan_stage *scatter);
+// Whether a stage is a `last` scatter into rows, and has no ranking yet.
+static inline bool plan_replaces_rows(const plan_stage *stage) {
+    const ir_kernel *kernel = stage->kernel;
+    return kernel->mode == IR_MODE_SCATTER && kernel->combine == IR_COMBINE_LAST
+           && kernel->ports.items[kernel->target].axes == 1 && !stage->ranking;
+}
 // Returns how many of the stages, from the first, make a chain; if several do, sets its tiling.
 size_t plan_tile(planner *self, plan_stage **stages, size_t count, const plan_tiling **tiling);
 

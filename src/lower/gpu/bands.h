@@ -3,10 +3,10 @@
 // folds one band, taking its segment from each tile in turn.
 #pragma once
 
+#include "lower/gpu/bins.h"
 #include "lower/gpu/ordered.h"
-#include "lower/gpu/team.h"
 
-enum { BAND_BITS = 8, BANDS = 1 << BAND_BITS, SEGMENT_BITS = 16 };
+enum { BAND_BITS = BIN_BITS, BANDS = 1 << BAND_BITS, SEGMENT_BITS = 16 };
 
 typedef struct {
     const ordered_sum *sum;

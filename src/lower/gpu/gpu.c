@@ -71,6 +71,8 @@ void lower_for_gpu(lowering *self, const plan_step *step) {
     self->lanes = GPU_LANES;
     if (step->tiling)
         lower_gpu_chain(self, step);
+    else if (plan_sorts(step->stages.items[0]))
+        lower_rank(self, step->stages.items[0]);
     else
         lower_stage(self, step->stages.items[0]);
     VEC_EACH (launch, self->step->launches)

@@ -1,9 +1,7 @@
-// ordered.c: the hash, and the launch that sorts tiles by band. A subgroup ranks 32 pairs at a time among those of
-// their bands, against counters of its own; the counters' running totals then say where each pair goes.
+// ordered.c: the hash, and the launch that sorts tiles by band.
 #include "lower/gpu/bands.h"
 
 enum { DEEPEST = 16, RESIDENTS = 2, SECTOR_BITS = 3 };
-_Static_assert((int)BANDS == GPU_LANES, "a thread looks after one band's counters");
 
 static ir_value *granule_of(const bands *self, ir_type type) {
     return lower_pass(self->lowered, self->host_granule, type);
@@ -51,45 +49,14 @@ static sorted_pair find_pair(const bands *self, ir_value *number) {
 
 static ir_value *is_real(ir_builder *b, const sorted_pair *pair) { return ir_binary_int(b, IR_LT, pair->band, BANDS); }
 
-static ir_value *counter_of(const team *threads, const sorted_pair *pair) {
-    return lower_scaled(threads->b, threads->subgroup, BANDS, pair->band);
-}
-
-static void rank_pair(team *threads, const ir_array *counters, sorted_pair *pair) {
-    ir_builder *b = threads->b;
-    ir_value *peers = team_peers(threads, pair->band, BAND_BITS + 1);
-    ir_value *last = ir_binary_int(b, IR_XOR, ir_unary(b, IR_CLZ, peers), TEAM_SUBGROUP - 1);
-    ir_region if_last =
-        ir_begin_if(b, ir_binary(b, IR_AND, is_real(b, pair), ir_binary(b, IR_EQ, threads->lane, last)));
-    ir_yield(b, lower_atomic(b, IR_I32, IR_COMBINE_SUM, counters, counter_of(threads, pair),
-                             ir_unary(b, IR_POPCOUNT, peers)));
-    ir_else(b, if_last);
-    ir_yield(b, ir_i32(b, 0));
-    ir_list found = lower_list_of(threads->lowered, ir_end(b, if_last)[0]);
-    pair->rank = ir_binary(b, IR_ADD, team_shuffle(threads, found, last).items[0], team_count_before(threads, peers));
-}
-
-// Turns each counter into the position of its first pair, and records the segments. Returns the number of pairs.
-static ir_value *place_segments(const bands *self, team *threads, const ir_array *counters) {
+static void record_segment(const bands *self, const team *threads, bins_segment own) {
     lowering *lowered = self->lowered;
     ir_builder *b = threads->b;
-    ir_value *before[GPU_LANES / TEAM_SUBGROUP], *length = ir_i32(b, 0);
-    for (size_t i = 0; i < COUNT_OF(before); i++) {
-        before[i] = length;
-        length = ir_binary(b, IR_ADD, length,
-                           ir_load(b, counters, ir_binary_int(b, IR_ADD, threads->thread, (int64_t)i * BANDS), 0));
-    }
-    ir_list end = team_running_totals(threads, IR_COMBINE_SUM, lower_list_of(lowered, length));
-    team_totals lengths = team_combine_subgroups(threads, IR_COMBINE_SUM, end);
-    ir_value *start = ir_binary(b, IR_SUB, ir_binary(b, IR_ADD, lengths.earlier.items[0], end.items[0]), length);
-    for (size_t i = 0; i < COUNT_OF(before); i++)
-        ir_store(b, counters, ir_binary_int(b, IR_ADD, threads->thread, (int64_t)i * BANDS),
-                 ir_binary(b, IR_ADD, start, before[i]));
     ir_value *row =
         ir_binary(b, IR_MUL, ir_convert(b, IR_I64, threads->thread), lower_pass(lowered, self->host_tiles, IR_I64));
     ir_store(b, lower_buffer_array(lowered, self->segments, ir_layout_of(IR_I32)),
-             ir_binary(b, IR_ADD, row, lower_task(lowered, IR_I64)), lower_scaled(b, start, 1 << SEGMENT_BITS, length));
-    return lengths.all.items[0];
+             ir_binary(b, IR_ADD, row, lower_task(lowered, IR_I64)),
+             lower_scaled(b, own.start, 1 << SEGMENT_BITS, own.length));
 }
 
 static void write_tile(const bands *self, team *threads, lower_records sorted, ir_value *count) {
@@ -111,32 +78,29 @@ static void sort_tiles(const bands *self) {
     team threads = team_begin(lowered, GPU_LANES);
     team_share_with(&threads, RESIDENTS);
     uint32_t depth = self->tile / GPU_LANES;
-    const ir_array *counters = lower_shared(lowered, IR_I32, threads.subgroups * BANDS);
-    for (uint32_t i = 0; i < threads.subgroups; i++)
-        ir_store(b, counters, ir_binary_int(b, IR_ADD, threads.thread, (int64_t)i * BANDS), ir_i32(b, 0));
-    lower_barrier(b);
+    bins by_band = bins_begin(&threads, true);
     sorted_pair pairs[DEEPEST];
     for (uint32_t nth = 0; nth < depth; nth++) pairs[nth] = find_pair(self, team_element(&threads, depth, nth));
-    for (uint32_t nth = 0; nth < depth; nth++) rank_pair(&threads, counters, &pairs[nth]);
-    lower_barrier(b);
-    ir_value *count = place_segments(self, &threads, counters);
+    for (uint32_t nth = 0; nth < depth; nth++) pairs[nth].rank = bins_take(&by_band, pairs[nth].band);
+    bins_segment segment = bins_place(&by_band);
+    record_segment(self, &threads, segment);
     lower_barrier(b);
     // Records that are too large to be gathered in workgroup memory go straight to their places.
     bool is_gathered =
-        self->tile * self->pair.bytes + 2 * counters->length * sizeof(int32_t) <= lowered->target->shared_bytes;
+        self->tile * self->pair.bytes + 2 * by_band.counters->length * sizeof(int32_t) <= lowered->target->shared_bytes;
     lower_records sorted = is_gathered
                                ? lower_shared_records(lowered, self->pair, self->tile)
                                : lower_records_in(lowered, lower_buffer_array(lowered, self->pairs, self->pair));
     for (const sorted_pair *pair = pairs; pair < pairs + depth; pair++) {
         ir_region if_real = ir_begin_if(b, is_real(b, pair));
-        ir_value *position = ir_binary(b, IR_ADD, ir_load(b, counters, counter_of(&threads, pair), 0), pair->rank);
+        ir_value *position = ir_binary(b, IR_ADD, bins_counter(&by_band, pair->band), pair->rank);
         if (!is_gathered)
             position = lower_scaled(b, lower_task(lowered, IR_I64), self->tile, ir_convert(b, IR_I64, position));
         lower_store_all(lowered, sorted, position, pair->record.items);
         ir_end(b, if_real);
     }
     lower_barrier(b);
-    if (is_gathered) write_tile(self, &threads, sorted, count);
+    if (is_gathered) write_tile(self, &threads, sorted, segment.total);
     team_end(&threads, self->host_tiles);
 }
 

@@ -74,16 +74,10 @@ static ir_value *no_key(const keys *self, ir_type type) {
     return ir_const(&self->lowered->code, type, ir_combine_identity(self->how, type));
 }
 
-// Between a float's bits and an integer with the same order, either way. The extreme integers stand for NaNs.
-static ir_value *flip_negative(ir_builder *b, ir_value *bits) {
-    ir_value *sign = ir_binary_int(b, IR_SHR, bits, ir_type_bits(bits->type) - 1);
-    return ir_binary(b, IR_XOR, bits, ir_binary_int(b, IR_USHR, sign, 1));
-}
-
 static ir_value *key_of(const keys *self, ir_value *amount) {
     ir_builder *b = &self->lowered->code;
     if (!ir_is_float(amount->type)) return amount;
-    ir_value *key = flip_negative(b, ir_cast(b, IR_BITCAST, integer_like(amount->type), amount));
+    ir_value *key = ir_flip_negative(b, ir_cast(b, IR_BITCAST, integer_like(amount->type), amount));
     return ir_select(b, ir_binary(b, IR_FEQ, amount, amount), key, no_key(self, key->type));
 }
 
@@ -221,7 +215,7 @@ static void finish_keys(const lower_walk *walk, lower_place *place) {
             totals = last_or_start(self, key, totals);
             continue;
         }
-        if (ir_is_float((*total)->type)) key = ir_cast(b, IR_BITCAST, (*total)->type, flip_negative(b, key));
+        if (ir_is_float((*total)->type)) key = ir_cast(b, IR_BITCAST, (*total)->type, ir_flip_negative(b, key));
         *total = lower_combine(b, self->how, *total, key);
     }
     scatter_finish(source, place, totals);

@@ -66,8 +66,12 @@ static void look_once(sweep *self, const ir_array *status, ir_value *end, ir_val
     ir_yield(b, ir_binary(b, IR_AND, is_ready, ir_binary_int(b, IR_NE, whole, 0)));
 }
 
-// A task that never starts, after a failure or a cancellation, must not hold up the others for ever: they give up and
-// raise the flag.
+ir_region sweep_begin_looks(ir_builder *b) { return lower_begin_bounded_loop(b, ir_i32(b, MOST_LOOKS)); }
+
+void sweep_check_found(ir_builder *b, ir_value *is_found) {
+    ir_check(b, ir_not(b, is_found), (ir_site){.message = "an earlier task did not finish"}, NULL, NULL);
+}
+
 static ir_list look_back(sweep *self, const ir_array *status, ir_value *own) {
     lowering *lowered = self->lowered;
     ir_builder *b = &lowered->code;
@@ -75,12 +79,12 @@ static ir_list look_back(sweep *self, const ir_array *status, ir_value *own) {
     ir_region if_first = ir_begin_if(b, ir_binary_int(b, IR_EQ, self->threads.subgroup, 0));
     publish(self, status, HAS_OWN, own);
     ir_value *task = lower_task(lowered, IR_I32), *is_first = ir_binary_int(b, IR_EQ, task, 0);
-    ir_region looks = lower_begin_bounded_loop(b, ir_i32(b, MOST_LOOKS));
+    ir_region looks = sweep_begin_looks(b);
     ir_value *end = ir_carry(b, looks, task), *total = ir_carry(b, looks, nothing(self).items[0]);
     ir_until(b, ir_carry(b, looks, is_first));
     look_once(self, status, end, total);
     ir_value **found = ir_end(b, looks);
-    ir_check(b, ir_not(b, found[2]), (ir_site){.message = "an earlier task did not finish"}, NULL, NULL);
+    sweep_check_found(b, found[2]);
     publish(self, status, HAS_ALL, lower_combine(b, self->how, found[1], own));
     ir_region leader = team_begin_leader(&self->threads);
     ir_store(b, cell, ir_i32(b, 0), found[1]);

@@ -23,3 +23,8 @@ struct sweep {
 void sweep_all(sweep *self);
 // The place of a thread's nth element, or of the last if `is_real` does not hold.
 lower_place sweep_place(const sweep *self, uint32_t nth, ir_value **is_real);
+
+// A task that never starts, after a failure or a cancellation, must not hold up those that look back at it for ever:
+// their loop ends, and the check raises the flag.
+ir_region sweep_begin_looks(ir_builder *b);
+void sweep_check_found(ir_builder *b, ir_value *is_found);

@@ -128,6 +128,13 @@ team_totals team_combine_subgroups(team *self, ir_combine how, ir_list own) {
     return totals;
 }
 
+ir_value *team_sum_before(team *self, ir_value *own, ir_value **total) {
+    ir_list end = team_running_totals(self, IR_COMBINE_SUM, lower_list_of(self->lowered, own));
+    team_totals sums = team_combine_subgroups(self, IR_COMBINE_SUM, end);
+    *total = sums.all.items[0];
+    return ir_binary(self->b, IR_SUB, ir_binary(self->b, IR_ADD, sums.earlier.items[0], end.items[0]), own);
+}
+
 ir_list lower_combine_all(lowering *self, ir_combine how, ir_list earlier, ir_list later) {
     ir_list totals = {0};
     for (size_t i = 0; i < MIN(earlier.count, later.count); i++)

@@ -1,0 +1,64 @@
+// bins.c: lanes find their peers by ballots, and the last of them counts for all.
+#include "lower/gpu/bins.h"
+
+enum { SUBGROUPS = GPU_LANES / TEAM_SUBGROUP };
+
+static ir_value *counter_of_thread(const bins *self, int64_t subgroup) {
+    return ir_binary_int(self->threads->b, IR_ADD, self->threads->thread, subgroup * BINS);
+}
+
+static ir_value *counter_of_item(const bins *self, ir_value *bin) {
+    return lower_scaled(self->threads->b, self->threads->subgroup, BINS, bin);
+}
+
+static ir_value *is_item(const bins *self, ir_value *bin) {
+    return self->has_gaps ? ir_binary_int(self->threads->b, IR_LT, bin, BINS) : ir_bool(self->threads->b, true);
+}
+
+bins bins_begin(team *threads, bool has_gaps) {
+    bins self = {threads, lower_shared(threads->lowered, IR_I32, SUBGROUPS * BINS), has_gaps};
+    for (int i = 0; i < SUBGROUPS; i++)
+        ir_store(threads->b, self.counters, counter_of_thread(&self, i), ir_i32(threads->b, 0));
+    lower_barrier(threads->b);
+    return self;
+}
+
+ir_value *bins_take(const bins *self, ir_value *bin) {
+    team *threads = self->threads;
+    ir_builder *b = threads->b;
+    ir_value *peers = team_peers(threads, bin, BIN_BITS + self->has_gaps);
+    ir_value *last = ir_binary(b, IR_SUB, ir_i32(b, TEAM_SUBGROUP - 1), ir_unary(b, IR_CLZ, peers));
+    ir_region if_last =
+        ir_begin_if(b, ir_binary(b, IR_AND, is_item(self, bin), ir_binary(b, IR_EQ, threads->lane, last)));
+    ir_yield(b, lower_atomic(b, IR_I32, IR_COMBINE_SUM, self->counters, counter_of_item(self, bin),
+                             ir_unary(b, IR_POPCOUNT, peers)));
+    ir_else(b, if_last);
+    ir_yield(b, ir_i32(b, 0));
+    ir_list found = lower_list_of(threads->lowered, ir_end(b, if_last)[0]);
+    return ir_binary(b, IR_ADD, team_shuffle(threads, found, last).items[0], team_count_before(threads, peers));
+}
+
+void bins_count(const bins *self, ir_value *bin) {
+    ir_builder *b = self->threads->b;
+    ir_region if_item = ir_begin_if(b, is_item(self, bin));
+    lower_atomic(b, IR_VOID, IR_COMBINE_SUM, self->counters, counter_of_item(self, bin), ir_i32(b, 1));
+    ir_end(b, if_item);
+}
+
+ir_value *bins_counter(const bins *self, ir_value *bin) {
+    return ir_load(self->threads->b, self->counters, counter_of_item(self, bin), 0);
+}
+
+bins_segment bins_place(const bins *self) {
+    ir_builder *b = self->threads->b;
+    ir_value *before[SUBGROUPS], *length = ir_i32(b, 0), *total;
+    lower_barrier(b);
+    for (int i = 0; i < SUBGROUPS; i++) {
+        before[i] = length;
+        length = ir_binary(b, IR_ADD, length, ir_load(b, self->counters, counter_of_thread(self, i), 0));
+    }
+    ir_value *start = team_sum_before(self->threads, length, &total);
+    for (int i = 0; i < SUBGROUPS; i++)
+        ir_store(b, self->counters, counter_of_thread(self, i), ir_binary(b, IR_ADD, start, before[i]));
+    return (bins_segment){start, length, total};
+}
