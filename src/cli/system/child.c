@@ -44,7 +44,7 @@ static bool move_to(const char *folder, int output, int errors) {
 
 static bool run_in_place(const char *folder, const char *const *arguments, child_main *run, FILE *output, FILE *errors,
                          int *status) {
-    char *home = getcwd(NULL, 0);
+    char *home = get_current_dir_name();
     int own_output = dup(STDOUT_FILENO), own_errors = dup(STDERR_FILENO);
     bool ok = home && own_output >= 0 && own_errors >= 0;
     if (ok) {

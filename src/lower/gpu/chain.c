@@ -7,7 +7,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     LONGEST_PASS = 24,
@@ -136,7 +135,8 @@ static bool read_alike(const chain *self, const stage_summary *first, const stag
     bool alike = first->uses.count == second->uses.count;
     for (size_t i = 0; alike && i < first->uses.count; i++) {
         const field_use *a = &first->uses.items[i], *b = &second->uses.items[i];
-        alike = !memcmp(a->margin, b->margin, sizeof a->margin) && self->is_held[a->field] == self->is_held[b->field]
+        alike = a->margin[0] == b->margin[0] && a->margin[1] == b->margin[1]
+                && self->is_held[a->field] == self->is_held[b->field]
                 && ir_layout_equal(shapes[a->field].layout, shapes[b->field].layout);
     }
     return alike;
