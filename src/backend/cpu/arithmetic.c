@@ -80,16 +80,6 @@ static LLVMValueRef sum_overflows(const cpu_emitter *e, bool adds, LLVMValueRef 
     return compare(e, LLVMIntSLT, (LLVMValueRef[]){signs, cpu_int_like(signs, 0)});
 }
 
-// Equal operands can differ only as zeros do, which merging their bits settles.
-static LLVMValueRef bound(const cpu_emitter *e, bool is_min, ir_type type, LLVMValueRef x, LLVMValueRef y) {
-    LLVMRealPredicate wins = is_min ? LLVMRealOLT : LLVMRealOGT;
-    LLVMValueRef or_y = pick(e, LLVMBuildFCmp(e->b, wins, x, y, ""), x, y);
-    LLVMValueRef merged = LLVMBuildBinOp(e->b, is_min ? LLVMOr : LLVMAnd, as_type(e, x, bits_type(type)),
-                                         as_type(e, y, bits_type(type)), "");
-    LLVMValueRef ordered = pick(e, LLVMBuildFCmp(e->b, LLVMRealOEQ, x, y, ""), as_type(e, merged, type), or_y);
-    return pick(e, LLVMBuildFCmp(e->b, LLVMRealUNO, y, y, ""), x, ordered);
-}
-
 // In integers, because LLVM feels free to swap one NaN for another.
 static LLVMValueRef is_nan_bits(const cpu_emitter *e, ir_type type, LLVMValueRef bits) {
     LLVMValueRef magnitude = LLVMBuildAnd(e->b, bits, cpu_int_like(bits, ir_type_max(bits_type(type))), "");
@@ -119,6 +109,27 @@ static LLVMValueRef canonical(const cpu_emitter *e, ir_type type, LLVMValueRef x
     if (is_avx512_float(e, x)) return canonical_by_fixing(e, x);
     LLVMValueRef bits = as_type(e, x, bits_type(type));
     return as_type(e, pick(e, is_nan_bits(e, type, bits), cpu_int_like(bits, ir_canonical_nan(type).i), bits), type);
+}
+
+// vrangeps has our rules for zeros and for quiet NaNs.
+static LLVMValueRef bound_by_range(const cpu_emitter *e, bool is_min, const LLVMValueRef *v, const bool *is_quiet) {
+    enum { KEEP_SIGN = 4 };
+    LLVMValueRef x = is_quiet[0] ? v[0] : canonical_by_fixing(e, v[0]),
+                 y = is_quiet[1] ? v[1] : canonical_by_fixing(e, v[1]);
+    LLVMValueRef args[] = {
+        x, y, cpu_i32(e, KEEP_SIGN | !is_min), x, LLVMConstAllOnes(cpu_int_type(e, 16)), cpu_i32(e, CURRENT_ROUNDING)};
+    return cpu_intrinsic(e, "llvm.x86.avx512.mask.range.ps.512", NULL, 0, args, COUNT_OF(args));
+}
+
+// Equal operands can differ only as zeros do, which merging their bits settles.
+static LLVMValueRef bound(const cpu_emitter *e, bool is_min, ir_type type, LLVMValueRef x, LLVMValueRef y) {
+    if (is_avx512_float(e, x)) return bound_by_range(e, is_min, (LLVMValueRef[]){x, y}, (bool[]){false, false});
+    LLVMRealPredicate wins = is_min ? LLVMRealOLT : LLVMRealOGT;
+    LLVMValueRef or_y = pick(e, LLVMBuildFCmp(e->b, wins, x, y, ""), x, y);
+    LLVMValueRef merged = LLVMBuildBinOp(e->b, is_min ? LLVMOr : LLVMAnd, as_type(e, x, bits_type(type)),
+                                         as_type(e, y, bits_type(type)), "");
+    LLVMValueRef ordered = pick(e, LLVMBuildFCmp(e->b, LLVMRealOEQ, x, y, ""), as_type(e, merged, type), or_y);
+    return pick(e, LLVMBuildFCmp(e->b, LLVMRealUNO, y, y, ""), x, ordered);
 }
 
 // Right but for what is too large, and perhaps a NaN. x86 gives the least integer for all that does not fit.
@@ -228,26 +239,18 @@ LLVMValueRef cpu_compute(const cpu_emitter *e, ir_op op, ir_type from, ir_type t
 }
 
 // An op that rounds gives no signalling NaN, unless LLVM can drop it for an identity that ir_simplify() has left.
-static bool is_quiet(const ir_value *value) {
+static bool is_quiet(const cpu_emitter *e, const ir_value *value) {
     bool rounds = value->op == IR_FADD || value->op == IR_FSUB || value->op == IR_FMUL || value->op == IR_FDIV;
+    if (value->op == IR_FMIN || value->op == IR_FMAX) return cpu_varies(e, value);
     return value->op == IR_SQRT || (rounds && (value->op != IR_FSUB || !ir_is_const(value->operands[0])));
 }
 
-// vrangeps has our rules for zeros and for quiet NaNs.
-static bool suits_range(const cpu_emitter *e, const ir_value *op) {
-    return (op->op == IR_FMIN || op->op == IR_FMAX) && op->type == IR_F32 && e->target->isa == CPU_ISA_AVX512
-           && is_quiet(op->operands[0]) && is_quiet(op->operands[1]);
-}
-
-static LLVMValueRef bound_by_range(const cpu_emitter *e, bool is_min, LLVMValueRef *v) {
-    enum { KEEP_SIGN = 4 };
-    LLVMValueRef args[] = {v[0],
-                           v[1],
-                           cpu_i32(e, KEEP_SIGN | !is_min),
-                           v[0],
-                           LLVMConstAllOnes(cpu_int_type(e, 16)),
-                           cpu_i32(e, CURRENT_ROUNDING)};
-    return cpu_intrinsic(e, "llvm.x86.avx512.mask.range.ps.512", NULL, 0, args, COUNT_OF(args));
+static LLVMValueRef compute_part(const cpu_emitter *e, const ir_value *op, LLVMValueRef *v) {
+    if (e->narrow_bits) return cpu_compute_narrow(e, op, v);
+    if ((op->op == IR_FMIN || op->op == IR_FMAX) && is_avx512_float(e, v[0]))
+        return bound_by_range(e, op->op == IR_FMIN, v,
+                              (bool[]){is_quiet(e, op->operands[0]), is_quiet(e, op->operands[1])});
+    return cpu_compute(e, op->op, op->operands[0]->type, op->type, v);
 }
 
 static bool stays_scalar(const cpu_emitter *e, const ir_value *op, size_t operand) {
@@ -269,9 +272,7 @@ static void emit_parts(const cpu_emitter *e, const ir_value *op, unsigned first,
         if (cpu_emit_known(e, op, part, &parts[part]) || cpu_find_pattern(e, op, part, &parts[part])) continue;
         for (size_t i = 0; i < op->operand_count; i++)
             v[i] = stays_scalar(e, op, i) ? cpu_scalar(e, op->operands[i]) : cpu_vector(e, op->operands[i], part);
-        parts[part].vector = e->narrow_bits       ? cpu_compute_narrow(e, op, v)
-                             : suits_range(e, op) ? bound_by_range(e, op->op == IR_FMIN, v)
-                                                  : cpu_compute(e, op->op, from, op->type, v);
+        parts[part].vector = compute_part(e, op, v);
     }
 }
 

@@ -34,7 +34,9 @@ typedef struct cpu_lanes {
 typedef struct {
     LLVMValueRef scalar;
     cpu_lanes *parts;
-    bool is_early; // a load that was emitted with an earlier one of the same record
+    bool is_early;             // a load that was emitted with an earlier one of the same record
+    struct cpu_window *window; // of a load that is yet to be taken from one; see slide.h
+    int32_t tap_offset;
 } cpu_value;
 
 // NULL where all lanes are active.

@@ -82,7 +82,6 @@ static unsigned choose_parts(const cpu_emitter *e, const survey *found, size_t s
 typedef struct {
     const ir_value *op;
     LLVMValueRef first, count; // as I64s
-    cpu_windows windows;       // of the current loop
     LLVMValueRef done;         // how many elements earlier loops have run
 } progress;
 
@@ -115,7 +114,6 @@ static void place_lanes(cpu_emitter *e, const progress *run, LLVMValueRef done, 
 static void emit_trip(cpu_emitter *e, const progress *run, LLVMValueRef done, int64_t step, bool is_masked) {
     if (e->in_vectors) {
         place_lanes(e, run, done, is_masked);
-        cpu_slide_windows(e, run->windows);
         cpu_emit_block(e, run->op->blocks[0]);
         e->mask = (cpu_mask){0};
         return;
@@ -135,18 +133,18 @@ static void emit_trips(cpu_emitter *e, progress *run, int64_t step, bool is_mask
         return;
     }
     LLVMValueRef last = LLVMBuildSub(e->b, run->count, cpu_int_like(run->count, is_masked ? 1 : step), "");
+    cpu_windows windows = {0};
     if (e->in_vectors && !is_masked && LLVMIsNull(run->done) && !e->narrow_bits)
-        run->windows = cpu_find_windows(e, run->op->blocks[0], index_at(e, run, run->done),
-                                        LLVMBuildICmp(e->b, LLVMIntSLE, run->done, last, ""));
+        windows = cpu_find_windows(e, run->op->blocks[0], index_at(e, run, run->done),
+                                   LLVMBuildICmp(e->b, LLVMIntSLE, run->done, last, ""));
     cpu_cycle cycle = cpu_begin_cycle(e);
     LLVMValueRef done = cpu_open_phi(e, &cycle, run->done);
-    cpu_carry_windows(e, run->windows, &cycle);
+    cpu_carry_windows(e, windows, &cycle);
     cpu_continue_if(e, &cycle, LLVMBuildICmp(e->b, LLVMIntSLE, done, last, ""));
     emit_trip(e, run, done, step, is_masked);
     cpu_close_phi(e, done, LLVMBuildNSWAdd(e->b, done, cpu_int_like(done, step), ""));
-    cpu_close_windows(e, run->windows);
+    cpu_close_windows(e, windows);
     cpu_end_cycle(e, &cycle);
-    run->windows = (cpu_windows){0};
     run->done = done;
 }
 

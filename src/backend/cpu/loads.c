@@ -2,6 +2,7 @@
 // at fixed offsets; a window that is tested and permuted at run time; and last a gather. No byte outside the array is
 // touched, whatever inactive lanes hold.
 #include "backend/cpu/records.h"
+#include "backend/cpu/slide.h"
 
 enum {
     MOST_PERMUTED_VECTORS = 4,
@@ -351,6 +352,7 @@ void cpu_emit_loads(cpu_emitter *e, ir_value *const *ops, size_t count) {
         for (unsigned part = 0; part < e->parts; part++) cpu_emit_known(e, first, part, &parts[part]);
         return;
     }
+    if (cpu_load_from_window(e, first)) return;
     if (e->values[first->id].is_early) {
         e->values[first->id].is_early = false;
         return;

@@ -162,39 +162,43 @@ cpu_windows cpu_find_windows(cpu_emitter *e, const ir_block *body, LLVMValueRef 
 }
 
 void cpu_carry_windows(const cpu_emitter *e, cpu_windows windows, cpu_cycle *cycle) {
-    VEC_EACH (each, windows)
+    VEC_EACH (each, windows) {
         for (LLVMValueRef *vector = each->vectors; vector < words_of(each, each->carried); vector++)
             if (*vector) *vector = cpu_open_phi(e, cycle, *vector);
+        VEC_EACH (served, each->taps)
+            e->values[served->load->id] = (cpu_value){.window = each, .tap_offset = served->offset};
+    }
 }
 
-static void serve_tap(cpu_emitter *e, const window *self, tap served) {
-    cpu_access access = cpu_access_to(e, served.load->array);
-    unsigned place = self->carried * e->lanes - (unsigned)(self->front - served.offset);
+static void slide(cpu_emitter *e, window *self) {
+    const cpu_lanes *element = e->values[e->element->id].parts;
+    LLVMValueRef shift = LLVMBuildAdd(e->b, self->start, cpu_int_like(self->start, self->front), "");
+    for (unsigned part = 0; part < e->parts; part++) {
+        cpu_lanes index = cpu_consecutive(e, LLVMBuildAdd(e->b, element->base, shift, ""), part, 1);
+        index.fixed = LLVMBuildAdd(e->b, element->fixed, shift, "");
+        cpu_load_lanes(e, self->taps.items[0].load, index, self->is_wanted, words_of(self, self->carried + part));
+    }
+}
+
+bool cpu_load_from_window(cpu_emitter *e, const ir_value *load) {
+    window *self = e->values[load->id].window;
+    if (!self) return false;
+    if (self->taps.items[0].load == load) slide(e, self);
+    cpu_access access = cpu_access_to(e, load->array);
+    unsigned place = self->carried * e->lanes - (unsigned)(self->front - e->values[load->id].tap_offset);
     LLVMValueRef *words = NEW_ARRAY(e->memory, LLVMValueRef, self->words);
     bool *is_own = NEW_ARRAY(e->memory, bool, self->words);
-    cpu_want_part(&access, served.load->part, is_own);
+    cpu_want_part(&access, load->part, is_own);
     for (unsigned part = 0; part < e->parts; part++) {
         LLVMValueRef *low = words_of(self, place / e->lanes + part), *high = low + self->words;
         const int32_t *picks = cpu_counting(e, (int32_t)(place % e->lanes), 1, e->lanes);
         for (unsigned word = 0; word < self->words; word++)
             if (is_own[word])
                 words[word] = picks[0] ? cpu_shuffle(e, low[word], high[word], picks, e->lanes) : low[word];
-        cpu_set_slot(e, served.load, part, cpu_unpack(e, &access, access.layout.parts[served.load->part], words));
+        cpu_set_slot(e, load, part, cpu_unpack(e, &access, access.layout.parts[load->part], words));
     }
-    e->values[served.load->id].is_early = true;
-}
-
-void cpu_slide_windows(cpu_emitter *e, cpu_windows windows) {
-    VEC_EACH (each, windows) {
-        const cpu_lanes *element = e->values[e->element->id].parts;
-        LLVMValueRef shift = LLVMBuildAdd(e->b, each->start, cpu_int_like(each->start, each->front), "");
-        for (unsigned part = 0; part < e->parts; part++) {
-            cpu_lanes index = cpu_consecutive(e, LLVMBuildAdd(e->b, element->base, shift, ""), part, 1);
-            index.fixed = LLVMBuildAdd(e->b, element->fixed, shift, "");
-            cpu_load_lanes(e, each->taps.items[0].load, index, each->is_wanted, words_of(each, each->carried + part));
-        }
-        VEC_EACH (served, each->taps) serve_tap(e, each, *served);
-    }
+    e->values[load->id].window = NULL;
+    return true;
 }
 
 void cpu_close_windows(const cpu_emitter *e, cpu_windows windows) {
