@@ -40,7 +40,7 @@ static inline const char *domain_fault(const double *written, int axes, int64_t 
 
 static inline void append_bad_domain(text_buffer *out, const double *written, int axes, const char *reason,
                                      void (*append_double)(text_buffer *, double)) {
-    for (int axis = 0; axis < axes; axis++) {
+    for (int axis = 0; axis < 3 && axis < axes; axis++) {
         text_printf(out, axis ? " x " : "it is ");
         append_double(out, written[axis]);
     }

@@ -181,10 +181,10 @@ void gpu_print_atomic(gpu_printer *p, const ir_value *op) {
     gpu_define(p, op, call.data);
 }
 
-void gpu_print_accumulate(gpu_printer *p, const ir_value *given) {
-    ir_value typed = *given; // one that gives nothing still needs a variable for its total
-    typed.type = given->operands[1]->type;
-    const ir_value *op = &typed;
+void gpu_print_accumulate(gpu_printer *p, const ir_value *op) {
+    ir_value typed = *op; // one that gives nothing still needs a variable for its total
+    typed.type = op->operands[1]->type;
+    op = &typed;
     ir_part part = op->array->layout.parts[op->part];
     const char *cell = is_bytes(op->array) ? place(p, op, scalar_type(part.storage), part.offset) : element(p, op);
     const char *total = gpu_name(p, op);
