@@ -108,7 +108,7 @@ const char *export_kernel(exporter *self, const ir_kernel *kernel, const field_i
     const char *name = table_find(&self->kernels, key, sizeof key);
     if (name) return name;
     plan_graph graph = make_graph(self->memory, kernel, same_extent);
-    const plan *planned = plan_new(self->memory, &graph, true);
+    const plan *planned = plan_new(self->memory, &graph, PLAN_PLAIN);
     text_buffer members = {.memory = self->memory};
     text_printf(&self->code, "\n// Kernel %s\n", export_string(self, kernel->name));
     describe_mode(self, &members, kernel);

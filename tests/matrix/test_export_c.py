@@ -17,7 +17,13 @@ from exported import COMPILERS, IS_THOROUGH, Scene, build
 from test_matrix import FORMS, ROWS, Bench, allows
 
 CASES = Path(__file__).parents[1] / "cases"
-SOME_CASES = "scene/async-asleep.esn", "scene/sub-scene-state.esn", "field/builtins/borders.esn"
+SOME_CASES = (
+    "scene/async-asleep.esn",
+    "scene/sub-scene-state.esn",
+    "field/builtins/borders.esn",
+    "field/failures/group-stretch.esn",
+    "field/builtins/nothing-is-below-zero.esn",
+)
 
 
 def with_compilers(items):
