@@ -1,6 +1,7 @@
 """Runs a case as exported C. The library still describes its ports, and makes no part of an outcome."""
 
 import ctypes as c
+import os
 import re
 import subprocess
 import tempfile
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from library import POINTER, SIZE, TEXT, Context, Extent, Refused, copy_of, isobit, struct
 
+COMPILER = os.environ.get("CC", "cc")
 WRITER = c.CFUNCTYPE(None, c.py_object, POINTER, SIZE)
 Result = struct(data=POINTER, extent=Extent)
 SCALARS = {"bool": c.c_bool, "int32_t": c.c_int32, "int64_t": c.c_int64, "float": c.c_float, "double": c.c_double}
@@ -36,7 +38,7 @@ class Export(Context):
         self.check(isobit.isobit_export_c(self.handle, *given, append, c.py_object(header), c.py_object(source)))
         (folder / "made.h").write_bytes(header)
         (folder / "made.c").write_bytes(source)
-        command = "cc -O1 -Wall -Wextra -Werror -shared -fPIC made.c -o made.so -lm"
+        command = f"{COMPILER} -O1 -Wall -Wextra -Werror -shared -fPIC made.c -o made.so -lm"
         if (done := subprocess.run(command.split(), cwd=folder, capture_output=True, text=True)).returncode:
             raise Refused(done.stderr)
         self.header, self.made = header.decode(), c.CDLL(folder / "made.so")

@@ -162,13 +162,19 @@ def small_integers(scene):
     )
     for _ in range(scene.rng.randint(1, 2)):
         kernel = Kernel(scene, source)
-        kernel.read(source, scene.rng.choice(["own", "clamped", "wrapped"]))
+        kernel.read(source, scene.rng.choice(["own", "own", "clamped", "wrapped"]))
+        if scene.rng.random() < 0.5:
+            kernel.read(scene.new_input("main", ["Int"], scene.rng.choice(list(RANGES))), "own")
         known = [leaf for leaf in kernel.scope.leaves["Int"] if leaf.startswith("v")]
         kernel.scope = kernel.scope.knowing(*((leaf, "Byte") for leaf in known))
         source = kernel.output(like=replace(source, type="Int", storage=scene.rng.choice(["", *RANGES])))
         low, high = RANGES.get(source.storage, (-200, 40000))
         value = scene.rng.choice([f"clamp($Byte, {low}, {high})", f"$Byte & {high}", f"$Byte & {high}", "$Byte"])
-        kernel.finish("compute", kernel.scope.fill(value, scene.rng.choice([2, 3])), [source])
+        if scene.rng.random() < 0.3:
+            value = (
+                f"(if {known[0]} {scene.rng.choice(['<', '<=', '==', '!='])} {known[-1]} {{ {value} }} else {{ 7 }})"
+            )
+        kernel.finish("compute", kernel.scope.fill(value, scene.rng.choice([0, 1, 2, 3])), [source])
 
 
 def prefix(scene):
