@@ -218,6 +218,8 @@ bool diag_guard(diag_list *diags, bool (*body)(void *), void *context) {
     return refused ? diag_out_of_memory(diags, refused) : call.result;
 }
 
+bool diag_is_full(const diag_list *diags) { return diags->store && diags->store->left_out; }
+
 void diag_move(diag_list *to, diag_list *from) {
     if (!to->count) {
         diag_clear(to);

@@ -36,6 +36,8 @@ bool diag_out_of_memory(diag_list *diags, size_t bytes); // allocates nothing
 // Runs body(context) under a memory_guard(), and reports memory that could not be had.
 bool diag_guard(diag_list *diags, bool (*body)(void *), void *context);
 
+bool diag_is_full(const diag_list *diags); // whether further errors will only be counted
+
 void diag_move(diag_list *to, diag_list *from); // appends, and clears `from`
 const char *diag_text(const diag_list *diags);  // with no final line end; valid until the list changes
 void diag_clear(diag_list *diags);

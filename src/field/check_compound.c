@@ -21,8 +21,8 @@ static field_term *new_array(field_checker *c, field_term_kind kind, const field
 
 field_term *field_check_array(field_checker *c, const field_syntax *node) {
     if (node->kind == SYNTAX_ARRAY) {
-        uint32_t length = field_check_length(c->compiler, node->where, node->count) ? node->count : 0;
-        return new_array(c, TERM_COMPOSE, node, check_children(c, node), node->count, length);
+        if (!field_check_length(c->compiler, node->where, node->count)) return field_invalid(c, node->where);
+        return new_array(c, TERM_COMPOSE, node, check_children(c, node), node->count, node->count);
     }
     bool is_each = node->kind == SYNTAX_EACH;
     uint32_t length = field_resolve_length(c->compiler, c->site.types, is_each ? node->first : node->last);

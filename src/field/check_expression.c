@@ -159,8 +159,6 @@ static field_term *check_chain(field_checker *c, const field_syntax *node) {
     for (uint32_t count = 1; link; link = link->next, count++) {
         if (count % LINKS_PER_STATEMENT == 0 && value->kind != TERM_LITERAL) value = field_keep(c, &statements, value);
         value = check_link(c, value, link);
-        if (count > IR_MAX_KERNEL_OPS && c->body->operations > IR_MAX_KERNEL_OPS)
-            return field_refuse(c, node->where, "E_LIMIT", "this expression is past the limit of 1,000,000 operations");
     }
     return statements.count ? field_new_block(c, value->type, node->where, statements, value) : value;
 }

@@ -216,6 +216,7 @@ static field_syntax *parse_binary(field_parser *p, field_syntax *value, int loos
             diag_hint(p->diags, "join two comparisons with `&&`");
             break;
         }
+        if (!field_count_operator(p)) break;
         field_syntax *link = take(p, SYNTAX_LINK);
         field_add_child(link, parse_binary(p, parse_unary(p), field_tokens[link->op].binds));
         value = extend(p, value, is_started, link);

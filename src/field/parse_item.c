@@ -413,5 +413,7 @@ static const field_item *parse_items(field_parser *p, bool *lost) {
 
 const field_item *field_parse_file(arena *memory, const source_file *file, diag_list *diags, bool *lost) {
     field_parser p = field_parser_new(memory, file, diags);
-    return parse_items(&p, lost);
+    const field_item *items = parse_items(&p, lost);
+    *lost |= diag_is_full(diags);
+    return items;
 }

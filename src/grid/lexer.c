@@ -1,6 +1,8 @@
 // lexer.c: splits a .ssp file into tokens. It notes each line's indent, and leaves its meaning to the parser.
 #include "grid/lexer.h"
 
+#include "ir/kernel.h"
+
 #include <string.h>
 
 enum { TAB_COLUMNS = 4 };
@@ -18,6 +20,7 @@ typedef struct {
     bool starts_line;
     uint32_t indent;
     VEC(uint32_t) strings; // for each open string, how many braces are open in it
+    uint32_t operators;    // the binary ones of this declaration
 } lexer;
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -142,10 +145,29 @@ static void lex_next(lexer *l) {
     }
 }
 
+static bool ends_operand(grid_token_kind kind) {
+    return (kind >= GRID_TOKEN_NAME && kind <= GRID_TOKEN_FLOAT) || kind == GRID_TOKEN_CLOSE_ROUND
+           || kind == GRID_TOKEN_CLOSE_SQUARE;
+}
+
+// Watches the latest token, so that a vast body is refused before its tokens and its tree fill memory.
+static bool is_past_limit(lexer *l) {
+    grid_token *latest = &l->tokens.items[l->tokens.count - 1];
+    if (latest->kind == GRID_TOKEN_FN || latest->kind == GRID_TOKEN_TEST) l->operators = 0;
+    if (latest->kind > GRID_TOKEN_REMAINDER || latest->starts_line || !ends_operand(latest[-1].kind)) return false;
+    if (++l->operators <= IR_MAX_KERNEL_OPS) return false;
+    latest->kind = GRID_TOKEN_PAST_LIMIT;
+    return true;
+}
+
 const grid_token *grid_lex(arena *memory, const source_file *source) {
     lexer l = {.memory = memory, .text = source->text, .next = source->text};
     start_line(&l);
-    while (*l.next || l.strings.count) lex_next(&l);
+    while (*l.next || l.strings.count) {
+        size_t count = l.tokens.count;
+        lex_next(&l);
+        if (l.tokens.count > count && is_past_limit(&l)) break;
+    }
     l.starts_line = true;
     l.indent = 0;
     add_token(&l, GRID_TOKEN_END, 0);

@@ -81,6 +81,11 @@ static const char *describe_unexpected(const grid_parser *p, const char *what) {
 bool grid_expected(grid_parser *p, const char *what) {
     if (p->failed) return false;
     grid_token_kind found = grid_peek(p);
+    if (found == GRID_TOKEN_PAST_LIMIT) {
+        p->failed = true;
+        return diag_error(p->diags, grid_token_span(p, p->next), "E_LIMIT",
+                          "this body has more than 1,000,000 operations");
+    }
     if (found == GRID_TOKEN_LINE_END || found == GRID_TOKEN_END) {
         source_span after = {p->file->source, p->next[-1].offset + p->next[-1].length, 0};
         const char *unit = found == GRID_TOKEN_END ? "file" : "line";
