@@ -56,11 +56,13 @@ schedule *schedule_find(session *self, compiled_graph *graph, schedule_kind kind
                               : graph->works_in_place ? LOWER_IN_PLACE
                                                       : LOWER_FLAG;
     plan_kind fused = kind == SCHEDULE_GPU ? PLAN_WITH_FLAT_TILES : PLAN_WITH_ALL_TILES;
-    const plan *planned = plan_new(self->compiled, &self->jobs.graph, kind == SCHEDULE_PLAIN ? PLAN_PLAIN : fused);
+    arena *scratch = arena_new(self->compiled);
+    const plan *planned = plan_new(scratch, &self->jobs.graph, kind == SCHEDULE_PLAIN ? PLAN_PLAIN : fused);
     schedule *steps = NEW(self->compiled, schedule);
     VEC_EACH (source, planned->steps)
         VEC_PUSH(self->compiled, steps, place_step(self, planned, source, place, checking));
     if (steps->count) steps->items[steps->count - 1].is_last = true;
+    arena_free(scratch);
     find_last_uses(self->compiled, &self->jobs.graph, steps);
     return graph->schedules[kind] = steps;
 }

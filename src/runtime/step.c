@@ -10,9 +10,10 @@ step step_new(arena *memory, const plan_step *source, const lower_step *lowered,
               lower_checking checking) {
     step self = {.lowered = lowered,
                  .place = place,
-                 .name = source->name,
-                 .notes = lowered->notes ? text_format(memory, "%s\n%s", source->notes, lowered->notes) : source->notes,
-                 .copies = source->copies.items,
+                 .name = text_format(memory, "%s", source->name),
+                 .notes = lowered->notes ? text_format(memory, "%s\n%s", source->notes, lowered->notes)
+                                         : text_format(memory, "%s", source->notes),
+                 .copies = COPY_ARRAY(memory, plan_copy, source->copies.items, source->copies.count),
                  .copy_count = source->copies.count,
                  .setup = ir_machine_new(memory, lowered->setup),
                  .params = NEW_ARRAY(memory, ir_scalar, lowered->params.count),
