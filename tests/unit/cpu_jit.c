@@ -10,6 +10,7 @@
 #include <setjmp.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -241,6 +242,38 @@ static void freed_code_leaves_nothing(void **state) {
     assert_in_range(mapped_pages(), 0, pages + 100);
 }
 
+static void generate_too_much(void *uses_new, LLVMModuleRef module, const char *entry) {
+    static char text[1 << 16];
+    (void)entry;
+    for (unsigned number = 0;; number++) {
+        memcpy(text, &number, sizeof number);
+        if (uses_new)
+            LLVMAddGlobal(module, LLVMInt8TypeInContext(LLVMGetModuleContext(module)), "");
+        else
+            LLVMMDStringInContext2(LLVMGetModuleContext(module), text, sizeof text);
+    }
+}
+
+static void leave_room(rlim_t bytes) {
+    struct rlimit limit;
+    getrlimit(RLIMIT_AS, &limit);
+    limit.rlim_cur = bytes == RLIM_INFINITY ? limit.rlim_max : (rlim_t)(mapped_pages() * getpagesize()) + bytes;
+    setrlimit(RLIMIT_AS, &limit);
+}
+
+static void a_lack_of_memory_is_an_error(void **state) {
+    SKIP_UNDER_ANY_SANITIZER();
+    for (int round = 0; round < 3; round++) {
+        leave_room(round ? 20 << 20 : 1 << 20);
+        cpu_code *code = cpu_code_load(&target, "", 0, generate_too_much, round == 1 ? state : NULL, &diags);
+        leave_room(RLIM_INFINITY);
+        assert_null(code);
+        assert_int_equal(diags.kind, DIAG_MEMORY);
+        diag_clear(&diags);
+        assert_true(can_store(round));
+    }
+}
+
 // Returns NULL if all went well.
 static void *store_many(void *failure) {
     for (int number = 0; number < 30; number++)
@@ -282,6 +315,7 @@ int main(void) {
         JIT_TEST(the_default_folder_is_xdgs),
         JIT_TEST(a_shelf_is_bounded_and_keeps_the_newest),
         JIT_TEST(freed_code_leaves_nothing),
+        JIT_TEST(a_lack_of_memory_is_an_error),
         JIT_TEST(threads_and_forked_children_share_an_empty_cache),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

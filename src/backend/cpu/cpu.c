@@ -3,12 +3,14 @@
 #include "backend/pool.h"
 
 #include <sched.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 enum {
     MOST_WORKERS = 256,
     ASSUMED_CACHE_BYTES = 16 << 20,
     SPINS_BEFORE_YIELDING = 2000,
+    SPARE_STACK_BYTES = 1 << 20, // any thread has this; code that may need more gets a stack of its own
 };
 
 struct device {
@@ -19,7 +21,7 @@ struct device {
 
 struct program {
     cpu_code *code;
-    size_t scratch_bytes;
+    size_t scratch_bytes, stack_bytes; // the stack, if it needs one, is the end of the scratch
     bool takes_turns;
 };
 
@@ -33,7 +35,7 @@ typedef struct {
     cpu_call call; // first, so that a call back can find the rest
     cpu_entry *entry;
     char *scratch;
-    size_t scratch_bytes;
+    size_t scratch_bytes, stack_bytes;
     unsigned supply_count;
     supply *supplies;
     _Alignas(CPU_CACHE_LINE) _Atomic int64_t turn;
@@ -75,7 +77,10 @@ static program *cpu_compile(device *self, arena *memory, const launch_source *la
     if (!code) return NULL;
     arena_defer(memory, release_code, code);
     program *made = NEW(memory, program);
-    *made = (program){code, cpu_scratch_bytes(function, &self->target), ir_contains(&function->body, IR_WAIT_TURN)};
+    size_t frame_bytes = cpu_code_stack_bytes(code);
+    size_t stack_bytes = frame_bytes < SPARE_STACK_BYTES ? 0 : (frame_bytes + SPARE_STACK_BYTES) & -CPU_CACHE_LINE;
+    *made = (program){code, cpu_scratch_bytes(function, &self->target) + stack_bytes, stack_bytes,
+                      ir_contains(&function->body, IR_WAIT_TURN)};
     return made;
 }
 
@@ -119,6 +124,25 @@ static void work(void *context, unsigned worker) {
     atomic_thread_fence(memory_order_seq_cst); // stores that went past the caches are not ordered otherwise
 }
 
+static _Thread_local struct {
+    execution *run;
+    unsigned worker;
+} switching; // makecontext() passes only ints
+
+static void work_after_switch(void) { work(switching.run, switching.worker); }
+
+static void work_on_own_stack(void *context, unsigned worker) {
+    execution *run = switching.run = context;
+    switching.worker = worker;
+    ucontext_t outer, inner;
+    getcontext(&inner);
+    inner.uc_link = &outer;
+    inner.uc_stack = (stack_t){.ss_sp = run->scratch + (worker + 1) * run->scratch_bytes - run->stack_bytes,
+                               .ss_size = run->stack_bytes};
+    makecontext(&inner, work_after_switch, 0);
+    swapcontext(&outer, &inner);
+}
+
 static unsigned workers_for(const device *self, int64_t tasks) { return (unsigned)MIN(tasks, self->workers); }
 
 static size_t cpu_scratch(const device *self, const program *compiled, int64_t tasks) {
@@ -135,6 +159,7 @@ static bool cpu_run(device *self, const program *compiled, const launch_args *ar
                      .entry = (cpu_entry *)cpu_code_entry(compiled->code),
                      .scratch = args->scratch,
                      .scratch_bytes = compiled->scratch_bytes,
+                     .stack_bytes = compiled->stack_bytes,
                      .supply_count = compiled->takes_turns ? 1 : workers,
                      .supplies = supplies,
                      .failing = ATOMIC_FLAG_INIT};
@@ -142,10 +167,11 @@ static bool cpu_run(device *self, const program *compiled, const launch_args *ar
         atomic_init(&supplies[i].next, args->tasks * i / run.supply_count);
         supplies[i].end = args->tasks * (i + 1) / run.supply_count;
     }
+    void (*start)(void *, unsigned) = run.stack_bytes ? work_on_own_stack : work;
     if (workers == 1)
-        work(&run, 0);
+        start(&run, 0);
     else
-        pool_run(workers, work, &run);
+        pool_run(workers, start, &run);
     return true;
 }
 

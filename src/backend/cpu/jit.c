@@ -9,10 +9,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum { LEAST_ROOM = 4 << 20 }; // for LLVM to start and to link
+
 typedef struct {
     const cpu_target *target;
-    const char *key;
-    size_t key_size;
     jit_request request;
     diag_list *diags;
     arena *memory;
@@ -23,7 +23,7 @@ static cache_name name_of(const loading *self) {
     const jit_machine *machine = &self->request.machine;
     const char *target = text_format(self->memory, "LLVM " LLVM_VERSION_STRING " %s %s %s %s %s", self->target->name,
                                      machine->triple, machine->cpu, machine->tuning, machine->features);
-    return cache_name_of(target, self->key, self->key_size);
+    return cache_name_of(target, self->request.key, self->request.key_size);
 }
 
 static bool begin_dump(loading *self, const cache_name *name) {
@@ -31,7 +31,7 @@ static bool begin_dump(loading *self, const cache_name *name) {
     if (!folder || !*folder) return true;
     cache_make_folders(self->memory, folder);
     self->request.dump_stem = text_format(self->memory, "%s/%s", folder, name->text);
-    return jit_dump(self->memory, &self->request, "key", self->key, self->key_size, self->diags);
+    return jit_dump(self->memory, &self->request, "key", self->request.key, self->request.key_size, self->diags);
 }
 
 // A dump wants every module compiled.
@@ -61,8 +61,10 @@ static bool load(void *context) {
 
 cpu_code *cpu_code_load(const cpu_target *target, const char *key, size_t key_size, cpu_generator *generate,
                         void *context, diag_list *diags) {
-    jit_request request = {.generate = generate, .context = context};
-    loading self = {.target = target, .key = key, .key_size = key_size, .request = request, .diags = diags};
+    if (!jit_llvm_has_room(LEAST_ROOM, diags)) return NULL;
+    jit_request request = {
+        .isa = target->isa, .key = key, .key_size = key_size, .generate = generate, .context = context};
+    loading self = {.target = target, .request = request, .diags = diags};
     uint64_t mode = float_mode_enter(); // LLVM folds some constants with the host's arithmetic
     jit_llvm_enter();
     diag_guard(diags, load, &self);

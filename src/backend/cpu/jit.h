@@ -27,4 +27,5 @@ typedef void cpu_generator(void *context, LLVMModuleRef module, const char *entr
 cpu_code *cpu_code_load(const cpu_target *target, const char *key, size_t key_size, cpu_generator *generate,
                         void *context, diag_list *diags);
 void (*cpu_code_entry(const cpu_code *code))(void);
-void cpu_code_free(cpu_code *code); // accepts NULL
+size_t cpu_code_stack_bytes(const cpu_code *code); // at least what its entry needs
+void cpu_code_free(cpu_code *code);                // accepts NULL

@@ -14,11 +14,21 @@
 
 // The IR comes vectorised and unrolled, so these only tidy it. Instcombine would narrow the masks that we keep wide.
 static const char passes[] = "function(sroa,early-cse,simplifycfg,loop-mssa(licm),adce)";
+static const char passes_for_huge[] = "function(sroa,adce)";
+
+// About twice what it usually takes to generate a module, and to translate one.
+enum {
+    FIXED_BYTES = 8 << 20,
+    BYTES_PER_KEY_BYTE = 16,
+    BYTES_PER_INSTRUCTION = 4096,
+    BYTES_PER_HUGE_INSTRUCTION = 1024
+};
 
 typedef struct {
+    arena *memory;
     const jit_request *request;
     diag_list *diags;
-    LLVMTargetMachineRef machine;
+    LLVMTargetMachineRef machine, machine_for_huge;
     LLVMContextRef context; // owns the modules
     LLVMModuleRef module;
     LLVMMemoryBufferRef object, assembly;
@@ -33,6 +43,7 @@ static void compilation_free(void *context) {
     LLVMDisposeMemoryBuffer(self->object);
     LLVMDisposeMemoryBuffer(self->assembly);
     LLVMContextDispose(self->context);
+    LLVMDisposeTargetMachine(self->machine_for_huge);
     LLVMDisposeTargetMachine(atomic_exchange(self->request->machine.spare, self->machine));
 }
 
@@ -48,19 +59,19 @@ static void on_diagnostic(LLVMDiagnosticInfoRef diagnostic, void *context) {
     check_call(context, LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError, &message);
 }
 
-static bool take_machine(compilation *self) {
+// NULL after an error.
+static LLVMTargetMachineRef new_machine(compilation *self, LLVMCodeGenOptLevel effort) {
     const jit_machine *machine = &self->request->machine;
-    if ((self->machine = atomic_exchange(machine->spare, NULL))) return true;
     LLVMTargetRef target;
     char *message = NULL;
-    if (!check_call(self, LLVMGetTargetFromTriple(machine->triple, &target, &message), &message)) return false;
-    self->machine = LLVMCreateTargetMachine(target, machine->triple, machine->cpu, machine->features,
-                                            LLVMCodeGenLevelDefault, LLVMRelocPIC, LLVMCodeModelSmall);
-    return true;
+    if (!check_call(self, LLVMGetTargetFromTriple(machine->triple, &target, &message), &message)) return NULL;
+    return LLVMCreateTargetMachine(target, machine->triple, machine->cpu, machine->features, effort, LLVMRelocPIC,
+                                   LLVMCodeModelSmall);
 }
 
 static bool create_module(compilation *self) {
-    if (!take_machine(self)) return false;
+    self->machine = atomic_exchange(self->request->machine.spare, NULL);
+    if (!self->machine && !(self->machine = new_machine(self, LLVMCodeGenLevelDefault))) return false;
     self->context = LLVMContextCreate();
     LLVMContextSetDiagnosticHandler(self->context, on_diagnostic, self);
     self->module = LLVMModuleCreateWithNameInContext("isobit", self->context);
@@ -94,26 +105,46 @@ static bool verify(compilation *self) {
     return check_call(self, LLVMVerifyModule(self->module, LLVMReturnStatusAction, &message), &message);
 }
 
-static bool optimise(compilation *self) {
+static bool optimise(compilation *self, const char *pipeline) {
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    LLVMErrorRef error = LLVMRunPasses(self->module, passes, self->machine, options);
+    LLVMErrorRef error = LLVMRunPasses(self->module, pipeline, self->machine, options);
     LLVMDisposePassBuilderOptions(options);
     return jit_llvm_check(error, self->diags);
 }
 
-static bool emit(compilation *self, LLVMModuleRef module, LLVMCodeGenFileType type, LLVMMemoryBufferRef *out) {
-    char *message = NULL;
-    return check_call(self, LLVMTargetMachineEmitToMemoryBuffer(self->machine, module, type, &message, out), &message);
+static bool prepare_huge(compilation *self) {
+    if (!optimise(self, passes_for_huge)) return false;
+    jit_reshape_huge(self->memory, self->module, self->request->isa);
+    mark_definitions(self);
+    return verify(self) && (self->machine_for_huge = new_machine(self, LLVMCodeGenLevelNone));
 }
 
-static void translate(void *context) {
-    compilation *self = context;
-    bool dumping = self->request->dump_stem, valid = verify(self) && optimise(self);
+static bool emit(compilation *self, LLVMModuleRef module, LLVMCodeGenFileType type, LLVMMemoryBufferRef *out) {
+    char *message = NULL;
+    LLVMTargetMachineRef machine = self->machine_for_huge ? self->machine_for_huge : self->machine;
+    return check_call(self, LLVMTargetMachineEmitToMemoryBuffer(machine, module, type, &message, out), &message);
+}
+
+static void translate(compilation *self) {
+    size_t size = jit_module_size(self->module);
+    bool is_huge = jit_is_huge(size), dumping = self->request->dump_stem;
+    size_t bytes = FIXED_BYTES + size * (is_huge ? BYTES_PER_HUGE_INSTRUCTION : BYTES_PER_INSTRUCTION);
+    bool valid = jit_llvm_has_room(bytes, self->diags) && verify(self)
+                 && (is_huge ? prepare_huge(self) : optimise(self, passes));
     if (dumping) self->listing = LLVMPrintModuleToString(self->module);
     if (!valid) return;
     // Emitting changes the module, so the assembly comes from a copy.
     if (dumping && !emit(self, LLVMCloneModule(self->module), LLVMAssemblyFile, &self->assembly)) return;
     emit(self, self->module, LLVMObjectFile, &self->object);
+}
+
+static void compile(void *context) {
+    compilation *self = context;
+    size_t bytes = FIXED_BYTES + self->request->key_size * BYTES_PER_KEY_BYTE;
+    if (!jit_llvm_has_room(bytes, self->diags) || !create_module(self)) return;
+    self->request->generate(self->request->context, self->module, self->request->entry.name);
+    mark_definitions(self);
+    translate(self);
 }
 
 bool jit_dump(arena *memory, const jit_request *request, const char *extension, const void *bytes, size_t size,
@@ -136,12 +167,9 @@ static void dump_listings(arena *memory, const compilation *self) {
 jit_object jit_compile(arena *memory, const jit_request *request, diag_list *diags) {
     size_t errors = diags->count;
     compilation *self = NEW(memory, compilation);
-    *self = (compilation){.request = request, .diags = diags};
+    *self = (compilation){.memory = memory, .request = request, .diags = diags};
     arena_defer(memory, compilation_free, self);
-    if (!create_module(self)) return (jit_object){0};
-    request->generate(request->context, self->module, request->entry.name);
-    mark_definitions(self);
-    self->abandoned = !jit_llvm_survive(translate, self, diags);
+    self->abandoned = !jit_llvm_survive(compile, self, diags);
     dump_listings(memory, self);
     if (diags->count > errors) return (jit_object){0};
     return (jit_object){LLVMGetBufferStart(self->object), LLVMGetBufferSize(self->object)};

@@ -14,7 +14,7 @@ struct cpu_code {
     jit_symbol entry; // first, so that code can be compared as its name
     LLVMOrcExecutorAddress address;
     LLVMOrcResourceTrackerRef tracker;
-    size_t references;
+    size_t references, object_bytes;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; // for the references, and all that follows
@@ -97,7 +97,7 @@ static void add_object(void *context) {
 
 static cpu_code *link_new(const jit_symbol *entry, jit_object object, diag_list *diags) {
     cpu_code *code = malloc(sizeof *code);
-    if (code) *code = (cpu_code){.entry = *entry, .references = 1};
+    if (code) *code = (cpu_code){.entry = *entry, .references = 1, .object_bytes = object.size};
     if (!code || !tsearch(code, &linked, compare_names)) {
         free(code);
         diag_out_of_memory(diags, sizeof *code);
@@ -128,6 +128,9 @@ cpu_code *jit_link(const jit_symbol *entry, jit_object object, diag_list *diags)
 }
 
 void (*cpu_code_entry(const cpu_code *code))(void) { return (void (*)(void))code->address; }
+
+// Each slot of a frame is filled by some instruction, and none stores more than eight times its own size.
+size_t cpu_code_stack_bytes(const cpu_code *code) { return 8 * code->object_bytes; }
 
 void cpu_code_free(cpu_code *code) {
     if (!code) return;

@@ -18,7 +18,10 @@ jit_machine jit_machine_for(const cpu_target *target);
 void jit_llvm_enter(void);
 void jit_llvm_leave(void);
 
-// Runs step(context), which allocates from no arena, and reports an error on which LLVM would end the process. After a
+// LLVM cannot recover from a refused allocation, so this reports beforehand that `bytes` more cannot be had.
+bool jit_llvm_has_room(size_t bytes, diag_list *diags);
+
+// Runs step(context), and reports an error on which LLVM would end the process, a lack of memory included. After a
 // false return the objects that the step used are in an unknown state, and must not even be freed.
 bool jit_llvm_survive(void (*step)(void *), void *context, diag_list *diags);
 
@@ -36,12 +39,20 @@ typedef struct {
 } jit_object;
 
 typedef struct {
+    cpu_isa isa;
     jit_machine machine;
     jit_symbol entry;
+    const char *key;
+    size_t key_size;
     cpu_generator *generate;
     void *context;
     const char *dump_stem; // the path of dumped files less their extensions, or NULL
 } jit_request;
+
+// jit_huge.c. A size is in instructions. A huge module gets less effort, and is first reshaped for that.
+size_t jit_module_size(LLVMModuleRef module);
+bool jit_is_huge(size_t module_size);
+void jit_reshape_huge(arena *memory, LLVMModuleRef module, cpu_isa isa);
 
 // An object file in `memory`, or none after reporting why.
 jit_object jit_compile(arena *memory, const jit_request *request, diag_list *diags);
