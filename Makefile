@@ -3,6 +3,7 @@
 # make test     every test; ONLY=REGEX picks some by name
 # make test-gpu the checks of every GPU back end present, which tools/test-gpu also runs on a copied build
 # make test-sanitized, make fuzz-parsers   the same code under sanitizers; see docs/testing.md
+# make test-aarch64   a cross build, whose unit tests and cases run under qemu
 # make unit-X   builds and runs tests/unit/X.c alone
 # make bench    the workloads and algorithms beside the peers; for the other bench- targets, see docs/performance.md
 # make lint     formatting, static analysis, the order of includes and the editors' grammars
@@ -19,6 +20,7 @@ FUZZ_SECONDS ?= 40
 
 comma = ,
 SANITIZED = $(BUILD)/$(subst $(comma),-,$(SANITIZERS))
+AARCH64 = $(abspath $(BUILD))/aarch64
 NINJA = ninja -C $(BUILD) -j $(JOBS)
 VENV = $(BUILD)/venv
 C_FILES = $(shell find $(wildcard src include python tests bench examples) -name '*.[ch]')
@@ -27,7 +29,7 @@ OTHER_C_FILES = $(filter-out $(BUILT_C_FILES) %.h,$(C_FILES))
 TIDY = clang-tidy-19 --quiet --extra-arg=-fno-caret-diagnostics
 
 .PHONY: all demo test test-gpu bench bench-programs bench-algorithms bench-gpu bench-docs lint format clean configured
-.PHONY: test-sanitized fuzz-parsers sanitized
+.PHONY: test-aarch64 test-sanitized fuzz-parsers sanitized
 .NOTPARALLEL:
 
 all: configured
@@ -66,6 +68,18 @@ fuzz-parsers: sanitized
 
 sanitized: packages-build packages-test packages-sanitize
 	@cmake -B $(SANITIZED) -G Ninja --log-level=WARNING -DCMAKE_C_COMPILER=clang-19 -DSANITIZERS=$(SANITIZERS) >/dev/null
+
+test-aarch64: export ISOBIT_TEST_COMMAND = $(AARCH64)/emulated
+test-aarch64: export ISOBIT_PACKAGES = $(abspath packages)
+test-aarch64: ONLY ?= ^unit/|^cases/.*/(interp|cpu-2)$$
+test-aarch64: packages-build packages-aarch64 $(AARCH64)/root
+	@cmake -B $(AARCH64) -G Ninja --log-level=WARNING --toolchain cmake/aarch64.cmake -DCMAKE_SYSROOT=$(AARCH64)/root >/dev/null
+	@ninja -C $(AARCH64) -j $(JOBS) isobit units
+	@ctest --test-dir $(AARCH64) -j $(JOBS) --output-on-failure -R '$(ONLY)' -E '^unit/gpu_(ops|math)'
+
+$(AARCH64)/root:
+	tools/unpack-aarch64 $@.partial
+	@mv $@.partial $@
 
 unit-%: configured
 	@$(NINJA) unit_$*

@@ -52,7 +52,7 @@ add_dependencies(tests units isobit library)
 
 # One and seven threads run at the host's widest vectors. Two run at AVX2's, which covers both on a host with AVX-512.
 file(STRINGS /proc/cpuinfo has_avx2 REGEX " avx2" LIMIT_COUNT 1)
-if(has_avx2)
+if(has_avx2 AND NOT CMAKE_CROSSCOMPILING)
     set(narrow ISOBIT_CPU_ISA=avx2)
 endif()
 file(GLOB case_folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${PROJECT_SOURCE_DIR}/tests tests/cases/*)

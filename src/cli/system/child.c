@@ -20,7 +20,10 @@ static int start(const char *folder, const char *const *arguments, FILE *output,
     if (!error) error = posix_spawn_file_actions_adddup2(&actions, fileno(output), STDOUT_FILENO);
     if (!error) error = posix_spawn_file_actions_adddup2(&actions, fileno(errors), STDERR_FILENO);
     if (!error) error = posix_spawn_file_actions_addchdir_np(&actions, folder);
-    if (!error) error = posix_spawn(child, "/proc/self/exe", &actions, NULL, (char *const *)arguments, environ);
+    const char *command = getenv("ISOBIT_TEST_COMMAND"); // such as a build for another processor, in its emulator
+    if (!error)
+        error =
+            posix_spawn(child, command ? command : "/proc/self/exe", &actions, NULL, (char *const *)arguments, environ);
     posix_spawn_file_actions_destroy(&actions);
     return error;
 }
