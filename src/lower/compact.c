@@ -1,33 +1,24 @@
-// compact.c: a prefix and the scatter that packs by it, in one pass. A task counts its block, takes its turn to learn
-// where its values go, lists them and copies the list out. A second launch fills the rest of the target.
+// compact.c: a prefix and the scatter that packs by it, in one pass. A task lists the values of its block, takes its
+// turn to learn where they go, and copies the list out. A second launch fills the rest of the target.
+#include "analysis/cost.h"
 #include "lower/walk.h"
 
-enum { BLOCK_BYTES = 32 << 10 };
+enum { BLOCK_BYTES = 128 << 10 };
 
 typedef struct {
     lowering *lowered;
     const plan_stage *stage;
-    const ir_array *counted, *ranked, *listed; // cells
+    const ir_array *listed; // a cell
     lower_records list;
     ir_value *earlier; // how many the blocks before have kept
-    ir_value *is_kept, *rank;
+    ir_value *is_kept;
 } compaction;
 
-static ir_value *evaluate_condition(const compaction *self, const lower_place *place) {
-    return ir_binary_int(&self->lowered->code, IR_NE, lower_inline(place, self->stage->ranking->body, NULL).items[0],
-                         0);
-}
-
-static void count_element(const lower_walk *walk, lower_place *place) {
-    const compaction *self = walk->context;
-    ir_region if_kept = ir_begin_if(&self->lowered->code, evaluate_condition(self, place));
-    lower_append(self->lowered, self->counted);
-    ir_end(&self->lowered->code, if_kept);
-}
-
+// The rank serves only the address, so any will do.
 static bool list_pair(rewriter *r, const ir_value *op) {
     const compaction *self = ((const lower_place *)r->context)->context;
-    if (op->op == IR_READ) return op->index == self->stage->ranking->outputs.items[0] && rewrite_set(r, op, self->rank);
+    if (op->op == IR_READ)
+        return op->index == self->stage->ranking->outputs.items[0] && rewrite_set(r, op, ir_i32(r->b, 0));
     if (op->op != IR_EMIT) return false;
     ir_region if_kept = ir_begin_if(r->b, self->is_kept);
     lower_store_all(self->lowered, self->list, lower_append(self->lowered, self->listed), rewrite_operands(r, op) + 1);
@@ -38,11 +29,7 @@ static bool list_pair(rewriter *r, const ir_value *op) {
 static void list_element(const lower_walk *walk, lower_place *place) {
     compaction *self = place->context = walk->context;
     ir_builder *b = &self->lowered->code;
-    self->is_kept = evaluate_condition(self, place);
-    ir_value *own = lower_accumulate(self->lowered, self->ranked, ir_i32(b, 0), 0, IR_COMBINE_SUM,
-                                     ir_convert(b, IR_I32, self->is_kept));
-    // The bound says nothing new, but it lets intervals drop the checks on the rank, and with them its computation.
-    self->rank = ir_binary_int(b, IR_MAX, ir_binary(b, IR_ADD, self->earlier, own), 0);
+    self->is_kept = ir_binary_int(b, IR_NE, lower_inline(place, self->stage->ranking->body, NULL).items[0], 0);
     place->hook = list_pair;
     lower_inline(place, self->stage->body, NULL);
 }
@@ -86,26 +73,23 @@ static void launch_packing(compaction *self, uint32_t total) {
     lowering *lowered = self->lowered;
     ir_builder *b = &lowered->code;
     const plan_stage *stage = self->stage;
-    lower_walk counting = walk_of(self, stage->ranking->body, stage->domain, count_element);
     lower_walk listing = walk_of(self, stage->body, stage->domain, list_element);
     lower_walk copying = walk_of(self, stage->start, stage->target_extent, copy_element);
     copying.splits_rows = true; // for aligned stores
+    listing.cost += ir_block_cost(&stage->ranking->body->body);
     ir_layout layout = plan_layout_of(lowered->memory, stage->start->body.yields);
-    uint32_t size = lower_block_size(BLOCK_BYTES / layout.bytes, counting.cost + listing.cost);
-    ir_value *count = lower_host_count(lowered, stage->domain), *share = ir_i64(&lowered->host, size),
-             *zero = ir_i32(b, 0);
+    uint32_t size = lower_block_size(BLOCK_BYTES / layout.bytes, listing.cost);
+    ir_value *count = lower_host_count(lowered, stage->domain),
+             *share = lower_host_turn(lowered, count, size, listing.cost), *zero = ir_i32(b, 0);
     lower_range block = lower_task_range(lowered, share, count, IR_I32);
     self->list = lower_shared_records(lowered, layout, size);
-    lower_store_once(lowered, self->counted = lower_shared(lowered, IR_I32, 1), zero);
-    lower_store_once(lowered, self->ranked = lower_shared(lowered, IR_I32, 1), zero);
     lower_store_once(lowered, self->listed = lower_shared(lowered, IR_I32, 1), zero);
 
     lower_note(lowered, "compacted in one pass");
-    lower_walk_range(&counting, block.first, block.end);
-    ir_value *own = ir_load(b, self->counted, zero, 0);
+    lower_walk_range(&listing, block.first, block.end);
+    ir_value *own = ir_load(b, self->listed, zero, 0);
     self->earlier =
         lower_pass_total_on(lowered, total, ir_layout_of(IR_I32), IR_COMBINE_SUM, (ir_list){&own, 1, 1}).items[0];
-    lower_walk_range(&listing, block.first, block.end);
     lower_walk_range(&copying, address_after(self, self->earlier),
                      address_after(self, ir_binary(b, IR_ADD, self->earlier, own)));
     lower_end_launch(lowered, lower_divide_up(&lowered->host, count, share));

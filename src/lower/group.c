@@ -44,6 +44,7 @@ static void exchange(rewriter *r, lowering *self, const lanes *all, const ir_val
     ir_value **operands = rewrite_operands(r, op);
     ir_value *other = ir_binary(r->b, IR_ADD, ir_binary(r->b, IR_SUB, all->slot, all->lane), operands[0]);
     if (stays_in_vector(self, all, op->operands[0])) {
+        lower_note(self, "exchanges within a vector are shuffles");
         ir_value *lane = ir_binary_int(r->b, IR_AND, other, self->target->lanes - 1);
         for (size_t i = 0; i < op->results.count; i++) {
             ir_value shape = {.op = IR_SHUFFLE, .type = operands[i + 1]->type};

@@ -2,7 +2,7 @@
 // adds that to what it has. Sums wrap: the first total that overflows is found because all before it are right.
 #include "lower/walk.h"
 
-enum { BLOCK_BYTES = 32 << 10 };
+enum { BLOCK_BYTES = 128 << 10 };
 
 typedef struct {
     lowering *lowered;
@@ -71,7 +71,8 @@ void lower_prefix(lowering *self, const plan_stage *stage) {
     lower_walk walk = lower_walk_for(self, stage->body, stage->domain, 1, IR_I32);
     prefix scan = {.lowered = self, .stage = stage, .layout = plan_layout_of(self->memory, stage->body->body.yields)};
     uint32_t block = lower_block_size(BLOCK_BYTES / scan.layout.bytes, walk.cost);
-    ir_value *count = lower_host_count(self, stage->domain), *share = ir_i64(&self->host, block), *zero = ir_i32(b, 0);
+    ir_value *count = lower_host_count(self, stage->domain), *share = lower_host_turn(self, count, block, walk.cost),
+             *zero = ir_i32(b, 0);
     scan.block = lower_task_range(self, share, count, IR_I32);
     scan.total = lower_shared_records(self, scan.layout, 1);
     scan.running = lower_shared_records(self, scan.layout, block + 1);

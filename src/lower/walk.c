@@ -214,6 +214,12 @@ uint32_t lower_block_size(uint32_t most, uint64_t cost) {
     return (uint32_t)MAX(1, MIN(most, LOWER_MOST_TASK_COST / cost) / LOWER_GRANULE) * LOWER_GRANULE;
 }
 
+ir_value *lower_host_turn(lowering *self, ir_value *count, uint32_t most, uint64_t cost) {
+    ir_value *share = lower_host_share(self, count, cost, ir_i64(&self->host, LOWER_GRANULE));
+    return ir_binary_int(&self->host, IR_MIN,
+                         ir_binary_int(&self->host, IR_MAX, share, lower_block_size(most / 4, cost)), most);
+}
+
 lower_range lower_nth_range(ir_builder *b, ir_value *number, ir_value *size, ir_value *count) {
     // In 64 bits, since the last run may reach beyond the largest I32.
     ir_value *wide_size = ir_convert(b, IR_I64, size);

@@ -44,6 +44,8 @@ void lower_walk_all_on_gpu(const lower_walk *walk);
 ir_value *lower_host_share(lowering *self, ir_value *count, uint64_t cost, ir_value *granule);
 // Whole granules, at least one, and otherwise no more than `most` elements.
 uint32_t lower_block_size(uint32_t most, uint64_t cost);
+// In the setup: the block of a task that takes a turn, which costs enough to want few. It is at most `most`.
+ir_value *lower_host_turn(lowering *self, ir_value *count, uint32_t most, uint64_t cost);
 // The `number`th run of `size` items among `count`.
 lower_range lower_nth_range(ir_builder *b, ir_value *number, ir_value *size, ir_value *count);
 lower_range lower_task_range(lowering *self, ir_value *host_share, ir_value *host_count, ir_type type);

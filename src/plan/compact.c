@@ -1,6 +1,7 @@
 // compact.c: recognises a compaction: a prefix counts the elements that meet a condition, and a `last` scatter sends
 // just those to their count plus a constant. No two addresses are then equal, and the pair of nodes can run in one
 // pass.
+#include "analysis/uniform.h"
 #include "passes/passes.h"
 #include "passes/rewrite.h"
 #include "plan/planner.h"
@@ -34,6 +35,30 @@ static bool match_address(const ir_value *address, const ir_value *condition, co
     return *offset >= -LARGEST_RANK_OFFSET && *offset <= 0;
 }
 
+typedef struct {
+    const ir_value *rank;
+    uint32_t uses; // that do not show the rank
+} rank_uses;
+
+// A check's operands beyond the first are only for its text, and no count is below 0.
+static bool count_harmless_uses(const ir_value *op, void *context) {
+    rank_uses *self = context;
+    for (size_t i = 0; i < op->operand_count; i++)
+        self->uses +=
+            op->operands[i] == self->rank && (op->op == IR_CHECK || (op->op == IR_LT && is_negative(op->operands[1])));
+    return false;
+}
+
+// Then a block can be packed before the count of those before it is known.
+static bool only_addresses(arena *memory, const ir_function *both, const ir_value *address) {
+    const uint32_t *uses = ir_count_uses(memory, both);
+    rank_uses harmless = {both->body.args.items[0], 1};
+    ir_any(&both->body, count_harmless_uses, &harmless);
+    const ir_value *kept = address->operands[is_negative(address->operands[1]) ? 2 : 1];
+    return uses[harmless.rank->id] == harmless.uses && uses[address->id] == 1
+           && (kept == harmless.rank || uses[kept->id] == 1);
+}
+
 // Optimised together, the two bodies share the condition if they have the same one.
 static bool packs(arena *memory, const plan_stage *prefix, plan_stage *scatter) {
     ir_builder b = ir_builder_new(memory);
@@ -42,12 +67,14 @@ static bool packs(arena *memory, const plan_stage *prefix, plan_stage *scatter) 
              sending = rewrite_begin(&b, scatter->body, read_rank, &ranks);
     ir_yield(&b, rewrite_call(&counting, NULL).items[0]);
     rewrite_call(&sending, NULL);
-    const ir_block *both = &ir_optimize(memory, b.function)->body;
+    const ir_function *optimized = ir_optimize(memory, b.function);
+    const ir_block *both = &optimized->body;
     const ir_value *counted = both->yields.items[0];
     if (counted->op != IR_CONVERT || counted->operands[0]->type != IR_BOOL) return false;
     VEC_EACH (op, both->code)
         if ((*op)->op == IR_EMIT)
-            return match_address((*op)->operands[0], counted->operands[0], both->args.items[0], &scatter->rank_offset);
+            return match_address((*op)->operands[0], counted->operands[0], both->args.items[0], &scatter->rank_offset)
+                   && only_addresses(memory, optimized, (*op)->operands[0]);
     return false;
 }
 
