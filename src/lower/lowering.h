@@ -81,8 +81,8 @@ void lower_tiles(lowering *lowered, const plan_step *step);
 void lower_group(lowering *self, const plan_stage *stage);
 void lower_reduce(lowering *self, const plan_stage *stage);
 void lower_scan(lowering *self, const plan_stage *stage);
-void lower_lines(lowering *self, const plan_stage *stage); // on a GPU too, as is the next
-void lower_rank(lowering *self, const plan_stage *stage);  // or a scatter that sorts
+void lower_lines(lowering *self, const plan_stage *stage);       // on a GPU too, as is the next
+void lower_rank(lowering *self, const plan_stage *stage);        // or a scatter that sorts
 void lower_prefix(lowering *self, const plan_stage *stage);
 void lower_scatter(lowering *self, const plan_stage *stage);
 void lower_compaction(lowering *lowered, const plan_stage *stage);

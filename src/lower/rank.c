@@ -5,6 +5,7 @@
 
 #include "analysis/cost.h"
 #include "lower/gpu/team.h"
+#include "lower/permute.h"
 
 enum { MOST_REPEATED_COST = 48 };
 
@@ -151,18 +152,6 @@ ir_value *rank_digit(const radix_sort *self, const radix_pass *pass, ir_value *k
     return ir_binary_int(b, IR_AND, ir_convert(b, IR_I32, shifted), digits(self) - 1);
 }
 
-// Stores the computed scalars of an element of the scatter's output, if it has one at that address.
-static void store_value(const radix_sort *self, ir_value *address, ir_value *const *computed) {
-    lowering *lowered = self->lowered;
-    ir_builder *b = &lowered->code;
-    const plan_stage *stage = self->stage;
-    ir_region if_inside =
-        ir_begin_if(b, ir_binary(b, IR_ULT, address, lower_side(lowered, stage->target_extent, 0, IR_I32)));
-    lower_place place = lower_place_at(lowered, stage->target_extent, 1, address);
-    lower_store_outputs(lowered, stage, address, lower_inline(&place, stage->encode, computed).items);
-    ir_end(b, if_inside);
-}
-
 void rank_deliver(const radix_sort *self, const radix_pass *pass, ir_list record, ir_value *place) {
     lowering *lowered = self->lowered;
     ir_builder *b = &lowered->code;
@@ -173,7 +162,7 @@ void rank_deliver(const radix_sort *self, const radix_pass *pass, ir_list record
         ir_value **args = COPY_ARRAY(lowered->memory, ir_value *, record.items, record.count);
         args[0] = ir_binary(b, IR_ADD, args[0], pass->base);
         rewriter unpacking = rewrite_begin(b, stage->unpacking, NULL, NULL);
-        store_value(self, place, rewrite_call(&unpacking, args).items);
+        permute_store(lowered, stage, place, rewrite_call(&unpacking, args).items);
     } else if (stage->ranking) {
         ir_store(b, integers(self, self->order), place, record.items[1]);
     } else {
@@ -187,66 +176,10 @@ static void list_element(const lower_walk *walk, lower_place *place) {
     lower_store_all(self->lowered, records(self), place->element, evaluate(self, place).items);
 }
 
-typedef struct {
-    const radix_sort *sort;
-    ir_value *rank;
-} gathering;
-
-static bool send_pair(rewriter *r, const ir_value *op) {
-    const gathering *self = ((const lower_place *)r->context)->context;
-    if (op->op == IR_READ)
-        return op->index == self->sort->stage->ranking->outputs.items[0] && rewrite_set(r, op, self->rank);
-    if (op->op == IR_EMIT) store_value(self->sort, self->rank, rewrite_operands(r, op) + 1);
-    return op->op == IR_EMIT;
-}
-
-// Runs the scatter's body for the element whose rank is this place.
-static void gather_element(const lower_walk *walk, lower_place *place) {
-    const radix_sort *self = walk->context;
-    lowering *lowered = self->lowered;
-    ir_builder *b = &lowered->code;
-    ir_value *element = lower_clamp(b, ir_load(b, integers(self, self->order), place->element, 0),
-                                    lower_side(lowered, walk->extent, 0, IR_I32));
-    lower_place source = lower_place_at(lowered, walk->extent, 1, element);
-    source.jumps = true;
-    source.hook = send_pair;
-    source.context = &(gathering){self, place->element};
-    lower_inline(&source, self->stage->body, NULL);
-}
-
-static void fill_element(const lower_walk *walk, lower_place *place) {
-    const radix_sort *self = walk->context;
-    ir_builder *b = &self->lowered->code;
-    ir_region if_beyond =
-        ir_begin_if(b, ir_binary(b, IR_LE, lower_pass(self->lowered, self->host_count, IR_I32), place->element));
-    store_value(self, place->element, lower_inline(place, self->stage->start, NULL).items);
-    ir_end(b, if_beyond);
-}
-
-static lower_walk walk_of(radix_sort *self, const ir_function *body, uint32_t extent, uint32_t axes,
-                          void (*visit)(const lower_walk *, lower_place *)) {
-    lower_walk walk = lower_walk_for(self->lowered, body, extent, axes, IR_I32);
-    walk.visit = visit;
-    walk.context = self;
-    return walk;
-}
-
 static void launch_listing(radix_sort *self) {
-    lower_walk walk = walk_of(self, self->body, self->stage->domain, self->stage->kernel->axes, list_element);
-    lower_walk_all(&walk);
-}
-
-static void launch_gathering(radix_sort *self) {
-    lower_walk walk = walk_of(self, self->stage->body, self->stage->domain, 1, gather_element);
-    walk.divisor = NULL; // the body does not run where the walk is
-    walk.splits_rows = walk.rows_share_loads = false;
-    lower_walk_all(&walk);
-}
-
-static void launch_filling(radix_sort *self) {
-    lowering *lowered = self->lowered;
-    lower_walk walk = walk_of(self, self->stage->start, self->stage->target_extent, 1, fill_element);
-    walk.is_done = ir_binary(&lowered->host, IR_LE, lower_host_count(lowered, walk.extent), self->host_count);
+    lower_walk walk = lower_walk_for(self->lowered, self->body, self->stage->domain, self->stage->kernel->axes, IR_I32);
+    walk.visit = list_element;
+    walk.context = self;
     lower_walk_all(&walk);
 }
 
@@ -307,6 +240,6 @@ void lower_rank(lowering *self, const plan_stage *stage) {
     take_memory(&sort);
     if (sort.is_listed) launch_listing(&sort);
     launch_passes(&sort);
-    if (stage->ranking && !stage->packing) launch_gathering(&sort);
-    if (stage->ranking && stage->target_extent != stage->domain) launch_filling(&sort);
+    if (stage->ranking && !stage->packing) permute_by_order(self, stage, sort.order);
+    if (stage->ranking) permute_rest(self, stage);
 }

@@ -209,6 +209,8 @@ void plan_fuse(planner *self) {
             assemble(&fusing, self->stages[node]);
     for (uint32_t node = 0; node < nodes && !self->made->is_plain; node++)
         if (self->stages[node]) absorb_ranking(&fusing, self->stages[node]);
+    for (uint32_t node = 0; node < nodes && !self->made->is_plain; node++)
+        if (self->stages[node]) self->stages[node]->permutes = plan_permutes(self, self->stages[node]);
     for (size_t node = nodes; node-- && !self->made->is_plain;)
         if (self->stages[node] && ir_scans_lines(self->stages[node]->kernel))
             absorb_reader(&fusing, self->stages[node]);

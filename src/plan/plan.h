@@ -42,6 +42,7 @@ typedef struct plan_stage {
     int32_t rank_offset;
     // Where a sort's values travel with their keys: one yields a record, key first; the other takes it to the value.
     const ir_function *packing, *unpacking;
+    bool permutes;        // a `last` scatter that sends each element to its stored rank
     const char *obstacle; // why a map was not fused into its reader, or NULL
     const char *untiled;  // why no chain starts with it
 

@@ -20,6 +20,7 @@ void plan_fuse(planner *self);
 bool plan_compact(planner *self, plan_stage *prefix, plan_stage *scatter);
 // Likewise a rank, if that stage sends each element to its place.
 bool plan_sort(planner *self, plan_stage *rank, plan_stage *scatter);
+bool plan_permutes(const planner *self, const plan_stage *stage); // see plan_stage
 // Whether a stage is a `last` scatter into rows, and has no ranking yet.
 static inline bool plan_replaces_rows(const plan_stage *stage) {
     const ir_kernel *kernel = stage->kernel;

@@ -1,5 +1,6 @@
 // sort.c: recognises a sort or a binning: a `last` scatter sends each element to its rank. Every place up to their
 // count then gets one value, so the value can travel with its key, and no rank need be stored.
+// Where the ranks are wanted elsewhere too, the scatter at least has no conflicts to settle.
 #include "passes/passes.h"
 #include "passes/rewrite.h"
 #include "plan/planner.h"
@@ -25,9 +26,21 @@ static bool reads_ranks(const ir_value *op, void *context) {
     return op->op == IR_READ && op->index == ((const survey *)context)->ranks;
 }
 
-static bool sends_to_rank(const ir_value *op, void *context) {
-    return op->op == IR_EMIT && reads_ranks(op->operands[0], context);
+// The rank to whose places a `last` scatter sends the elements, or NULL.
+static const plan_stage *find_rank(const planner *self, const plan_stage *scatter) {
+    if (!plan_replaces_rows(scatter) || scatter->kernel->axes != 1) return NULL;
+    VEC_EACH (op, scatter->body->body.code) {
+        const ir_value *address = (*op)->op == IR_EMIT ? (*op)->operands[0] : NULL;
+        if (!address || address->op != IR_READ) continue;
+        const plan_stage *rank = self->producers[address->index];
+        if (rank && rank->kernel->mode == IR_MODE_RANK
+            && plan_reads_own_element(self->made, address, scatter->kernel, scatter->domain))
+            return rank;
+    }
+    return NULL;
 }
+
+bool plan_permutes(const planner *self, const plan_stage *stage) { return find_rank(self, stage); }
 
 static bool keep_value(rewriter *r, const ir_value *op) {
     for (size_t i = 1; op->op == IR_EMIT && i < op->operand_count; i++)
@@ -89,11 +102,10 @@ static void carry_value(arena *memory, const ir_function *both, plan_stage *scat
 }
 
 bool plan_sort(planner *self, plan_stage *rank, plan_stage *scatter) {
-    if (!plan_replaces_rows(scatter) || scatter->domain != rank->domain || scatter->kernel->axes != rank->kernel->axes)
-        return false;
+    if (find_rank(self, scatter) != rank || rank->kernel->axes != 1) return false;
     survey found = {.made = self->made, .ranks = rank->outputs.items[0]};
     plan_each_read(scatter, survey_read, &found);
-    if (found.is_read_elsewhere || !ir_any(&scatter->body->body, sends_to_rank, &found)) return false;
+    if (found.is_read_elsewhere) return false;
     scatter->ranking = rank;
     if (scatter->start->body.yields.count > MOST_VALUE_SCALARS) return true;
     const ir_function *both = join(self->memory, rank, scatter);

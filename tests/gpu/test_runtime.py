@@ -181,6 +181,11 @@ def test_a_node_with_doubles_is_left_to_the_cpu(run, tmp_path, gpu):
     assert "wide cannot run on" in message and "no doubles" in message
 
 
+def test_a_scatter_to_stored_ranks_needs_no_atomics(gpu):
+    scene = Path(__file__).parents[1] / "cases" / "passes" / "sort-stored-ranks.esn"
+    assert "values are simply stored" in command("explain", scene, "--backend", gpu, "--param", "n=600").stdout
+
+
 def test_kernels_that_the_least_device_lacks_room_for_are_left_to_the_cpu(run, gpu):
     launches = "scale(2.0, &mut y)", "mirror(&mut y)", "widen(&mut z)", "scale(2.0, &mut y)"
     text = script(

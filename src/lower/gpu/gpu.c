@@ -1,6 +1,8 @@
 // gpu.c: picks a GPU's lowering for a step.
 #include "lower/gpu/gpu.h"
 
+#include "lower/permute.h"
+
 enum {
     MOST_OPS_A_THREAD = 1000,
     MOST_BYTES_A_THREAD = 128,
@@ -73,6 +75,8 @@ void lower_for_gpu(lowering *self, const plan_step *step) {
         lower_gpu_chain(self, step);
     else if (plan_sorts(step->stages.items[0]))
         lower_rank(self, step->stages.items[0]);
+    else if (step->stages.items[0]->permutes)
+        permute_by_ranks(self, step->stages.items[0]);
     else
         lower_stage(self, step->stages.items[0]);
     VEC_EACH (launch, self->step->launches)
