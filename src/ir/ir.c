@@ -43,3 +43,17 @@ size_t ir_size(const ir_block *block) {
     ir_any(block, count_op, &count);
     return count;
 }
+
+static bool mark(const ir_value *op, void *context) {
+    bool *marks = context;
+    marks[op->id] = true;
+    VEC_EACH (result, op->results) marks[(*result)->id] = true;
+    if (op->blocks[0])
+        VEC_EACH (arg, op->blocks[0]->args) marks[(*arg)->id] = true;
+    return false;
+}
+
+void ir_mark_inside(const ir_value *region, bool *marks) {
+    VEC_EACH (arg, region->blocks[0]->args) marks[(*arg)->id] = true;
+    ir_any(region->blocks[0], mark, marks);
+}

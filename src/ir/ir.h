@@ -94,7 +94,8 @@ static inline bool ir_is_int(const ir_value *value, int64_t number) {
 // did.
 bool ir_any(const ir_block *block, bool (*visit)(const ir_value *, void *), void *context);
 bool ir_contains(const ir_block *block, ir_op op);
-size_t ir_size(const ir_block *block); // the number of ops, nested ones included
+void ir_mark_inside(const ir_value *region, bool *marks); // by id, each value of a loop or foreach
+size_t ir_size(const ir_block *block);                    // the number of ops, nested ones included
 
 // NULL for a well-formed function of that level, else what is wrong with it: always a fault of ours.
 const char *ir_verify(arena *memory, const ir_function *function, ir_level level);

@@ -64,15 +64,24 @@ lower_step *lower(arena *kept, const plan *planned, const plan_step *step, const
     return lowered;
 }
 
+static const ir_function *split_likely_cases(arena *memory, const ir_function *code, const ir_kernel *kernel) {
+    if (kernel->in_lockstep) code = ir_optimize(memory, lower_split_inner_groups(memory, ir_optimize(memory, code)));
+    return lower_split_short_loops(memory, code);
+}
+
 lower_variant lower_variant_new(arena *memory, const lower_step *step, const lower_launch *launch, const ir_fact *facts,
                                 lower_checking checking) {
     lower_variant variant = {.checking = checking};
+    bool is_gpu = launch->lanes, is_tuned = !is_gpu && checking != LOWER_EXACT;
     const ir_function *code = ir_specialize(memory, launch->code, facts);
-    code = launch->lanes ? lower_strip_loops(memory, code) : lower_split_short_loops(memory, code);
+    if (is_gpu) code = lower_strip_loops(memory, code);
+    if (is_tuned) code = split_likely_cases(memory, code, step->kernel);
     code = lower_checks(memory, code, step->kernel, launch, &variant); // while loops are still marked
     code = ir_optimize(memory, code);                                  // makes the flags values
-    if (!launch->lanes && ir_contains(&code->body, IR_BARRIER))
-        code = ir_prune(memory, lower_rearrange(memory, ir_optimize(memory, lower_split_at_barriers(memory, code))));
+    if (!is_gpu && ir_contains(&code->body, IR_BARRIER)) {
+        code = ir_optimize(memory, lower_split_at_barriers(memory, code));
+        if (is_tuned) code = ir_prune(memory, lower_rearrange(memory, code));
+    }
     if (launch->block.columns) code = ir_optimize(memory, lower_jam(memory, code, launch));
     variant.code = code;
     return variant;

@@ -12,13 +12,6 @@ typedef struct {
     size_t copies;
 } splitter;
 
-static bool mark_inner(const ir_value *op, void *context) {
-    bool *is_inner = context;
-    is_inner[op->id] = true;
-    VEC_EACH (result, op->results) is_inner[(*result)->id] = true;
-    return false;
-}
-
 // The other operand, if one is the loop's trip and that one is the same in all trips.
 static const ir_value *beside_trip(const splitter *self, const ir_value *op) {
     const ir_value *trip = self->loop->blocks[0]->args.items[0];
@@ -76,8 +69,7 @@ static bool split_loop(rewriter *r, const ir_value *loop) {
     const ir_block *body = loop->blocks[0];
     if (self->copies == MOST_COPIES || ir_size(body) > LARGEST_BODY || ir_any(body, needs_company, NULL)) return false;
     self->loop = loop;
-    VEC_EACH (arg, body->args) self->is_inner[(*arg)->id] = true;
-    ir_any(body, mark_inner, self->is_inner);
+    ir_mark_inside(loop, self->is_inner);
     bool gains = false;
     VEC_EACH (op, body->code) gains |= (*op)->op == IR_CHECK && counts_along(self, *op);
     if (!gains) return false;

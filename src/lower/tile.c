@@ -221,6 +221,7 @@ static void compute_row(tile *self) {
     lower_walk walk = lower_walk_for(lowered, stage->body, self->cut.domain, self->cut.axes, IR_I32);
     bool has_border = ir_any(&stage->body->body, reads_around_outside, self);
     walk.by_rows = true;
+    walk.aligns_columns = !is_last(self);
     walk.splits_rows = has_border || (is_last(self) && !self->cut.is_small && self->cut.axes < IR_MAX_AXES);
     walk.margin = has_border ? walk.margin : 0;
     walk.visit = visit;

@@ -17,6 +17,9 @@ ir_function *lower_rearrange(arena *memory, const ir_function *code);
 // Puts a copy with fewer checks beside each loop that is likely to be short. Needs the loops' marks.
 ir_function *lower_split_short_loops(arena *memory, const ir_function *code);
 
+// Likewise beside the foreach of a group, for groups that are far from the ends of their data. Needs optimised code.
+ir_function *lower_split_inner_groups(arena *memory, const ir_function *code);
+
 // Marks as in order each foreach that vectors would slow down.
 const ir_function *lower_choose_scalar(arena *memory, const ir_function *code);
 

@@ -111,9 +111,10 @@ void lower_walk_row(const lower_walk *walk, lower_place place, ir_value *start, 
     int64_t odd_bits = walk->lowered->target->lanes - 1;
     ir_value *high = ir_binary(b, IR_MIN, end, ir_binary_int(b, IR_SUB, row_length(walk, NULL), walk->margin));
     ir_value *low = ir_binary_int(b, IR_MAX, first, walk->margin);
-    ir_value *to_aligned = ir_binary(b, IR_SUB, ir_int(b, walk->type, 0), ir_binary(b, IR_ADD, start, low));
+    ir_value *zero = ir_int(b, walk->type, 0), *phase = walk->aligns_columns ? zero : start;
+    ir_value *to_aligned = ir_binary(b, IR_SUB, zero, ir_binary(b, IR_ADD, phase, low));
     low = ir_binary(b, IR_MAX, low, ir_binary(b, IR_ADD, low, ir_binary_int(b, IR_AND, to_aligned, odd_bits)));
-    high = ir_binary(b, IR_SUB, high, ir_binary_int(b, IR_AND, ir_binary(b, IR_ADD, start, high), odd_bits));
+    high = ir_binary(b, IR_SUB, high, ir_binary_int(b, IR_AND, ir_binary(b, IR_ADD, phase, high), odd_bits));
     ir_value *left_end = ir_binary(b, IR_MIN, low, end), *right_first = ir_binary(b, IR_MAX, high, low);
 
     ir_region sides = ir_begin_loop(b, ir_i32(b, 2));

@@ -20,6 +20,7 @@ struct lower_walk {
     ir_type type; // of positions
     bool by_rows, in_order, is_one_task;
     bool splits_rows;                   // into an interior, in whole and aligned vectors, and its two borders
+    bool aligns_columns;                // rather than elements
     bool rows_share_loads, stacks_rows; // so that several rows are best run together; whether they are
     int64_t margin;
     const ir_value *divisor; // see lower_place

@@ -67,6 +67,8 @@ static bool is_bare_stream(const cpu_emitter *e, size_t size) {
 static unsigned choose_parts(const cpu_emitter *e, const survey *found, size_t size, uint64_t multiple,
                              uint64_t most_elements) {
     unsigned parts = found->folds ? 1 : found->is_one_chain ? 4 : size >= SHORTEST_CHAIN ? 2 : 1;
+    // A group's lanes take their numbers apart, which several vectors do with one scalar.
+    if (most_elements == multiple && multiple % (4 * e->lanes) == 0 && size < SHORTEST_CHAIN) parts = 4;
     if (found->has_loop) {
         unsigned registers = e->target->registers, carried = (unsigned)found->carried;
         // Loads take longer to hide than arithmetic, unless lanes that part ways would idle for it.

@@ -24,11 +24,23 @@ static bool decides_whole_vectors(const survey *self, const ir_value *condition)
     return 2 * mixed * lanes < self->known->count;
 }
 
+// A rotation, say, in which some vector wraps around.
+static bool loads_unevenly(const survey *self, const ir_value *op) {
+    if (op->op != IR_LOAD || op->array->space != IR_SPACE_SHARED || !ir_lanes_know(self->known, op->operands[0]))
+        return false;
+    const ir_scalar *places = ir_lanes_evaluate(self->known, op->operands[0]);
+    size_t lanes = self->e->lanes;
+    for (size_t lane = lanes; lane < self->known->count; lane++)
+        if (places[lane].u - places[lane - lane % lanes].u != places[lane % lanes].u - places[0].u) return true;
+    return false;
+}
+
 static bool survey_op(const ir_value *op, void *context) {
     survey *self = context;
     if (!cpu_varies(self->e, op) || ir_lanes_know(self->known, op)) return false;
     self->spreads |= ir_lanes_spread(self->known, op);
     self->decides |= (op->op == IR_IF || op->op == IR_SELECT) && decides_whole_vectors(self, op->operands[0]);
+    self->decides |= loads_unevenly(self, op);
     return ++self->ops > MOST_UNROLLED_OPS;
 }
 
