@@ -6,6 +6,6 @@
 #include "runtime/session.h"
 
 // Before a launch that has long loops. From here on, the session's batch must stay as it is until scout_finish().
-void scout_watch(session *self);
+void scout_watch(session *owner);
 // Takes whether the batch succeeded. If the scout has found a failure, it cancelled the batch, and that is reported.
-bool scout_finish(session *self, bool ok, diag_list *diags);
+bool scout_finish(session *owner, bool ok, diag_list *diags);

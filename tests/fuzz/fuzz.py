@@ -27,7 +27,7 @@ def setups_for(seed, backends, isas):
     on_cpu = list(itertools.product(isas, THREADS))
     meanings = {
         "cpu": ["cpu/{}/{}".format(*on_cpu[seed // 3 % len(on_cpu)])],
-        "sample": [] if seed % EXPORTED_ONE_IN else ["export"],
+        "some-exports": [] if seed % EXPORTED_ONE_IN else ["export"],
     }
     return [setup for backend in backends for setup in meanings.get(backend, [backend])]
 
@@ -69,13 +69,8 @@ def main():
         print(generate(options.seed))
         return 0
     seeds = range(options.seed, options.seed + options.count)
-    counts = fuzz(
-        seeds,
-        options.seconds,
-        options.backends or [*library.backends(), "sample"],
-        not options.no_reduce,
-        options.refusals,
-    )
+    backends = options.backends or [*library.backends(), "some-exports"]
+    counts = fuzz(seeds, options.seconds, backends, not options.no_reduce, options.refusals)
     print(", ".join(f"{counts[name]} {name}" for name in COUNTED))
     return 1 if counts["differences"] else 0
 

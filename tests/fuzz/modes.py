@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from field_expressions import COMMON_TYPES, SPELLINGS
-from node import FLOAT_TYPES, INTEGER_TYPES, RANGES, ROWS, Field, Kernel, address_type, domain, position, vector
+from node import FLOAT_TYPES, INTEGER_TYPES, RANGES, ROWS, Field, Kernel, address_type, domain, vector
 
 
 def plain_map(scene):
@@ -62,18 +62,11 @@ def stencils(scene):
         kernel, reach = Kernel(scene, fields[-1]), rng.choice([1, 1, 2, 4, 9])
         ports = [kernel.wire(field) for field in fields[-1:] + rng.sample(fields, rng.randint(0, 1))]
         for port in ports + rng.choices(ports, k=rng.randint(0, 2)):
-            offsets = [
-                str(rng.choice([0, rng.randint(-reach, reach)] if axis else range(-reach, reach + 1)))
-                for axis in range(kernel.walked.axes)
-            ]
-            kernel.bind(f"{rng.choice(borders)}({port}, {position(len(offsets))} + {vector(offsets)})", type)
+            kernel.bind(f"{rng.choice(borders)}({port}, {kernel.nearby(reach)})", type)
         kernel.plant_failure()
         fields.append(kernel.output([type]))
-        options = (
-            [scene.times(), f"carry {ports[0]} <- result;"]
-            if rng.random() < 0.2 and fields[-1].port == fields[-2].port
-            else []
-        )
+        repeats = rng.random() < 0.2 and fields[-1].port == fields[-2].port
+        options = [scene.times(), f"carry {ports[0]} <- result;"] if repeats else []
         kernel.finish("compute", kernel.value(fields[-1], is_plain=True), fields[-1:], *options)
 
 

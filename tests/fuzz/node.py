@@ -89,6 +89,12 @@ class Kernel:
         self.scope = self.scope.binding(name, type)
         return name
 
+    def nearby(self, reach):
+        """An address at a literal offset, which often stays in its row."""
+        axes, offsets = self.walked.axes, range(-reach, reach + 1)
+        others = [self.rng.choice([0, self.rng.choice(offsets)]) for _ in range(axes - 1)]
+        return f"{position(axes)} + {vector([str(offset) for offset in (self.rng.choice(offsets), *others)])}"
+
     def neighbour(self, port, type, wraps):
         axes = self.walked.axes
         shifted = f"{position(axes)} + {vector(axes * ['$Offset'])}"

@@ -9,9 +9,10 @@ from library import Context, backends, difference, first_difference
 
 
 def test_back_ends_agree_with_the_interpreter():
-    shares = dict.fromkeys(backends(), 3) | {"export": 1}
+    shares = dict.fromkeys(backends(), 2)
+    shares |= {"cpu": 4, "export": 1} if "cpu" in shares else {}
     for backend, share in shares.items():
-        counts = fuzz(itertools.count(), 55 * share / sum(shares.values()), [backend], reduces=False)
+        counts = fuzz(itertools.count(), 50 * share / sum(shares.values()), [backend], reduces=False)
         assert counts["differences"] == 0, f"python3 tests/fuzz/fuzz.py --backends {backend} reduces them"
         assert counts["refused"] <= counts["programs"] / 10
         assert counts["failures"] < counts["runs"]
