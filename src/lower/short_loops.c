@@ -40,7 +40,7 @@ static ir_value *in_trip(rewriter *r, const ir_value *value, ir_value *trip) {
 static ir_value *needs_whole_loop(rewriter *r, const splitter *self) {
     ir_builder *b = r->b;
     ir_value *count = rewrite_get(r, self->loop->operands[0]);
-    ir_value *ends[] = {ir_int(b, count->type, 0), ir_binary_int(b, IR_SUB, ir_binary_int(b, IR_MAX, count, 1), 1)};
+    ir_value *ends[] = {ir_int(b, count->type, 0), ir_binary_int(b, IR_SUB, count, 1)};
     ir_value *needs = ir_binary(b, IR_LT, ir_int(b, count->type, MOST_TRIPS), count);
     VEC_EACH (op, self->loop->blocks[0]->code)
         for (size_t i = 0; i < COUNT_OF(ends) && (*op)->op == IR_CHECK && counts_along(self, *op); i++)

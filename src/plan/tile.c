@@ -11,7 +11,7 @@
 enum {
     MOST_BODIES = 8, // that differ
     MOST_REACH = 64,
-    MOST_REACH_ACROSS = 4, // a volume's tile is only a few rows thick
+    MOST_REACH_ACROSS = 3, // a volume's tile is only a few rows thick
     MOST_COLUMN_BYTES = 1024,
     LARGEST_WRAPPED_OFFSET = 4, // a tiled extent has no shorter side, so one period always covers it
 };

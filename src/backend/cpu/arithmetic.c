@@ -87,7 +87,7 @@ static LLVMValueRef is_nan_bits(const cpu_emitter *e, ir_type type, LLVMValueRef
     return LLVMBuildICmp(e->b, LLVMIntSGT, magnitude, cpu_int_like(bits, infinity), "");
 }
 
-enum { CURRENT_ROUNDING = 4 };
+enum { CURRENT_ROUNDING = 4, LARGEST_BRANCHING = 1024 /* values of a launch; more blocks would slow LLVM down */ };
 
 static bool is_avx512_float(const cpu_emitter *e, LLVMValueRef x) {
     return e->target->isa == CPU_ISA_AVX512 && LLVMTypeOf(x) == LLVMVectorType(cpu_scalar_type(e, IR_F32), 16);
@@ -105,8 +105,19 @@ static LLVMValueRef canonical_by_fixing(const cpu_emitter *e, LLVMValueRef x) {
     return cpu_intrinsic(e, "llvm.x86.avx512.mask.fixupimm.ps.512", NULL, 0, args, COUNT_OF(args));
 }
 
+// A branch keeps a scalar in its register, and off the path of whatever follows. The load hides the NaN from LLVM.
+static LLVMValueRef canonical_by_branch(const cpu_emitter *e, ir_type type, LLVMValueRef x) {
+    cpu_branch branch = cpu_fork(e, LLVMBuildFCmp(e->b, LLVMRealUNO, x, x, ""), CPU_UNLIKELY);
+    LLVMValueRef nan = cpu_constant(e, type, ir_canonical_nan(type));
+    LLVMValueRef opaque = cpu_load(e, LLVMTypeOf(nan), cpu_constant_array(e, "nan", &nan, 1));
+    LLVMSetVolatile(opaque, true);
+    cpu_join(e, &branch);
+    return cpu_merge(e, &branch, opaque, x);
+}
+
 static LLVMValueRef canonical(const cpu_emitter *e, ir_type type, LLVMValueRef x) {
     if (is_avx512_float(e, x)) return canonical_by_fixing(e, x);
+    if (!cpu_is_vector(x) && e->value_count <= LARGEST_BRANCHING) return canonical_by_branch(e, type, x);
     LLVMValueRef bits = as_type(e, x, bits_type(type));
     return as_type(e, pick(e, is_nan_bits(e, type, bits), cpu_int_like(bits, ir_canonical_nan(type).i), bits), type);
 }

@@ -93,8 +93,8 @@ LLVMValueRef cpu_overloaded(const cpu_emitter *e, const char *name, LLVMValueRef
 LLVMValueRef cpu_byte_offset(const cpu_emitter *e, LLVMValueRef pointer, int64_t bytes);
 LLVMValueRef cpu_load(const cpu_emitter *e, LLVMTypeRef type, LLVMValueRef pointer); // at any alignment
 LLVMValueRef cpu_store(const cpu_emitter *e, LLVMValueRef value, LLVMValueRef pointer);
-void cpu_annotate(const cpu_emitter *e, LLVMValueRef instruction, const char *kind, LLVMMetadataRef *items,
-                  size_t count);
+LLVMValueRef cpu_annotate(const cpu_emitter *e, LLVMValueRef instruction, const char *kind, LLVMMetadataRef *items,
+                          size_t count);
 void cpu_prefetch(const cpu_emitter *e, LLVMValueRef address, bool is_soon);
 
 LLVMValueRef cpu_constant(const cpu_emitter *e, ir_type type, ir_scalar value);

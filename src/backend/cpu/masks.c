@@ -1,6 +1,7 @@
 // masks.c: which lanes are active, and branches.
 #include "backend/cpu/emit.h"
 
+#include <llvm-c/DebugInfo.h>
 #include <string.h>
 
 LLVMValueRef cpu_to_condition(const cpu_emitter *e, LLVMValueRef bools) {
@@ -113,4 +114,18 @@ void cpu_close_phi(const cpu_emitter *e, LLVMValueRef phi, LLVMValueRef next) {
     LLVMAddIncoming(phi, &next, (LLVMBasicBlockRef[]){LLVMGetInsertBlock(e->b)}, 1);
 }
 
-void cpu_end_cycle(const cpu_emitter *e, const cpu_cycle *cycle) { leave_for(e, cycle->head, cycle->exit); }
+// A short loop that straddles two cache lines takes the processor's front end twice as long.
+static void align_loop(const cpu_emitter *e, LLVMValueRef back_edge) {
+    static const char name[] = "llvm.loop.align";
+    LLVMMetadataRef option[] = {LLVMMDStringInContext2(e->context, name, strlen(name)),
+                                LLVMValueAsMetadata(cpu_i32(e, CPU_CACHE_LINE))};
+    LLVMMetadataRef itself = LLVMTemporaryMDNode(e->context, NULL, 0);
+    LLVMMetadataRef items[] = {itself, LLVMMDNodeInContext2(e->context, option, COUNT_OF(option))};
+    LLVMMetadataReplaceAllUsesWith(
+        itself, LLVMValueAsMetadata(cpu_annotate(e, back_edge, "llvm.loop", items, COUNT_OF(items))));
+}
+
+void cpu_end_cycle(const cpu_emitter *e, const cpu_cycle *cycle) {
+    LLVMBasicBlockRef last = leave_for(e, cycle->head, cycle->exit);
+    align_loop(e, LLVMGetBasicBlockTerminator(last));
+}

@@ -117,10 +117,11 @@ LLVMValueRef cpu_store(const cpu_emitter *e, LLVMValueRef value, LLVMValueRef po
     return store;
 }
 
-void cpu_annotate(const cpu_emitter *e, LLVMValueRef instruction, const char *kind, LLVMMetadataRef *items,
-                  size_t count) {
-    LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(e->context, kind, strlen(kind)),
-                    LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, items, count)));
+LLVMValueRef cpu_annotate(const cpu_emitter *e, LLVMValueRef instruction, const char *kind, LLVMMetadataRef *items,
+                          size_t count) {
+    LLVMValueRef node = LLVMMetadataAsValue(e->context, LLVMMDNodeInContext2(e->context, items, count));
+    LLVMSetMetadata(instruction, LLVMGetMDKindIDInContext(e->context, kind, strlen(kind)), node);
+    return node;
 }
 
 void cpu_prefetch(const cpu_emitter *e, LLVMValueRef address, bool is_soon) {
