@@ -1,0 +1,55 @@
+"""Transformations that `explain` does not mention must show in the code. Their cases check the bits and failures."""
+
+import platform
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+CASES = Path(__file__).parents[1] / "cases" / "passes"
+
+pytestmark = pytest.mark.skipif(
+    platform.machine() != "x86_64" or "avx2" not in Path("/proc/cpuinfo").read_text(), reason="needs AVX2"
+)
+
+
+@pytest.fixture
+def dump(isobit, monkeypatch):
+    """Gives the dumped files of one kind, joined, for a case's first run."""
+
+    def run(name, suffix):
+        monkeypatch.setenv("ISOBIT_DUMP", ".")
+        monkeypatch.setenv("ISOBIT_CPU_ISA", "avx2")
+        arguments = re.search(r"^// run:(.*)", (CASES / name).read_text(), re.MULTILINE)[1]
+        isobit("run", CASES / name, "--backend", "cpu", "--threads", 2, *shlex.split(arguments))
+        return "".join(path.read_text() for path in Path().glob(f"*.{suffix}"))
+
+    return run
+
+
+def test_a_stencil_of_records_carries_its_window(dump):
+    assert re.search(r"(%\d+) = phi <8 x i32>.*shufflevector <8 x i32> \1,", dump("sliding-window.esn", "ll"), re.DOTALL)
+
+
+def test_a_transpose_is_copied_ahead_by_shuffles(dump):
+    assert len(re.findall(r"= table\S*\[256\]", dump("rearranged.ssp", "key"))) == 2
+    assert "insertelement <8 x i32> %" not in dump("rearranged.ssp", "ll")
+
+
+def test_a_short_loop_has_a_copy_that_does_not_watch_the_flag(dump):
+    code = dump("short-loops.ssp", "key")
+    assert (len(re.findall(r"\bloop\b", code)), code.count("= least")) == (2, 1)
+
+
+def test_an_inner_group_has_a_copy_without_masks(dump):
+    code = dump("inner-groups.ssp", "key")
+    assert re.search(r"foreach 0:i32 64:i32 [^{]*\{[^{}]*store @\d[^{}]*\}\s*\} else", code)
+
+
+def test_atomics_are_folded_among_the_listing_and_cells_are_compared_narrow(dump):
+    code = dump("narrow-conversions.ssp", "key")
+    assert len(re.findall(r"^\s*accumulate", code, re.MULTILINE)) > 8
+    floored = re.search(r"(%\d+):f32 = floor", code)[1]
+    assert f":i32 = convert {floored}\n" in code
+    assert f":i64 = convert {floored}\n" not in code
