@@ -102,7 +102,7 @@ static void carry_value(arena *memory, const ir_function *both, plan_stage *scat
 }
 
 bool plan_sort(planner *self, plan_stage *rank, plan_stage *scatter) {
-    if (find_rank(self, scatter) != rank || rank->kernel->axes != 1) return false;
+    if (rank->kernel->axes != 1 || find_rank(self, scatter) != rank) return false;
     survey found = {.made = self->made, .ranks = rank->outputs.items[0]};
     plan_each_read(scatter, survey_read, &found);
     if (found.is_read_elsewhere) return false;
