@@ -28,7 +28,7 @@ typedef struct cpu_lanes {
     // If set, the pattern that the lanes follow while the scalar `guard` holds: an index that its clamp leaves alone.
     const struct cpu_lanes *likely;
     LLVMValueRef guard;
-    bool is_near; // likely to rise from lane to lane, by at most 1
+    bool is_near; // likely to rise, or to fall, from lane to lane by at most 1
 } cpu_lanes;
 
 typedef struct {

@@ -229,7 +229,9 @@ static LLVMValueRef fits_window(const cpu_emitter *e, const cpu_access *access, 
 static bool load_window(const cpu_emitter *e, const loading *load) {
     const cpu_access *access = &load->access;
     if (!access->index.is_near || access->words > MOST_WINDOW_WORDS || !cpu_masks_words(e, access)) return false;
-    LLVMValueRef low = active_lane(e, access, false), reach = LLVMBuildSub(e->b, active_lane(e, access, true), low, "");
+    LLVMValueRef ends[] = {active_lane(e, access, false), active_lane(e, access, true)};
+    LLVMValueRef low = cpu_overloaded(e, "llvm.smin", ends, 2),
+                 reach = LLVMBuildSub(e->b, cpu_overloaded(e, "llvm.smax", ends, 2), low, "");
     LLVMValueRef steps = LLVMBuildSub(e->b, access->index.vector, cpu_splat(e, low, e->lanes), "");
     cpu_branch branch = cpu_fork(e, fits_window(e, access, steps, reach), CPU_LIKELY);
 
