@@ -25,5 +25,5 @@ ir_list lines_start(const line_scan *self, scan_line line);
 // Replaces `state` with the next, and returns the stored scalars of the outputs.
 ir_list lines_step(const line_scan *self, scan_line line, ir_value *step, ir_list *state);
 
-// For lines along x. Returns false, with nothing written, if its blocks would be too large.
+// For lines along x. Returns false, with nothing written, if its blocks would be too large or hold nothing.
 bool lines_in_blocks(line_scan *self);

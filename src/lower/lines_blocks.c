@@ -248,6 +248,7 @@ bool lines_in_blocks(line_scan *scan) {
                    .side = is_gpu ? GPU_SIDE : lowered->target->lanes,
                    .output_count = stored->count};
     if (!ir_any(&scan->stage->body->body, note_read, &self)) ir_any(&scan->stage->encode->body, note_read, &self);
+    if (!self.read_count && !self.output_count) return false;
     size_t bytes = plan_layout_of(lowered->memory, *stored).bytes;
     for (size_t i = 0; i < self.read_count; i++) bytes += ir_layout_of(type_of_read(&self, i)).bytes;
     bytes *= is_gpu ? self.side * (self.side + 2) : 2 * self.side * self.side;
