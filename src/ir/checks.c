@@ -67,7 +67,10 @@ static int64_t greatest_stored(ir_storage storage) {
 ir_value *ir_decode(ir_builder *b, ir_storage storage, ir_value *stored) {
     if (storage == IR_AS_F16) return ir_cast(b, IR_FROM_HALF, IR_F32, stored);
     if (storage != IR_AS_UNORM8 && storage != IR_AS_UNORM16) return stored;
-    return ir_binary_int(b, IR_FDIV, ir_convert(b, IR_F32, stored), greatest_stored(storage));
+    ir_value *whole = ir_convert(b, IR_F32, stored);
+    if (storage == IR_AS_UNORM16) return ir_binary_int(b, IR_FDIV, whole, greatest_stored(storage));
+    // For each of the 256 values this is the very quotient by 255, which one multiplication is not.
+    return ir_binary(b, IR_FMUL, ir_binary_int(b, IR_FMUL, whole, 3), ir_real(b, IR_F32, 1.0 / (3 * 255)));
 }
 
 static ir_value *encode_unorm(ir_builder *b, ir_storage storage, ir_value *computed) {

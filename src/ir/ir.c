@@ -57,3 +57,8 @@ void ir_mark_inside(const ir_value *region, bool *marks) {
     VEC_EACH (arg, region->blocks[0]->args) marks[(*arg)->id] = true;
     ir_any(region->blocks[0], mark, marks);
 }
+
+ir_scalar ir_combine_identity_of(ir_combine combine, ir_storage storage) {
+    if (storage != IR_AS_U32) return ir_combine_identity(combine, ir_storages[storage].stored);
+    return ir_make_int(IR_I32, combine == IR_COMBINE_MIN ? -1 : 0);
+}

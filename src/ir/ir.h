@@ -15,6 +15,7 @@ typedef VEC(ir_value *) ir_list;
 typedef enum { IR_COMBINE_SUM, IR_COMBINE_MIN, IR_COMBINE_MAX, IR_COMBINE_LAST, IR_COMBINE_CAS } ir_combine;
 ir_op ir_combine_op(ir_combine combine, ir_type type); // of a sum, a minimum or a maximum
 ir_scalar ir_combine_identity(ir_combine combine, ir_type type);
+ir_scalar ir_combine_identity_of(ir_combine combine, ir_storage storage); // which may be unsigned
 
 // The `index` of a foreach. In order, its elements run one after another, so nothing in it varies.
 // Its `part`, unless 0, divides the number of its elements. For a GPU's printer it is instead how many workgroups

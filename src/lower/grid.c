@@ -3,11 +3,7 @@
 #include "analysis/cost.h"
 #include "lower/failure_key.h"
 #include "lower/group.h"
-#include "lower/updates.h"
-
-enum { THREADS_PER_TALLY = 4 };   // for each of its elements: fewer would not repay a copy
-enum { THREADS_PER_MERGED = 64 }; // likewise, for the locked adds of a merge to be lost among them
-enum { LONGEST_GPU_TALLY = 3 << 10 };
+#include "lower/tally.h"
 
 typedef struct {
     bool in_slice, in_loop;
@@ -18,9 +14,8 @@ typedef struct {
     const plan_stage *stage;
     float_atomics ordered;
     ir_value *lanes[IR_MAX_AXES], *groups[IR_MAX_AXES];
-    const ir_array **shared;           // by the body's ids
-    const ir_array *tally, *own_tally; // a slice of the body, and what stands in for it
-    update_list *updates;              // of that, or NULL if they are made at once
+    const ir_array **shared; // by the body's ids
+    tally tally;
 } grid;
 
 static bool is_float_atomic(const ir_value *op, void *context) {
@@ -40,14 +35,6 @@ static bool note_float_atomic(const ir_value *op, void *context) {
 // The lanes of a vector take an atomic in order, which is the threads' order if each thread has only one.
 static bool runs_thread_by_thread(const grid *self) { return self->ordered.count > 1 || self->ordered.in_loop; }
 
-// A thread that has failed runs on, so its index must be made harmless.
-static bool list_update(rewriter *r, const grid *self, const ir_value *atomic) {
-    ir_value **operands = rewrite_operands(r, atomic);
-    ir_value *address = ir_binary_int(r->b, IR_UREM, ir_convert(r->b, IR_I32, operands[0]), self->own_tally->length);
-    update_list_add(self->updates, ir_bool(r->b, true), address, (ir_list){operands + 1, 1, 1});
-    return true;
-}
-
 static bool lower_grid_op(rewriter *r, const ir_value *op) {
     const grid *self = ((const lower_place *)r->context)->context;
     if (op->op == IR_LANE) return rewrite_set(r, op, self->lanes[op->index]);
@@ -57,11 +44,7 @@ static bool lower_grid_op(rewriter *r, const ir_value *op) {
         ir_emit(r->b, (ir_value){.op = IR_BARRIER, .index = !self->ordered.count}, NULL, 0);
         return true;
     }
-    if (op->op == IR_ATOMIC && op->array == self->tally) {
-        if (self->updates) return list_update(r, self, op);
-        r->arrays[op->array->id] = self->own_tally;
-        return rewrite_with(r, op, rewrite_operands(r, op));
-    }
+    if (tally_take(&self->tally, r, op)) return true;
     if (ir_has_array(op->op) && op->array->space == IR_SPACE_SHARED)
         r->arrays[op->array->id] = self->shared[op->array->id];
     return false;
@@ -136,32 +119,34 @@ static void run_group(lowering *lowered, grid *self, ir_value *number) {
     ir_end(b, each);
 }
 
-static void lower_lockstep(lowering *lowered, grid *self) {
-    ir_builder *host = &lowered->host;
+static void run_groups(const lower_walk *walk, lower_range threads) {
+    grid *self = walk->context;
+    lowering *lowered = walk->lowered;
+    ir_builder *b = &lowered->code;
     int64_t size = group_size(self->stage->kernel);
-    ir_value *all = ir_binary_int(host, IR_DIV, lower_host_count(lowered, self->stage->domain), size), *number;
-    if (lowered->target->is_gpu) {
-        lowered->lanes = (uint32_t)size;
-        run_group(lowered, self, lower_task(lowered, IR_I64));
-        lower_end_launch(lowered, all);
-        return;
-    }
-    uint64_t cost = (ir_block_cost(&self->stage->body->body) + 1) * (uint64_t)size;
-    ir_value *share = self->ordered.in_slice ? ir_binary_int(host, IR_MAX, all, 1)
-                                             : lower_host_share(lowered, all, cost, ir_i64(host, 1));
-    ir_region groups = lower_begin_groups(lowered, all, share, &number);
+    ir_value *all = ir_binary_int(&lowered->host, IR_DIV, lower_host_count(lowered, self->stage->domain), size),
+             *number;
+    lower_range mine = {ir_binary_int(b, IR_UDIV, threads.first, size), ir_binary_int(b, IR_UDIV, threads.end, size)};
+    ir_region groups = lower_begin_groups(lowered, all, mine, &number);
     run_group(lowered, self, number);
-    ir_end(&lowered->code, groups);
-    lower_end_launch(lowered, lower_divide_up(host, all, share));
+    ir_end(b, groups);
 }
 
-// The slice of a kernel's integer atomics, if all of them are sums, minima or maxima on one.
-static bool find_tally(const ir_value *op, void *context) {
-    const ir_value **found = context;
-    if (op->op != IR_ATOMIC || op->array->space != IR_SPACE_BUFFER) return false;
-    bool is_other = op->index == IR_COMBINE_CAS || (*found && (*found)->array != op->array);
-    *found = is_other ? NULL : op;
-    return is_other;
+static void lower_lockstep(const lower_walk *walk, grid *self) {
+    lowering *lowered = walk->lowered;
+    ir_builder *host = &lowered->host;
+    ir_value *count = lower_host_count(lowered, self->stage->domain), *size = ir_i64(host, self->tally.granule);
+    if (lowered->target->is_gpu) {
+        lowered->lanes = (uint32_t)self->tally.granule;
+        run_group(lowered, self, lower_task(lowered, IR_I64));
+        lower_end_launch(lowered, ir_binary(host, IR_DIV, count, size));
+        return;
+    }
+    ir_value *is_done = self->ordered.in_slice ? ir_bool(host, false) : tally_launch(&self->tally);
+    ir_value *share =
+        walk->is_one_task ? ir_binary(host, IR_MAX, count, size) : lower_host_share(lowered, count, walk->cost, size);
+    run_groups(walk, lower_task_range(lowered, share, count, IR_I64));
+    lower_end_launch(lowered, ir_select(host, is_done, ir_i64(host, 0), lower_divide_up(host, count, share)));
 }
 
 ir_value *lower_host_slice_length(lowering *self, const plan_stage *stage, const ir_array *slice) {
@@ -171,85 +156,22 @@ ir_value *lower_host_slice_length(lowering *self, const plan_stage *stage, const
     return lower_host_side(self, port->out_extent, 0);
 }
 
-static ir_value *share_of_tally(lowering *lowered, ir_value *count, ir_value *length, uint64_t cost) {
-    ir_builder *host = &lowered->host;
-    ir_value *share = lower_host_share(lowered, count, cost, ir_i64(host, LOWER_GRANULE));
-    if (!lowered->target->is_gpu) {
-        ir_value *each = lower_divide_up(host, count, ir_i64(host, lowered->target->workers));
-        ir_value *rounds = ir_binary(host, IR_DIV, each, ir_binary_int(host, IR_MUL, length, THREADS_PER_MERGED));
-        share = ir_binary(host, IR_MAX, share, lower_divide_up(host, each, ir_binary_int(host, IR_MAX, rounds, 1)));
-    }
-    return ir_binary(host, IR_MAX, share, ir_binary_int(host, IR_MUL, length, THREADS_PER_TALLY));
-}
-
-static void fill_tally(grid *self, const lower_walk *walk, ir_combine how, lower_range threads) {
-    update_list updates = {.walk = *walk,
-                           .target = self->own_tally,
-                           .how = how,
-                           .most_pairs = update_list_count(walk->body, IR_ATOMIC),
-                           .sharers = 1};
-    if (walk->lowered->target->is_gpu) {
-        lower_walk_range(walk, threads.first, threads.end);
-        return;
-    }
-    update_list_begin(self->updates = &updates);
-    update_list_run(&updates, threads);
-    self->updates = NULL;
-}
-
-// While a tally is short, each task keeps its own in a shared array, with no lock, and adds it to the slice at the end.
-static ir_value *launch_private_tally(lowering *lowered, grid *self, const lower_walk *walk, const ir_value *atomic) {
-    ir_builder *b = &lowered->code, *host = &lowered->host;
-    ir_value *host_length = lower_host_slice_length(lowered, self->stage, atomic->array),
-             *count = lower_host_count(lowered, self->stage->domain);
-    ir_value *share = share_of_tally(lowered, count, host_length, walk->cost);
-    ir_value *repaying = ir_binary_int(host, IR_MUL, host_length, THREADS_PER_TALLY);
-    uint32_t longest = lowered->target->is_gpu ? LONGEST_GPU_TALLY : PLAN_SMALL_ELEMENTS;
-    ir_value *applies = ir_binary(host, IR_AND, ir_binary_int(host, IR_LE, host_length, longest),
-                                  ir_binary(host, IR_LE, repaying, count));
-    ir_layout layout = atomic->array->layout;
-    self->tally = atomic->array;
-    self->own_tally = ir_array_new(b, (ir_array){.space = IR_SPACE_SHARED, .layout = layout, .length = longest});
-    bool is_unsigned = layout.parts[0].storage == IR_AS_U32 && atomic->index != IR_COMBINE_SUM;
-    ir_value *length = lower_pass(lowered, host_length, IR_I32),
-             *nothing = lower_identities(lowered, layout, atomic->index).items[0];
-    if (is_unsigned) nothing = ir_binary_int(b, IR_XOR, nothing, INT32_MIN);
-
-    lower_note(lowered, "each task keeps a private tally");
-    ir_region clear = ir_begin_foreach(b, ir_i32(b, 0), length);
-    ir_store(b, self->own_tally, ir_region_index(clear), nothing);
-    ir_end(b, clear);
-    lower_range mine = lower_task_range(lowered, share, count, IR_I64);
-    lower_origin(lowered, ir_i32(b, 0), mine.first);
-    fill_tally(self, walk, atomic->index, mine);
-    ir_region add = ir_begin_foreach(b, ir_i32(b, 0), length);
-    ir_value *operands[] = {ir_region_index(add), ir_load(b, self->own_tally, ir_region_index(add), 0)};
-    ir_region if_touched = ir_begin_if(b, ir_binary(b, IR_NE, operands[1], nothing));
-    const ir_array *slice = lower_buffer_array(lowered, lower_field_buffer(lowered, atomic->array->index), layout);
-    ir_emit(b, (ir_value){.op = IR_ATOMIC, .index = atomic->index, .array = slice}, operands, 2);
-    ir_end(b, if_touched);
-    ir_end(b, add);
-    lower_end_launch(lowered, ir_select(host, applies, lower_divide_up(host, count, share), ir_i64(host, 0)));
-    self->tally = NULL;
-    return applies;
-}
-
 void lower_grid(lowering *self, const plan_stage *stage) {
-    grid kernel = {.stage = stage};
-    ir_any(&stage->body->body, note_float_atomic, &kernel.ordered);
-    if (stage->kernel->in_lockstep) {
-        lower_lockstep(self, &kernel);
-        return;
-    }
     lower_walk walk = lower_walk_for(self, stage->body, stage->domain, stage->kernel->axes, IR_I64);
+    grid kernel = {.stage = stage, .tally = {.stage = stage, .walk = &walk, .granule = LOWER_GRANULE}};
+    ir_any(&stage->body->body, note_float_atomic, &kernel.ordered);
     walk.splits_rows = false; // its indices are not clamped, so it has no border
     walk.is_one_task = kernel.ordered.in_slice;
     walk.in_order = runs_thread_by_thread(&kernel);
     walk.visit = visit_thread;
     walk.context = &kernel;
-    const ir_value *atomic = NULL;
-    ir_any(&stage->body->body, find_tally, &atomic);
-    if (atomic && !kernel.ordered.count) walk.is_done = launch_private_tally(self, &kernel, &walk, atomic);
+    if (stage->kernel->in_lockstep) {
+        kernel.tally.run_groups = run_groups;
+        kernel.tally.granule = group_size(stage->kernel);
+        lower_lockstep(&walk, &kernel);
+        return;
+    }
+    walk.is_done = tally_launch(&kernel.tally);
     lower_walk_all(&walk);
 }
 

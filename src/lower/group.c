@@ -6,9 +6,8 @@
 
 enum { PACKED_LANES = 64 };
 
-ir_region lower_begin_groups(lowering *self, ir_value *host_groups, ir_value *host_share, ir_value **number) {
+ir_region lower_begin_groups(lowering *self, ir_value *host_groups, lower_range mine, ir_value **number) {
     ir_builder *b = &self->code;
-    lower_range mine = lower_task_range(self, host_share, host_groups, IR_I64);
     ir_region groups = ir_begin_loop(b, ir_binary(b, IR_SUB, mine.end, mine.first));
     *number = lower_clamp(b, ir_binary(b, IR_ADD, mine.first, ir_region_index(groups)),
                           lower_pass(self, host_groups, IR_I64));
@@ -86,7 +85,7 @@ void lower_group(lowering *self, const plan_stage *stage) {
     ir_value *share =
         lower_host_share(self, runs, (ir_block_cost(&stage->body->body) + 1) * all.width, ir_i64(host, 1));
     all.kept = lane_values_keep(self, stage->body, size, all.width);
-    ir_region groups = lower_begin_groups(self, runs, share, &number);
+    ir_region groups = lower_begin_groups(self, runs, lower_task_range(self, share, runs, IR_I64), &number);
     ir_value *first = ir_convert(b, IR_I32, ir_binary_int(b, IR_MUL, number, all.width));
 
     ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, all.width));

@@ -8,6 +8,7 @@ enum {
     MOST_LEVELS = 32,
     PIECE_LEVELS = 4, // by which a piece is merged before its values join the block's
     PIECE = 256,
+    WIDEST_PIECED = 256, // bytes of a value
 };
 
 typedef struct {
@@ -151,7 +152,8 @@ void lower_reduce(lowering *self, const plan_stage *stage) {
     walk.visit = visit;
     ir_layout layout = plan_layout_of(self->memory, stage->body->body.yields);
     uint64_t block = MAX(LEAST_BLOCK, MIN(BLOCK_BYTES / layout.bytes, LOWER_LEAST_TASK_COST / walk.cost));
-    bool streams = block >= PIECE && !self->planned->graph->extents.items[stage->domain].small
+    bool is_light = layout.bytes <= WIDEST_PIECED && walk.cost * PIECE <= LOWER_LEAST_TASK_COST;
+    bool streams = is_light && !self->planned->graph->extents.items[stage->domain].small
                    && !ir_contains(&stage->body->body, IR_LOOP);
     int inner_levels = streams ? PIECE_LEVELS : 0;
     if (streams) block = (uint64_t)PIECE << PIECE_LEVELS;

@@ -96,16 +96,6 @@ static ir_layout layout_of_totals(const scatter *self) {
     return ir_layout_new(self->lowered->memory, storages.items, storages.count);
 }
 
-update_list scatter_list(const scatter *self) {
-    update_list list = {.walk = self->walk,
-                        .target = scatter_totals(self),
-                        .how = self->how,
-                        .most_pairs = self->most_pairs,
-                        .sharers = 1};
-    update_list_begin(&list);
-    return list;
-}
-
 void lower_scatter(lowering *self, const plan_stage *stage) {
     plan_shape output = self->planned->shapes[stage->outputs.items[0]];
     scatter folding = {.lowered = self, .stage = stage, .how = stage->kernel->combine, .axes = output.axes};

@@ -31,7 +31,9 @@ static inline const ir_array *scatter_totals(const scatter *self) {
 }
 
 // A list that folds this scatter's pairs into its totals, in the current launch.
-update_list scatter_list(const scatter *self);
+static inline update_list scatter_list(const scatter *self) {
+    return update_list_new(&self->walk, scatter_totals(self), self->how, self->most_pairs);
+}
 
 // For a small target and an order that cannot show: each task folds into a copy of its own.
 void scatter_privately(scatter *self);

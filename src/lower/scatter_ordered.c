@@ -4,53 +4,25 @@
 // in turn, at the price of moving the target from cache to cache.
 #include "lower/scatter.h"
 
-enum {
-    BAND_SHIFT = 10, // bands alternate in runs of 2^10 elements, so that skewed addresses still spread
-    MOST_BANDS = 8,
-    FEWEST_BANDED_CELLS = 4 << BAND_SHIFT,
-    FEWEST_BANDED_PAIRS = 1 << 15, // fewer would not repay moving the target to other caches
-    HEAVY_BODY = 400,
-};
-
-typedef struct {
-    update_list list;
-    ir_value *band, *band_mask; // NULL if all pairs are taken
-} folder;
-
 static void take(scatter *self, ir_value *inside, ir_value *address, ir_list amounts) {
-    folder *own = self->context;
-    ir_builder *b = &self->lowered->code;
-    if (own->band) {
-        ir_value *band = ir_binary(b, IR_AND, ir_binary_int(b, IR_USHR, address, BAND_SHIFT), own->band_mask);
-        inside = ir_binary(b, IR_AND, inside, ir_binary(b, IR_EQ, band, own->band));
-    }
-    update_list_add(&own->list, inside, address, amounts);
+    update_list_add(self->context, inside, address, amounts);
 }
 
-static void fold_in_bands(scatter *self, ir_value *count, ir_value *runs) {
+static void fold_in_bands(scatter *self, ir_value *runs) {
     lowering *lowered = self->lowered;
-    ir_builder *host = &lowered->host, *b = &lowered->code;
-    uint32_t most = 1U << (31 - __builtin_clz(MIN(lowered->target->workers, MOST_BANDS)));
-    ir_value *is_short = ir_binary_int(host, IR_LT, count, FEWEST_BANDED_PAIRS / MAX(self->most_pairs, 1));
-    ir_value *bands = ir_select(host, is_short, ir_i64(host, 1), ir_i64(host, most));
-    folder own = {scatter_list(self), lower_task(lowered, IR_I32),
-                  ir_binary_int(b, IR_SUB, lower_pass(lowered, bands, IR_I32), 1)};
-    own.list.sharers = most;
-    own.list.is_far = !lowered->planned->graph->extents.items[self->stage->target_extent].small;
-    self->context = &own;
-    update_list_run(&own.list, (lower_range){ir_i32(b, 0), lower_pass(lowered, count, IR_I32)});
-    lower_note(lowered, "the target is dealt out in bands");
-    lower_end_launch(lowered, ir_select(host, runs, bands, ir_i64(host, 0)));
+    update_list list = scatter_list(self);
+    list.is_far = !lowered->planned->graph->extents.items[self->stage->target_extent].small;
+    update_list_launch_bands(self->context = &list, lower_host_count(lowered, self->stage->target_extent), runs);
 }
 
 static void fold_in_turn(scatter *self, ir_value *count, ir_value *runs) {
     lowering *lowered = self->lowered;
-    folder own = {.list = scatter_list(self)};
-    self->context = &own;
-    ir_value *block = ir_i64(&lowered->host, own.list.block);
-    update_list_fill(&own.list, lower_task_range(lowered, block, count, IR_I32));
+    update_list list = scatter_list(self);
+    self->context = &list;
+    ir_value *block = ir_i64(&lowered->host, list.block);
+    update_list_fill(&list, lower_task_range(lowered, block, count, IR_I32));
     ir_emit(&lowered->code, (ir_value){.op = IR_WAIT_TURN}, NULL, 0);
-    update_list_fold(&own.list);
+    update_list_fold(&list);
     ir_emit(&lowered->code, (ir_value){.op = IR_PASS_TURN}, NULL, 0);
     lower_note(lowered, "tasks fold their pairs in turn");
     lower_end_launch(lowered, ir_select(&lowered->host, runs, lower_divide_up(&lowered->host, count, block),
@@ -85,11 +57,12 @@ void scatter_in_order(scatter *self) {
     ir_value *count = lower_host_count(lowered, stage->domain);
     ir_builder *host = &lowered->host;
     ir_value *takes_turns =
-        ir_bool(host, self->most_pairs && self->walk.cost > (uint64_t)HEAVY_BODY * self->most_pairs);
+        ir_bool(host, self->most_pairs && self->walk.cost > (uint64_t)UPDATE_LIST_HEAVY_BODY * self->most_pairs);
     if (self->most_pairs && !takes_turns->constant.i
         && lowered->planned->graph->extents.items[stage->target_extent].small)
-        takes_turns = ir_binary_int(host, IR_LT, lower_host_count(lowered, stage->target_extent), FEWEST_BANDED_CELLS);
+        takes_turns = ir_binary_int(host, IR_LT, lower_host_count(lowered, stage->target_extent),
+                                    UPDATE_LIST_FEWEST_BANDED_CELLS);
     if (!ir_is_int(takes_turns, false)) fold_in_turn(self, count, takes_turns);
-    if (!ir_is_int(takes_turns, true)) fold_in_bands(self, count, ir_not(host, takes_turns));
+    if (!ir_is_int(takes_turns, true)) fold_in_bands(self, ir_not(host, takes_turns));
     if (!self->is_direct) scatter_walk_target(self, finish_totals);
 }

@@ -9,7 +9,9 @@
 
 enum {
     MOST_UNROLLED_TRIPS = 64,
-    MOST_UNROLLED_OPS = 1500, // of one loop, before they are folded
+    MOST_UNROLLED_OPS = 1200, // of one loop, once they are folded
+    MOST_WALKED_OPS = 40000,  // and before
+    WALKED_PER_KEPT = 8,      // that take as long to compile
     UNROLLING_BUDGET = 20000, // of one function
     FLATTENED_COST = 14,      // of both arms: about that of the masks and branches which they would need
     MOST_SHARED_OPERANDS = 3,
@@ -30,8 +32,9 @@ typedef struct {
     table known;
     bool *is_written; // per array of the source
     bool has_puts;
-    ir_value *guard; // the condition of the arms that are being flattened, or NULL
-    size_t unrolled_ops;
+    ir_value *guard;                // the condition of the arms that are being flattened, or NULL
+    size_t unrolled_ops, unrolling; // so far; how many of the loops around here are being unrolled
+    bool *is_known;                 // by the source's ids: a constant if the loop in question is unrolled
 } simplifier;
 
 typedef struct {
@@ -186,14 +189,34 @@ static bool simplify_if(rewriter *r, const ir_value *op) {
     return true;
 }
 
-// The size of a block once the loops in it that have constant counts are unrolled too.
-static size_t unrolled_size(const ir_block *block) {
-    size_t size = block->code.count;
+typedef struct {
+    size_t walked, left; // ops
+} unrolled_size;
+
+// Whether the op is a constant, or chooses by one, once the trips are: an item of an array, say.
+static bool folds_away(const rewriter *r, const ir_value *op) {
+    bool *is_known = ((simplifier *)r->context)->is_known;
+    bool chooses = op->op == IR_SELECT || (ir_has_array(op->op) && op->array->space == IR_SPACE_LOCAL);
+    bool all_known = ir_is_pure(op->op) || op->op == IR_CHECK;
+    for (size_t i = 0; i < op->operand_count; i++)
+        all_known &= is_known[op->operands[i]->id] || ir_is_const(op->operands[i]);
+    is_known[op->id] = all_known;
+    return all_known || (chooses && is_known[op->operands[0]->id]);
+}
+
+// The size of a loop's body once the loops in it that have constant counts are unrolled too.
+static unrolled_size size_when_unrolled(const rewriter *r, const ir_block *block) {
+    unrolled_size size = {block->code.count, 0};
     VEC_EACH (item, block->code) {
         const ir_value *op = *item, *count = op->op == IR_LOOP ? op->operands[0] : NULL;
-        size_t copies = count && ir_is_const(count) && count->constant.u <= MOST_UNROLLED_TRIPS ? count->constant.u : 1;
-        for (size_t i = 0; i < 2 && op->blocks[i] && size <= MOST_UNROLLED_OPS; i++)
-            size += copies * unrolled_size(op->blocks[i]);
+        bool unrolls_too = count && ir_is_const(count) && count->constant.u <= MOST_UNROLLED_TRIPS;
+        if (count) ((simplifier *)r->context)->is_known[op->blocks[0]->args.items[0]->id] = unrolls_too;
+        size.left += !folds_away(r, op);
+        for (size_t i = 0; i < 2 && op->blocks[i] && size.walked <= MOST_WALKED_OPS; i++) {
+            unrolled_size inner = size_when_unrolled(r, op->blocks[i]);
+            size.walked += (unrolls_too ? count->constant.u : 1) * inner.walked;
+            size.left += (unrolls_too ? count->constant.u : 1) * inner.left;
+        }
     }
     return size;
 }
@@ -204,32 +227,47 @@ static bool uses_value(const ir_value *op, void *context) {
     return false;
 }
 
+static bool forget(const ir_value *op, void *is_known) { return ((bool *)is_known)[op->id] = false; }
+
 // Unrolling pays by making the trip's number a constant, so a loop that ignores it has to be tiny.
-static bool unrolls(simplifier *self, const ir_block *body, int64_t trips) {
+static bool unrolls(const rewriter *r, const ir_block *body, int64_t trips) {
+    simplifier *self = r->context;
     if (trips <= 0) return true;
     if (trips > MOST_UNROLLED_TRIPS) return false;
     VEC_EACH (op, body->code)
         if ((*op)->op == IR_UNTIL) return false;
-    size_t size = (size_t)trips * unrolled_size(body);
+    if (trips == 1) return true;
+    self->is_known[body->args.items[0]->id] = true;
+    unrolled_size size = size_when_unrolled(r, body);
+    size = (unrolled_size){size.walked * (size_t)trips, size.left * (size_t)trips};
     size_t most = ir_any(body, uses_value, body->args.items[0]) ? MOST_UNROLLED_OPS : MOST_UNROLLED_TRIPS;
-    if (trips > 1 && (size > most || self->unrolled_ops + size > UNROLLING_BUDGET)) return false;
-    self->unrolled_ops += (size_t)trips * body->code.count;
-    return !ir_contains(body, IR_FOREACH) || trips == 1;
+    size_t cost = size.left + size.walked / WALKED_PER_KEPT;
+    bool fits = size.left <= most && size.walked <= MOST_WALKED_OPS && self->unrolled_ops + cost <= UNROLLING_BUDGET;
+    if (!fits || ir_contains(body, IR_FOREACH)) {
+        self->is_known[body->args.items[0]->id] = false;
+        ir_any(body, forget, self->is_known);
+        return false;
+    }
+    self->unrolled_ops += self->unrolling ? 0 : cost;
+    return true;
 }
 
 static bool simplify_loop(rewriter *r, const ir_value *op) {
     ir_value **operands = rewrite_operands(r, op), *count = operands[0], **carried = operands + 1;
     const ir_block *body = op->blocks[0];
-    if (!ir_is_const(count) || !unrolls(r->context, body, count->constant.i)) {
+    if (!ir_is_const(count) || !unrolls(r, body, count->constant.i)) {
         copy_region(r, op);
         forward_results(r, op);
         return true;
     }
+    simplifier *self = r->context;
+    self->unrolling += count->constant.i > 1;
     for (int64_t trip = 0; trip < count->constant.i; trip++) {
         rewrite_set(r, body->args.items[0], ir_int(r->b, count->type, trip));
         for (size_t i = 0; i < op->results.count; i++) rewrite_set(r, body->args.items[i + 1], carried[i]);
         carried = inline_block(r, body);
     }
+    self->unrolling -= count->constant.i > 1;
     return rewrite_set_all(r, op->results, carried);
 }
 
@@ -300,6 +338,7 @@ ir_function *ir_simplify(arena *memory, const ir_function *function) {
                        .memory = scratch,
                        .root = &root,
                        .here = &root,
+                       .is_known = NEW_ARRAY(scratch, bool, function->value_count),
                        .is_written = NEW_ARRAY(scratch, bool, function->arrays.count)};
     ir_any(&function->body, note_write, &self);
     rewriter r = rewrite_begin(&b, function, simplify_op, &self);

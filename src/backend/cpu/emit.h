@@ -61,6 +61,7 @@ typedef struct {
     LLVMValueRef *arrays;         // their addresses, by id
     bool *is_loaded, *is_written; // per array
     bool in_vectors;              // in a foreach whose elements run at once
+    bool is_rare;                 // that foreach
     bool may_stream, may_look_ahead;
     LLVMValueRef done; // the elements of the foreach before this trip, an I64
     cpu_mask mask;

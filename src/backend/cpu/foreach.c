@@ -185,6 +185,7 @@ static void emit_in_vectors(cpu_emitter *e, progress *run) {
     unsigned parts = op->rare ? 1 : choose_parts(e, &found, size, multiple, is_known ? multiple : UINT64_MAX);
     e->may_stream = !found.has_loop && !op->rare;
     e->may_look_ahead = !op->rare && !is_bare_stream(e, size);
+    e->is_rare = op->rare;
     e->outer_loop = e->loop;
     e->element = op->blocks[0]->args.items[0];
     if (!op->rare && !found.has_loop && emit_unrolled(e, run)) return;

@@ -219,12 +219,13 @@ static LLVMValueRef both(const cpu_emitter *e, LLVMValueRef first, LLVMValueRef 
     return first && second ? LLVMBuildAnd(e->b, first, second, "") : first ? first : second;
 }
 
-// In a loop, as over a filter's taps, no interval can show a clamp to be idle, but one scalar test can.
+// In a loop over taps, or at a computed offset, no interval can show a clamp to be idle, but one scalar test can.
 static void guess_pattern(const cpu_emitter *e, const ir_value *op, unsigned part, const cpu_lanes *v,
                           cpu_lanes *result) {
     // The guard of a remainder holds only between 0 and a positive divisor, where flooring changes nothing.
     if (ir_floored_remainder(op)) result->likely = v[2].likely, result->guard = v[2].guard;
-    if (e->loop == e->outer_loop || op->type != IR_I32 || e->narrow_bits || op->operand_count != 2) return;
+    if ((e->loop == e->outer_loop && e->is_rare) || op->type != IR_I32 || e->narrow_bits || op->operand_count != 2)
+        return;
     cpu_lanes likely[3] = {v[0].likely ? *v[0].likely : v[0], v[1].likely ? *v[1].likely : v[1]};
     if (!likely[0].offsets || !likely[1].offsets) return;
     LLVMValueRef guard = both(e, v[0].guard, v[1].guard);

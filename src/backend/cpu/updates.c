@@ -115,7 +115,9 @@ static void update_shared(cpu_emitter *e, const ir_value *op, LLVMValueRef *oper
 
 static LLVMValueRef scan_lanes(const cpu_emitter *e, const ir_value *op, LLVMValueRef values, LLVMValueRef mask) {
     ir_type type = op->operands[1]->type;
-    LLVMValueRef nothing = cpu_splat(e, cpu_constant(e, type, ir_combine_identity(op->index, type)), e->lanes);
+    LLVMValueRef nothing = cpu_splat(
+        e, cpu_constant(e, type, ir_combine_identity_of(op->index, op->array->layout.parts[op->part].storage)),
+        e->lanes);
     values = cpu_blend(e, mask, values, nothing);
     for (unsigned reach = 1; reach < e->lanes; reach *= 2)
         values = combine(
@@ -127,8 +129,8 @@ static LLVMValueRef scan_lanes(const cpu_emitter *e, const ir_value *op, LLVMVal
 // Only the scalar total is carried from vector to vector, so that their scans overlap.
 static void accumulate_in_one_place(cpu_emitter *e, const ir_value *op) {
     LLVMValueRef place = place_of(e, op, cpu_scalar(e, op->operands[0])),
-                 total = cpu_load(e, cpu_scalar_type(e, op->type), place);
-    bool counts = op->index == IR_COMBINE_SUM && op->type == IR_I32 && ir_is_int(op->operands[1], 1);
+                 total = cpu_load(e, cpu_scalar_type(e, op->operands[1]->type), place);
+    bool counts = op->index == IR_COMBINE_SUM && op->operands[1]->type == IR_I32 && ir_is_int(op->operands[1], 1);
     cpu_lanes *parts = cpu_define_parts(e, op);
     for (unsigned part = 0; part < e->parts; part++) {
         LLVMValueRef mask = e->mask.parts[part],
@@ -146,12 +148,38 @@ static void accumulate_in_one_place(cpu_emitter *e, const ir_value *op) {
     cpu_store(e, total, place);
 }
 
+static bool has_distinct_places(cpu_emitter *e, const ir_value *op) {
+    for (unsigned part = 0; part < e->parts; part++) {
+        cpu_access access = cpu_access_of(e, op, part);
+        cpu_span span;
+        if (!cpu_find_span(e, &access, &span) || !span.is_in_order || access.words > 1 || !access.is_scratch)
+            return false;
+    }
+    return true;
+}
+
+// Scratch memory has slack around it, but a part with no active lane may point anywhere.
+static void update_in_vectors(cpu_emitter *e, const ir_value *op) {
+    for (unsigned part = 0; part < e->parts; part++) {
+        cpu_access access = cpu_access_of(e, op, part);
+        cpu_branch branch = cpu_fork(e, LLVMBuildIsNotNull(e->b, cpu_mask_bits(e, access.mask), ""), CPU_LIKELY);
+        LLVMValueRef place = cpu_span_address(e, &access, access.index.offsets[0]);
+        LLVMValueRef amounts = cpu_vector(e, op->operands[1], part), old = cpu_load(e, LLVMTypeOf(amounts), place);
+        cpu_store(e, cpu_blend(e, access.mask, combine(e, op, old, amounts), old), place);
+        cpu_join(e, &branch);
+    }
+}
+
 // A slice with float atomics has only one task, and a shared array is a task's own.
 void cpu_emit_update(cpu_emitter *e, const ir_value *op) {
     bool is_contended =
         op->op == IR_ATOMIC && op->array->space == IR_SPACE_BUFFER && !ir_is_float(op->operands[1]->type);
-    if (op->op == IR_ACCUMULATE && cpu_varies(e, op) && !cpu_varies(e, op->operands[0]))
+    bool ignores_order =
+        op->op == IR_ATOMIC && !is_contended && op->index != IR_COMBINE_CAS && !ir_is_float(op->operands[1]->type);
+    if ((op->op == IR_ACCUMULATE || ignores_order) && cpu_varies(e, op) && !cpu_varies(e, op->operands[0]))
         accumulate_in_one_place(e, op);
+    else if (ignores_order && cpu_varies(e, op) && has_distinct_places(e, op))
+        update_in_vectors(e, op);
     else if (is_contended)
         act_lane_by_lane(e, op, update_shared, false);
     else
