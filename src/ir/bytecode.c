@@ -140,6 +140,8 @@ ir_bytecode ir_flatten(arena *memory, const ir_function *function) {
     flattener f = {memory, {.function = function}, NEW_ARRAY(memory, uint32_t, function->arrays.count)};
     f.code.register_of = NEW_ARRAY(memory, uint32_t, function->value_count);
     f.code.start_of = NEW_ARRAY(memory, size_t, function->arrays.count);
+    f.code.instructions.capacity = function->value_count; // nearly always enough, so no smaller list is left behind
+    f.code.instructions.items = NEW_ARRAY(memory, ir_instruction, function->value_count);
     new_register(&f, (ir_scalar){0});
     VEC_EACH (array, function->arrays) place_array(&f, *array);
     VEC_EACH (arg, function->body.args) register_of(&f, *arg);

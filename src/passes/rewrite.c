@@ -15,10 +15,13 @@ ir_value *rewrite_get(rewriter *r, const ir_value *old) {
     return r->values[old->id];
 }
 
-ir_value **rewrite_operands(rewriter *r, const ir_value *op) {
-    ir_value **operands = NEW_ARRAY(r->b->memory, ir_value *, op->operand_count);
+static ir_value **get_operands(rewriter *r, const ir_value *op, ir_value **operands) {
     for (size_t i = 0; i < op->operand_count; i++) operands[i] = rewrite_get(r, op->operands[i]);
     return operands;
+}
+
+ir_value **rewrite_operands(rewriter *r, const ir_value *op) {
+    return get_operands(r, op, NEW_ARRAY(r->b->memory, ir_value *, op->operand_count));
 }
 
 const ir_array *rewrite_array(rewriter *r, const ir_array *old) {
@@ -67,7 +70,8 @@ ir_value **rewrite_close(rewriter *r, const ir_value *op, ir_region region) {
 
 void rewrite_copy(rewriter *r, const ir_value *op) {
     if (!op->blocks[0]) {
-        rewrite_with(r, op, rewrite_operands(r, op));
+        ir_value *few[4]; // most ops need no list in the arena, where it would last as long as the copy
+        rewrite_with(r, op, op->operand_count <= COUNT_OF(few) ? get_operands(r, op, few) : rewrite_operands(r, op));
         return;
     }
     ir_region region = rewrite_open(r, op);
