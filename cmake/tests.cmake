@@ -12,7 +12,9 @@ function(add_isobit_test name)
                                                    POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/cache/pocl
                                                    POCL_WORK_GROUP_SPECIALIZATION=0 # or it compiles each kernel twice
                                                    ${test_ENVIRONMENT})
-    set_property(TEST ${name} PROPERTY TIMEOUT 900)
+    if(NOT CMAKE_CROSSCOMPILING) # an emulator is many times slower
+        set_property(TEST ${name} PROPERTY TIMEOUT 900)
+    endif()
 endfunction()
 
 file(GLOB unit_sources CONFIGURE_DEPENDS tests/unit/*.c)

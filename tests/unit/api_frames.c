@@ -179,6 +179,7 @@ TEST(a_run_is_started_and_taken_only_by_frames_that_succeed) {
 
 TEST(a_forked_child_runs_on) {
     SKIP_UNDER_THREAD_SANITIZER();
+    SKIP_UNDER_EMULATOR();
     compile(failing_run);
     count_seconds(false);
     assert_string_equal(frames(2), "[-4][-4]");

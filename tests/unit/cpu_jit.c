@@ -221,12 +221,13 @@ static void a_shelf_is_bounded_and_keeps_the_newest(void **state) {
     assert_in_range(count_files("cache/code/00/*"), 2, 4);
 }
 
+// From the list of mappings, in which an emulator leaves its own out.
 static long mapped_pages(void) {
-    long pages = 0;
-    FILE *statistics = fopen("/proc/self/statm", "r");
-    assert_int_equal(fscanf(statistics, "%ld", &pages), 1);
-    fclose(statistics);
-    return pages;
+    unsigned long start, end, bytes = 0;
+    FILE *mappings = fopen("/proc/self/maps", "r");
+    while (fscanf(mappings, "%lx-%lx%*[^\n]", &start, &end) == 2) bytes += end - start;
+    fclose(mappings);
+    return (long)bytes / getpagesize();
 }
 
 static void freed_code_leaves_nothing(void **state) {
@@ -245,7 +246,7 @@ static void freed_code_leaves_nothing(void **state) {
 static void generate_too_much(void *uses_new, LLVMModuleRef module, const char *entry) {
     static char text[1 << 16];
     (void)entry;
-    for (unsigned number = 0;; number++) {
+    for (unsigned number = 0; number < (uses_new ? 1 << 21 : 1 << 12); number++) {
         memcpy(text, &number, sizeof number);
         if (uses_new)
             LLVMAddGlobal(module, LLVMInt8TypeInContext(LLVMGetModuleContext(module)), "");
@@ -263,6 +264,7 @@ static void leave_room(rlim_t bytes) {
 
 static void a_lack_of_memory_is_an_error(void **state) {
     SKIP_UNDER_ANY_SANITIZER();
+    SKIP_UNDER_EMULATOR();
     for (int round = 0; round < 3; round++) {
         leave_room(round ? 20 << 20 : 1 << 20);
         cpu_code *code = cpu_code_load(&target, "", 0, generate_too_much, round == 1 ? state : NULL, &diags);

@@ -102,6 +102,7 @@ static void fork_and_meet(void *status, unsigned worker) {
 static void a_child_forked_from_a_busy_pool_has_workers(void **state) {
     (void)state;
     SKIP_UNDER_THREAD_SANITIZER();
+    SKIP_UNDER_EMULATOR();
     int status = -1;
     pool_run(MOST, fork_and_meet, &status);
     assert_int_equal(status, 0);

@@ -1,6 +1,9 @@
-// sanitizers.h: for the few tests that a sanitizer upsets. Each function is NULL unless its runtime is linked in.
+// sanitizers.h: for the few tests that a sanitizer or an emulator upsets.
 #pragma once
 
+#include <stdlib.h>
+
+// Each is NULL unless its runtime is linked in.
 __attribute__((weak)) void __lsan_disable(void);
 __attribute__((weak)) void __lsan_enable(void);
 __attribute__((weak)) void __tsan_acquire(void *address);
@@ -11,3 +14,7 @@ __attribute__((weak)) void __tsan_acquire(void *address);
 // Sanitizers keep freed memory, and touch pages of their own.
 #define SKIP_UNDER_ANY_SANITIZER() \
     if (__tsan_acquire || __lsan_disable) skip()
+
+// qemu ignores a cap on address space, and fails when a forked child starts threads.
+#define SKIP_UNDER_EMULATOR() \
+    if (getenv("ISOBIT_TEST_COMMAND")) skip()
