@@ -2,7 +2,7 @@
 // side, so a task moves through memory a row at a time and keeps its lines' states in an array.
 #include "lower/lines.h"
 
-enum { STATE_BYTES = 16 << 10, LARGEST_KEPT_STATE = 256, GPU_LINES = 64 };
+enum { STATE_BYTES = 16 << 10, LARGEST_KEPT_STATE = 256, GPU_LINES = 64, FEW_LINES_PER_WORKER = 2 };
 
 static uint32_t other_axis(const line_scan *self, uint32_t which) { return which + (which >= self->along); }
 
@@ -56,20 +56,12 @@ static void step_and_store(const line_scan *self, scan_line line, ir_value *step
     lower_store_outputs(self->lowered, self->stage, lines_place(self, line, step).element, stored.items);
 }
 
-static void scan_whole_lines(const line_scan *self) {
+static void launch_lines(const line_scan *self, ir_value *share, bool in_order, ir_value *runs) {
     lowering *lowered = self->lowered;
     ir_builder *host = &lowered->host, *b = &lowered->code;
-    const lower_target *target = lowered->target;
-    ir_value *share = ir_i64(host, lowered->lanes);
-    if (!target->is_gpu) {
-        uint64_t cost =
-            lower_walk_for(lowered, self->stage->body, self->stage->domain, self->stage->kernel->axes, IR_I32).cost;
-        ir_value *length = ir_binary_int(host, IR_MAX, lower_host_side(lowered, self->stage->domain, self->along), 1);
-        ir_value *elements = lower_host_share(lowered, lower_host_count(lowered, self->stage->domain), cost, length);
-        share = lower_round_up(host, ir_binary(host, IR_DIV, elements, length), ir_i64(host, target->lanes));
-    }
     lower_range mine = lower_task_range(lowered, share, self->host_lines, IR_I32);
     ir_region each = ir_begin_foreach(b, mine.first, mine.end);
+    each.op->index = in_order ? IR_IN_ORDER : IR_AT_ONCE;
     scan_line line = lines_find(self, ir_region_index(each));
     ir_list state = lines_start(self, line);
     ir_region steps = ir_begin_loop(b, lines_length(self));
@@ -78,8 +70,31 @@ static void scan_whole_lines(const line_scan *self) {
     VEC_EACH (scalar, state) ir_yield(b, *scalar);
     ir_end(b, steps);
     ir_end(b, each);
-    lower_note(lowered, "a line in each lane");
-    lower_end_launch(lowered, lower_divide_up(host, self->host_lines, share));
+    lower_note(lowered, in_order ? "a line in each task" : "a line in each lane");
+    lower_end_launch(lowered, ir_select(host, runs, lower_divide_up(host, self->host_lines, share), ir_i64(host, 0)));
+}
+
+static void scan_whole_lines(const line_scan *self) {
+    lowering *lowered = self->lowered;
+    ir_builder *host = &lowered->host;
+    ir_value *share = ir_i64(host, lowered->lanes);
+    if (!lowered->target->is_gpu) {
+        uint64_t cost =
+            lower_walk_for(lowered, self->stage->body, self->stage->domain, self->stage->kernel->axes, IR_I32).cost;
+        ir_value *length = ir_binary_int(host, IR_MAX, lower_host_side(lowered, self->stage->domain, self->along), 1);
+        ir_value *elements = lower_host_share(lowered, lower_host_count(lowered, self->stage->domain), cost, length);
+        share = lower_round_up(host, ir_binary(host, IR_DIV, elements, length), ir_i64(host, lowered->target->lanes));
+    }
+    launch_lines(self, share, false, ir_bool(host, true));
+}
+
+// A few long lines, such as the channels of a sound, would fill neither one vector nor the cores.
+static void scan_few_lines(const line_scan *self) {
+    lowering *lowered = self->lowered;
+    ir_value *are_few = ir_binary_int(&lowered->host, IR_LE, self->host_lines,
+                                      (int64_t)FEW_LINES_PER_WORKER * lowered->target->workers);
+    launch_lines(self, ir_i64(&lowered->host, 1), true, are_few);
+    lowered->host_is_done = are_few;
 }
 
 // The lines of a task: those that start in part of one row.
@@ -138,6 +153,7 @@ void lower_lines(lowering *self, const plan_stage *stage) {
     scan.host_lines = ir_binary(&self->host, IR_DIV, lower_host_count(self, stage->domain), length);
     plan_extent class = self->planned->graph->extents.items[stage->domain];
     bool is_gpu = self->target->is_gpu, is_plain = class.thin || scan.state.bytes > LARGEST_KEPT_STATE;
+    if (!is_gpu && !scan.along && !class.small && !self->planned->is_plain) scan_few_lines(&scan);
     if (!is_plain && !scan.along && lines_in_blocks(&scan)) return;
     if (is_gpu) self->lanes = MIN(GPU_LINES, self->target->most_lanes);
     (is_plain || is_gpu || !scan.along ? scan_whole_lines : scan_strips)(&scan);

@@ -8,12 +8,12 @@
 
 // How many simple scalar ops take as long as one lane of a gather, in a loop whose lanes leave at different trips.
 enum { OPS_PER_GATHERED_LANE = 14 };
-enum { LONGEST_PLAIN_RECORD = 32, MOST_SCALARS_MOVED = 96 }; // of longer records, by one element
+enum { LONGEST_PLAIN_RECORD = 32, MOST_SCALARS_MOVED = 400 }; // of longer records, by one element
 
 typedef struct {
     const bool *varies;
     bool *is_scattered; // by id: it depends on data that varies
-    uint64_t gathers, ops;
+    uint64_t gathers, ops, moved;
 } census;
 
 static bool take_census(const ir_value *op, void *context) {
@@ -49,18 +49,21 @@ static bool mostly_gathers(census *self, const ir_block *body) {
 }
 
 static bool count_moved(const ir_value *op, void *context) {
-    size_t *moved = context;
-    if (!ir_has_array(op->op) || op->array->layout.count <= LONGEST_PLAIN_RECORD) return false;
-    *moved += op->op == IR_STORE ? op->array->layout.count : 1;
-    return *moved > MOST_SCALARS_MOVED;
+    census *self = context;
+    if (!ir_has_array(op->op) || op->array->layout.count <= LONGEST_PLAIN_RECORD || !self->varies[op->id]) return false;
+    self->moved += op->op == IR_STORE ? op->array->layout.count : 1;
+    return self->moved > MOST_SCALARS_MOVED;
 }
 
-static bool moves_long_records(const ir_block *block) { return ir_any(block, count_moved, &(size_t){0}); }
+static bool moves_long_records(census *self, const ir_block *block) {
+    self->moved = 0;
+    return ir_any(block, count_moved, self);
+}
 
 static bool choose_order(rewriter *r, const ir_value *op) {
     if (op->op != IR_FOREACH || ir_contains(op->blocks[0], IR_BARRIER) || ir_contains(op->blocks[0], IR_SHUFFLE))
         return false;
-    if (!moves_long_records(op->blocks[0]) && !mostly_gathers(r->context, op->blocks[0])) return false;
+    if (!moves_long_records(r->context, op->blocks[0]) && !mostly_gathers(r->context, op->blocks[0])) return false;
     ir_value in_order = *op;
     in_order.index = IR_IN_ORDER;
     rewrite_copy(r, &in_order);
@@ -68,8 +71,8 @@ static bool choose_order(rewriter *r, const ir_value *op) {
 }
 
 const ir_function *lower_choose_scalar(arena *memory, const ir_function *code) {
-    if (!ir_contains(&code->body, IR_LOOP) && !moves_long_records(&code->body)) return code;
     census self = {.varies = ir_find_varying(memory, code), .is_scattered = NEW_ARRAY(memory, bool, code->value_count)};
+    if (!ir_contains(&code->body, IR_LOOP) && !moves_long_records(&self, &code->body)) return code;
     ir_builder b = ir_builder_new(memory);
     rewriter r = rewrite_begin(&b, code, choose_order, &self);
     return rewrite_whole(&r);

@@ -53,3 +53,7 @@ def test_atomics_are_folded_among_the_listing_and_cells_are_compared_narrow(dump
     floored = re.search(r"(%\d+):f32 = floor", code)[1]
     assert f":i32 = convert {floored}\n" in code
     assert f":i64 = convert {floored}\n" not in code
+
+
+def test_rows_of_lanes_are_transposed_in_blocks(dump):
+    assert re.search(r"alloca \[\d+ x <8 x i32>\]", dump("row-walks.esn", "ll"))

@@ -13,6 +13,12 @@ enum { CPU_MOST_PARTS = 16, CPU_MOST_LANES = 64, CPU_SPILL_SLOTS = 4, CPU_LARGES
 
 enum { CPU_WIDEST_SPAN = 16 }; // in vectors: beyond it, shuffling costs more than going lane by lane
 
+enum { CPU_SLOT_BYTES = 128 /* the widest vector of I64s */ };
+
+// On either side of the scratch arrays, room for the widest span that a load may pass them by. The spill slots are in
+// it.
+enum { CPU_SLACK_BYTES = (CPU_WIDEST_SPAN + 2) * CPU_SLOT_BYTES };
+
 // One part of a value. All but `vector` is extra knowledge that lets an access avoid a gather.
 typedef struct cpu_lanes {
     LLVMValueRef vector;
@@ -37,6 +43,7 @@ typedef struct {
     bool is_early;             // a load that was emitted with an earlier one of the same record
     struct cpu_window *window; // of a load that is yet to be taken from one; see slide.h
     int32_t tap_offset;
+    const ir_value *walker; // of a load: the loop with whose trips its index rises by one
 } cpu_value;
 
 // NULL where all lanes are active.
@@ -69,7 +76,7 @@ typedef struct {
     const struct cpu_cycle *agreeing;          // the loop to leave when lanes disagree; see agree.c
     const ir_value *element;                   // the index of the foreach
     const ir_lanes *known;                     // set while a foreach is written out, with `done` a constant
-    size_t unrolled_ops;
+    size_t unrolled_ops, column_blocks;
 } cpu_emitter;
 
 // values.c. Types follow their model: a vector if it is one.
@@ -168,6 +175,9 @@ bool cpu_find_pattern(const cpu_emitter *e, const ir_value *op, unsigned part, c
 // unroll.c
 bool cpu_unrolls(cpu_emitter *e, const ir_lanes *known, const ir_block *body, unsigned *parts);
 bool cpu_emit_known(const cpu_emitter *e, const ir_value *op, unsigned part, cpu_lanes *result); // if it is
+
+// columns.c
+ir_list cpu_find_columns(const cpu_emitter *e, const ir_value *loop); // the loads in it that walk along rows
 
 // agree.c
 const bool *cpu_varying_in_agreement(const cpu_emitter *e, const ir_value *loop); // NULL if that would gain nothing

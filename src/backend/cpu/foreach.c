@@ -17,7 +17,7 @@ typedef struct {
     const cpu_emitter *e;
     size_t carried;     // the most vectors that one loop carries
     size_t local_bytes; // of the longest array that an element has to itself
-    bool is_one_chain, folds, has_loop, diverges, loads_in_loop;
+    bool is_one_chain, folds, moves_long_records, has_loop, diverges, loads_in_loop, walks_rows;
 } survey;
 
 static bool is_varying_load(const ir_value *op, void *context) { return op->op == IR_LOAD && cpu_varies(context, op); }
@@ -27,6 +27,8 @@ static bool survey_op(const ir_value *op, void *context) {
     if (op->op == IR_STORE && op->array->space == IR_SPACE_LOCAL)
         found->local_bytes = MAX(found->local_bytes, (size_t)op->array->length * op->array->layout.bytes);
     found->folds |= op->op == IR_PREFETCH || (op->op == IR_ACCUMULATE && op->type == IR_VOID);
+    found->moves_long_records |=
+        ir_has_array(op->op) && cpu_varies(found->e, op) && op->array->layout.count > CPU_WIDEST_SPAN;
     if (op->op != IR_LOOP) return false;
     size_t carried = 0;
     for (size_t i = 1; i < op->blocks[0]->args.count; i++) {
@@ -35,6 +37,7 @@ static bool survey_op(const ir_value *op, void *context) {
     }
     found->carried = MAX(found->carried, carried);
     found->has_loop = true;
+    found->walks_rows |= cpu_find_columns(found->e, op).count > 0;
     found->diverges |= cpu_varies(found->e, op);
     found->loads_in_loop |= ir_any(op->blocks[0], is_varying_load, (void *)found->e);
     return false;
@@ -66,7 +69,10 @@ static bool is_bare_stream(const cpu_emitter *e, size_t size) {
 // A loop is bound by the latency of what it carries, so it gets as many parts as the registers hold.
 static unsigned choose_parts(const cpu_emitter *e, const survey *found, size_t size, uint64_t multiple,
                              uint64_t most_elements) {
-    unsigned parts = found->folds ? 1 : found->is_one_chain ? 4 : size >= SHORTEST_CHAIN ? 2 : 1;
+    unsigned parts = found->folds || found->moves_long_records ? 1
+                     : found->is_one_chain                     ? 4
+                     : size >= SHORTEST_CHAIN                  ? 2
+                                                               : 1;
     // A group's lanes take their numbers apart, which several vectors do with one scalar.
     if (most_elements == multiple && multiple % (4 * e->lanes) == 0 && size < SHORTEST_CHAIN) parts = 4;
     if (found->has_loop) {
@@ -74,6 +80,7 @@ static unsigned choose_parts(const cpu_emitter *e, const survey *found, size_t s
         // Loads take longer to hide than arithmetic, unless lanes that part ways would idle for it.
         bool takes_most = multiple >= CPU_MOST_PARTS * e->lanes || is_bare_stream(e, size);
         parts = found->loads_in_loop && !found->diverges ? (takes_most ? CPU_MOST_PARTS : 8) : 4;
+        if (found->walks_rows && multiple < CPU_MOST_PARTS * e->lanes) parts = 2; // each lane is a stream already
         while (parts > 1 && 2 * parts * carried > registers) parts /= 2;
     }
     while (parts > 2 && found->local_bytes * parts * e->lanes > MOST_LOCAL_BYTES) parts /= 2;
@@ -186,6 +193,7 @@ static void emit_in_vectors(cpu_emitter *e, progress *run) {
     e->may_stream = !found.has_loop && !op->rare;
     e->may_look_ahead = !op->rare && !is_bare_stream(e, size);
     e->is_rare = op->rare;
+    e->column_blocks = 0;
     e->outer_loop = e->loop;
     e->element = op->blocks[0]->args.items[0];
     if (!op->rare && !found.has_loop && emit_unrolled(e, run)) return;

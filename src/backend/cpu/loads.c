@@ -19,14 +19,6 @@ typedef struct {
     bool looks_ahead;
 } loading;
 
-static LLVMValueRef load_words(const cpu_emitter *e, const cpu_access *access, LLVMValueRef address, size_t count,
-                               LLVMValueRef condition) {
-    LLVMTypeRef type = LLVMVectorType(access->word, (unsigned)count);
-    if (!condition) return cpu_load(e, type, address);
-    LLVMValueRef args[] = {address, cpu_i32(e, 1), condition, LLVMConstNull(type)};
-    return cpu_intrinsic(e, "llvm.masked.load", (LLVMTypeRef[]){type, LLVMTypeOf(address)}, 2, args, COUNT_OF(args));
-}
-
 // A part that has no active lane loads the first record instead.
 static bool load_one_record(const cpu_emitter *e, const loading *load) {
     const cpu_access *access = &load->access;
@@ -60,7 +52,7 @@ static int32_t *places_in_span(const cpu_emitter *e, const cpu_access *access, c
 static void load_short_span(const cpu_emitter *e, const loading *load, const cpu_span *span) {
     const cpu_access *access = &load->access;
     LLVMValueRef condition = access->mask ? cpu_span_condition(e, access, span) : NULL;
-    LLVMValueRef all = load_words(e, access, span->address, (size_t)span->records * access->words, condition);
+    LLVMValueRef all = cpu_load_words(e, access, span->address, (size_t)span->records * access->words, condition);
     for (unsigned word = 0; word < access->words; word++)
         if (load->is_wanted[word])
             load->words[word] = cpu_shuffle(e, all, NULL, places_in_span(e, access, span, word), e->lanes);
@@ -76,8 +68,8 @@ static void load_long_span(const cpu_emitter *e, const loading *load, const cpu_
         int32_t first = (int32_t)(i * e->lanes) - (i + 1 == count ? overlap : 0);
         LLVMValueRef own =
             condition ? cpu_shuffle(e, condition, NULL, cpu_counting(e, first, 1, e->lanes), e->lanes) : NULL;
-        vectors[i] = load_words(e, access, cpu_byte_offset(e, span->address, (int64_t)first * access->word_bytes),
-                                e->lanes, own);
+        vectors[i] = cpu_load_words(e, access, cpu_byte_offset(e, span->address, (int64_t)first * access->word_bytes),
+                                    e->lanes, own);
     }
     if (span->is_in_order) cpu_deinterleave(e, vectors, count);
     for (unsigned word = 0; word < access->words; word++) {
@@ -123,12 +115,19 @@ static void fetch_lane_by_lane(const cpu_emitter *e, const loading *load, LLVMVa
         if (count == 1)
             all = LLVMBuildInsertElement(e->b, all, cpu_load(e, access->word, address), cpu_i32(e, lane), "");
         else
-            pieces[lane] = load_words(e, access, address, count, NULL);
+            pieces[lane] = cpu_load_words(e, access, address, count, NULL);
     }
-    if (count > 1) all = cpu_concatenate(e, pieces, e->lanes);
-    LLVMValueRef *vectors = cpu_cut(e, all, count);
+    if (count > 1 && count < e->lanes) all = cpu_concatenate(e, pieces, e->lanes);
+    LLVMValueRef *vectors = count == e->lanes ? pieces : cpu_cut(e, all, count);
     cpu_deinterleave(e, vectors, count);
     for (unsigned word = 0; word < count; word++) load->words[first + word] = vectors[word];
+}
+
+static bool wants_whole_vector(const cpu_emitter *e, const loading *load, unsigned first) {
+    unsigned wanted = 0;
+    if (first + e->lanes > load->access.words || load->access.word_bytes < 4) return false;
+    for (unsigned word = first; word < first + e->lanes; word++) wanted += load->is_wanted[word];
+    return 2 * wanted > e->lanes;
 }
 
 static void fetch_records(const cpu_emitter *e, const loading *load, LLVMValueRef *records) {
@@ -138,18 +137,15 @@ static void fetch_records(const cpu_emitter *e, const loading *load, LLVMValueRe
         if (!load->is_wanted[word]) continue;
         for (unsigned ahead = 1; ahead < WORDS_PER_FETCH && word + ahead < access->words; ahead++)
             if (load->is_wanted[word + ahead]) count = ahead + 1;
+        if (wants_whole_vector(e, load, word)) count = e->lanes;
         if (count == 3) count = word + 4 <= access->words ? 4 : 2;
         fetch_lane_by_lane(e, load, records, word, count);
     }
 }
 
 static void gather_in_software(const cpu_emitter *e, const loading *load) {
-    const cpu_access *access = &load->access;
-    LLVMValueRef index = access->index.vector, records[CPU_MOST_LANES];
-    LLVMValueRef spilled = cpu_spill(e, cpu_blend(e, access->mask, index, cpu_int_like(index, 0)), 0);
-    for (unsigned lane = 0; lane < e->lanes; lane++)
-        records[lane] = cpu_record_at(
-            e, access, cpu_spilled_lane(e, spilled, LLVMGetElementType(LLVMTypeOf(index)), cpu_i32(e, lane)));
+    LLVMValueRef records[CPU_MOST_LANES];
+    cpu_find_records(e, &load->access, NULL, records);
     fetch_records(e, load, records);
 }
 
@@ -171,7 +167,7 @@ static void gather(const cpu_emitter *e, const loading *load, bool is_rare) {
     unsigned wanted = 0;
     for (unsigned word = 0; word < load->access.words; word++) wanted += load->is_wanted[word];
     bool has_instruction = e->target->isa == CPU_ISA_AVX512 && load->access.word_bytes >= 4;
-    if (has_instruction && (is_rare || wanted == 1 || wanted > CPU_WIDEST_SPAN))
+    if (has_instruction && (is_rare || wanted == 1))
         gather_in_hardware(e, load);
     else
         gather_in_software(e, load);
@@ -191,13 +187,12 @@ static void gather_otherwise(const cpu_emitter *e, const loading *load, cpu_bran
 // Lanes at fixed distances, as down a column, need no index each: plain loads take half the time of a gather.
 static bool load_at_offsets(const cpu_emitter *e, const loading *load) {
     const cpu_access *access = &load->access;
-    if (!access->index.offsets || access->words > CPU_WIDEST_SPAN) return false;
+    if (!access->index.offsets || (access->mask && access->words > CPU_WIDEST_SPAN)) return false;
     cpu_branch branch = {0};
     if (access->mask) branch = cpu_fork(e, cpu_all_active(e, access->mask), CPU_LIKELY);
-    LLVMValueRef records[CPU_MOST_LANES];
-    for (unsigned lane = 0; lane < e->lanes; lane++)
-        records[lane] = cpu_span_address(e, access, access->index.offsets[lane]);
-    fetch_records(e, load, records);
+    loading unmasked = *load;
+    unmasked.access.mask = NULL;
+    gather_in_software(e, &unmasked);
     if (access->mask) gather_otherwise(e, load, &branch);
     return true;
 }
@@ -241,7 +236,7 @@ static bool load_window(const cpu_emitter *e, const loading *load) {
     LLVMTypeRef narrow = cpu_int_type(e, 32);
     LLVMValueRef condition = LLVMBuildICmp(e->b, LLVMIntSLE, cpu_int_vector(e, narrow, record_of, count),
                                            cpu_splat(e, LLVMBuildTruncOrBitCast(e->b, reach, narrow, ""), count), "");
-    LLVMValueRef all = load_words(e, access, cpu_record_at(e, access, low), count, condition);
+    LLVMValueRef all = cpu_load_words(e, access, cpu_record_at(e, access, low), count, condition);
     steps = LLVMBuildTruncOrBitCast(e->b, steps, cpu_vector_type(e, IR_I32), "");
     for (unsigned word = 0; word < access->words; word++) {
         const int32_t *picks = cpu_counting(e, (int32_t)word, (int32_t)access->words, e->lanes);
@@ -262,7 +257,8 @@ static bool load_by_permuting(const cpu_emitter *e, const loading *load, const i
     if (count * MAX(access->word_bytes / 4, 1) > MOST_PERMUTED_VECTORS) return false;
     LLVMValueRef index = LLVMBuildTruncOrBitCast(e->b, access->index.vector, cpu_vector_type(e, IR_I32), "");
     for (unsigned i = 0; i < count; i++) {
-        LLVMValueRef vector = load_words(e, access, cpu_record_at(e, access, cpu_i32(e, i * e->lanes)), e->lanes, NULL);
+        LLVMValueRef vector =
+            cpu_load_words(e, access, cpu_record_at(e, access, cpu_i32(e, i * e->lanes)), e->lanes, NULL);
         LLVMValueRef reaches = LLVMBuildICmp(e->b, LLVMIntSGE, index, cpu_int_like(index, i * e->lanes), "");
         LLVMValueRef picked = cpu_permute(e, vector, index);
         load->words[0] = i ? LLVMBuildSelect(e->b, reaches, picked, load->words[0], "") : picked;
@@ -367,6 +363,7 @@ void cpu_emit_loads(cpu_emitter *e, ir_value *const *ops, size_t count) {
         e->values[(*sibling)->id].is_early = *sibling != first;
     }
     LLVMValueRef *words = cpu_load_spread(e, first);
+    if (!words) words = cpu_load_column(e, first);
     if (!words) words = load_guessing(e, first, is_wanted, shape.words);
     for (unsigned part = 0; part < e->parts; part++) {
         VEC_EACH (sibling, siblings)

@@ -230,3 +230,28 @@ void cpu_deinterleave(const cpu_emitter *e, LLVMValueRef *vectors, unsigned word
 void cpu_interleave(const cpu_emitter *e, LLVMValueRef *vectors, unsigned words) {
     transpose_records(e, vectors, words, true);
 }
+
+LLVMValueRef cpu_load_words(const cpu_emitter *e, const cpu_access *access, LLVMValueRef address, size_t count,
+                            LLVMValueRef condition) {
+    LLVMTypeRef type = LLVMVectorType(access->word, (unsigned)count);
+    if (!condition) return cpu_load(e, type, address);
+    LLVMValueRef args[] = {address, cpu_i32(e, 1), condition, LLVMConstNull(type)};
+    return cpu_intrinsic(e, "llvm.masked.load", (LLVMTypeRef[]){type, LLVMTypeOf(address)}, 2, args, COUNT_OF(args));
+}
+
+void cpu_find_records(const cpu_emitter *e, const cpu_access *access, LLVMValueRef idle, LLVMValueRef *records) {
+    if (access->index.offsets && !access->mask) {
+        for (unsigned lane = 0; lane < e->lanes; lane++)
+            records[lane] = cpu_span_address(e, access, access->index.offsets[lane]);
+        return;
+    }
+    LLVMValueRef index = access->index.vector;
+    LLVMValueRef spilled = cpu_spill(e, cpu_blend(e, access->mask, index, cpu_int_like(index, idle ? -1 : 0)), 0);
+    for (unsigned lane = 0; lane < e->lanes; lane++) {
+        LLVMValueRef own = cpu_spilled_lane(e, spilled, LLVMGetElementType(LLVMTypeOf(index)), cpu_i32(e, lane));
+        records[lane] = cpu_record_at(e, access, own);
+        if (idle && access->mask)
+            records[lane] = LLVMBuildSelect(e->b, LLVMBuildICmp(e->b, LLVMIntSLT, own, cpu_int_like(own, 0), ""), idle,
+                                            records[lane], "");
+    }
+}

@@ -20,6 +20,11 @@ cpu_access cpu_access_of(cpu_emitter *e, const ir_value *op, unsigned part);
 LLVMValueRef cpu_record_at(const cpu_emitter *e, const cpu_access *access, LLVMValueRef index);
 LLVMValueRef cpu_word_at(const cpu_emitter *e, const cpu_access *access, LLVMValueRef index, unsigned word);
 
+// The address of each lane's record. An idle lane gets `idle` or, if that is NULL, the first record's.
+void cpu_find_records(const cpu_emitter *e, const cpu_access *access, LLVMValueRef idle, LLVMValueRef *records);
+LLVMValueRef cpu_load_words(const cpu_emitter *e, const cpu_access *access, LLVMValueRef address, size_t count,
+                            LLVMValueRef condition); // which may be NULL
+
 // These work on scalars and vectors alike. `words` has a place for each word of a record.
 LLVMValueRef cpu_unpack(const cpu_emitter *e, const cpu_access *access, ir_part part, const LLVMValueRef *words);
 void cpu_pack(const cpu_emitter *e, const cpu_access *access, ir_part part, LLVMValueRef stored, LLVMValueRef *words);
@@ -56,3 +61,5 @@ LLVMValueRef *cpu_cut(const cpu_emitter *e, LLVMValueRef all, unsigned count);
 
 // spread.c: a word for each part, or NULL unless the load is one that they had better make together.
 LLVMValueRef *cpu_load_spread(cpu_emitter *e, const ir_value *load);
+// columns.c: the words of each part, or NULL unless the load walks along rows.
+LLVMValueRef *cpu_load_column(cpu_emitter *e, const ir_value *load);

@@ -121,6 +121,23 @@ static void scatter(const cpu_emitter *e, const cpu_access *access, LLVMValueRef
     }
 }
 
+// A few words of every record are transposed at a time. An idle lane stores into the slack of the scratch memory.
+static bool store_lane_by_lane(const cpu_emitter *e, const cpu_access *access, LLVMValueRef *words) {
+    if (access->words == 1 || access->word_bytes < 4 || access->layout.bytes > CPU_SLACK_BYTES) return false;
+    LLVMValueRef records[CPU_MOST_LANES];
+    cpu_find_records(e, access, e->scratch, records);
+    for (unsigned word = 0, count = e->lanes; word < access->words; word += count) {
+        while (word + count > access->words) count /= 2;
+        cpu_interleave(e, words + word, count);
+        for (unsigned lane = 0; lane < e->lanes; lane++) {
+            const int32_t *picks = cpu_counting(e, (int32_t)(lane * count % e->lanes), 1, count);
+            cpu_store(e, cpu_shuffle(e, words[word + lane * count / e->lanes], NULL, picks, count),
+                      cpu_byte_offset(e, records[lane], (int64_t)word * access->word_bytes));
+        }
+    }
+    return true;
+}
+
 void cpu_emit_store(cpu_emitter *e, const ir_value *op) {
     if (!cpu_varies(e, op) && !(e->in_vectors && op->array->space == IR_SPACE_LOCAL)) {
         store_scalars(e, op);
@@ -133,7 +150,8 @@ void cpu_emit_store(cpu_emitter *e, const ir_value *op) {
             cpu_pack(e, &access, access.layout.parts[i], cpu_vector(e, op->operands[i + 1], part), words);
         for (unsigned word = 0; word < access.words; word++)
             if (!words[word]) words[word] = LLVMConstNull(LLVMVectorType(access.word, e->lanes));
-        if (!store_packed(e, op->array, &access, words) && !store_span(e, op->array, &access, words))
+        if (!store_packed(e, op->array, &access, words) && !store_span(e, op->array, &access, words)
+            && !store_lane_by_lane(e, &access, words))
             scatter(e, &access, words);
     }
 }

@@ -4,26 +4,22 @@
 #include "analysis/uniform.h"
 #include "backend/cpu/emit.h"
 
-enum { SLOT_BYTES = 128 /* the widest vector of I64s */ };
-
-// On either side of the arrays, room for the widest span that a load may pass them by. The spill slots are in it.
-enum { SLACK_BYTES = (CPU_WIDEST_SPAN + 2) * SLOT_BYTES };
-
 static size_t scratch_bytes_of(const ir_array *array, const cpu_target *target) {
     if (!cpu_is_scratch(array)) return 0;
     size_t copies = array->space == IR_SPACE_LOCAL ? (size_t)CPU_MOST_PARTS * target->lanes : 1;
-    size_t bytes = array->length * copies * array->layout.bytes + SLOT_BYTES; // an append may spill over by a vector
+    size_t bytes =
+        array->length * copies * array->layout.bytes + CPU_SLOT_BYTES; // an append may spill over by a vector
     return (bytes + CPU_CACHE_LINE - 1) / CPU_CACHE_LINE * CPU_CACHE_LINE;
 }
 
 size_t cpu_scratch_bytes(const ir_function *function, const cpu_target *target) {
-    size_t bytes = 2 * (size_t)SLACK_BYTES;
+    size_t bytes = 2 * (size_t)CPU_SLACK_BYTES;
     VEC_EACH (array, function->arrays) bytes += scratch_bytes_of(*array, target);
     return bytes;
 }
 
 LLVMValueRef cpu_spill(const cpu_emitter *e, LLVMValueRef vector, unsigned slot) {
-    LLVMValueRef place = cpu_byte_offset(e, e->scratch, (int64_t)slot * SLOT_BYTES);
+    LLVMValueRef place = cpu_byte_offset(e, e->scratch, (int64_t)slot * CPU_SLOT_BYTES);
     cpu_store(e, vector, place);
     return place;
 }
@@ -133,7 +129,7 @@ static LLVMValueRef define_table(const cpu_emitter *e, const ir_array *array) {
 }
 
 static void place_arrays(cpu_emitter *e, const ir_function *function) {
-    size_t used = SLACK_BYTES;
+    size_t used = CPU_SLACK_BYTES;
     VEC_EACH (item, function->arrays) {
         const ir_array *array = *item;
         e->arrays[array->id] = array->space == IR_SPACE_BUFFER   ? buffer_address(e, array->index)

@@ -1,0 +1,138 @@
+// columns.c: a loop in which each lane walks along a row of its own, as for a row's sum or a product with a transposed
+// matrix. Instead of a gather in each trip, every few trips load a stretch of each row and transpose them.
+#include "backend/cpu/records.h"
+
+enum { MOST_BLOCKS = 4, MOST_WORDS = 4, FEWEST_TRIPS = 8, SHORTEST_STRIDE = 8, DEEPEST_SUM = 4, DEEPEST_LIKENESS = 12 };
+
+typedef struct {
+    const ir_value *trip;
+    table inner; // the loop's values that change from trip to trip
+} walk;
+
+static bool changes(const walk *self, const ir_value *value) {
+    return table_find(&self->inner, &value->id, sizeof value->id);
+}
+
+static bool is_trip_plus_fixed(const walk *self, const ir_value *index, int depth) {
+    if (index == self->trip) return true;
+    if (index->op != IR_ADD || depth == DEEPEST_SUM) return false;
+    bool is_first = changes(self, index->operands[0]);
+    return is_first != changes(self, index->operands[1])
+           && is_trip_plus_fixed(self, index->operands[!is_first], depth + 1);
+}
+
+static void note_changing(const cpu_emitter *e, walk *self, const ir_value *value) {
+    *table_slot(e->memory, &self->inner, &value->id, sizeof value->id) = self;
+}
+
+// Whether neighbouring lanes are far apart, as far as the form of the index tells.
+static bool has_stride(const cpu_emitter *e, const ir_value *index, int depth) {
+    if (!cpu_varies(e, index)) return false;
+    if (index->op == IR_MUL)
+        return !ir_is_const(index->operands[1]) || index->operands[1]->constant.i >= SHORTEST_STRIDE;
+    if (index->op != IR_ADD) return index->op == IR_LOAD;
+    return depth < DEEPEST_SUM
+           && (has_stride(e, index->operands[0], depth + 1) || has_stride(e, index->operands[1], depth + 1));
+}
+
+// Only a load that runs in every trip is known to be inside its array in the trips ahead.
+ir_list cpu_find_columns(const cpu_emitter *e, const ir_value *loop) {
+    ir_list loads = {0};
+    const ir_value *count = loop->operands[0];
+    if (!cpu_can_permute(e) || cpu_varies(e, count) || (ir_is_const(count) && count->constant.i < FEWEST_TRIPS))
+        return loads;
+    const ir_block *body = loop->blocks[0];
+    walk self = {.trip = body->args.items[0]};
+    VEC_EACH (arg, body->args) note_changing(e, &self, *arg);
+    VEC_EACH (item, body->code) {
+        ir_value *op = *item;
+        note_changing(e, &self, op);
+        VEC_EACH (result, op->results) note_changing(e, &self, *result);
+        if (op->op == IR_LOAD && op->array->space == IR_SPACE_BUFFER && !e->is_written[op->array->id]
+            && is_trip_plus_fixed(&self, op->operands[0], 0) && has_stride(e, op->operands[0], 0))
+            VEC_PUSH(e->memory, &loads, op);
+    }
+    return loads;
+}
+
+static bool are_alike(LLVMValueRef x, LLVMValueRef y, int depth) {
+    if (x == y) return true;
+    if (!x || !y || depth == DEEPEST_LIKENESS || !LLVMIsAInstruction(x) || !LLVMIsAInstruction(y)) return false;
+    LLVMOpcode opcode = LLVMGetInstructionOpcode(x);
+    bool is_splat = opcode == LLVMShuffleVector && LLVMIsAInsertElementInst(LLVMGetOperand(x, 0));
+    if (opcode != LLVMGetInstructionOpcode(y) || !(LLVMIsABinaryOperator(x) || opcode == LLVMInsertElement || is_splat))
+        return false;
+    for (unsigned i = 0; i < (unsigned)LLVMGetNumOperands(x); i++)
+        if (!are_alike(LLVMGetOperand(x, i), LLVMGetOperand(y, i), depth + 1)) return false;
+    return true;
+}
+
+// The first part that walks the same rows, as those of several rows of a product do.
+static unsigned first_alike(const cpu_emitter *e, const ir_value *load, unsigned part) {
+    unsigned first = 0;
+    while (first < part
+           && (e->mask.parts[part]
+               || !are_alike(cpu_vector(e, load->operands[0], first), cpu_vector(e, load->operands[0], part), 0)))
+        first++;
+    return first;
+}
+
+static LLVMValueRef new_block(const cpu_emitter *e, LLVMTypeRef vector) {
+    LLVMBasicBlockRef here = LLVMGetInsertBlock(e->b);
+    LLVMPositionBuilderBefore(e->b, LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(e->function)));
+    LLVMValueRef block = LLVMBuildAlloca(e->b, LLVMArrayType2(vector, (uint64_t)e->parts * e->lanes), "");
+    LLVMPositionBuilderAtEnd(e->b, here);
+    return block;
+}
+
+static LLVMValueRef place_in(const cpu_emitter *e, LLVMValueRef block, LLVMTypeRef vector, LLVMValueRef number) {
+    return LLVMBuildGEP2(e->b, vector, block, &number, 1, "");
+}
+
+// An idle lane takes the array's first records, of which there are enough since some lane is active.
+static void fill_block(cpu_emitter *e, const ir_value *load, LLVMValueRef block, LLVMValueRef trips_left) {
+    for (unsigned part = 0; part < e->parts; part++) {
+        if (first_alike(e, load, part) < part) continue;
+        cpu_access access = cpu_access_of(e, load, part);
+        LLVMValueRef rows[CPU_MOST_LANES], words = LLVMBuildMul(e->b, trips_left, cpu_i32(e, access.words), "");
+        LLVMValueRef is_due = LLVMBuildICmp(e->b, LLVMIntSLT, cpu_iota(e, cpu_int_type(e, 32), e->lanes),
+                                            cpu_splat(e, words, e->lanes), "");
+        cpu_find_records(e, &access, NULL, rows);
+        for (unsigned lane = 0; lane < e->lanes; lane++)
+            rows[lane] = cpu_load_words(e, &access, rows[lane], e->lanes, is_due);
+        cpu_deinterleave(e, rows, e->lanes);
+        for (unsigned i = 0; i < e->lanes; i++)
+            cpu_store(e, rows[i], place_in(e, block, LLVMTypeOf(rows[i]), cpu_i32(e, part * e->lanes + i)));
+    }
+}
+
+static bool suits_blocks(const cpu_emitter *e, const cpu_access *access) {
+    cpu_span span;
+    return !access->index.is_near && !access->index.likely && cpu_masks_words(e, access) && access->word_bytes >= 4
+           && access->words <= MOST_WORDS && e->lanes % access->words == 0 && !cpu_is_flat(e, &access->index)
+           && !cpu_find_span(e, access, &span);
+}
+
+LLVMValueRef *cpu_load_column(cpu_emitter *e, const ir_value *load) {
+    const ir_value *loop = e->values[load->id].walker;
+    e->values[load->id].walker = NULL;
+    if (!loop || e->is_rare || e->agreeing || e->column_blocks == MOST_BLOCKS) return NULL;
+    cpu_access access = cpu_access_of(e, load, 0);
+    if (!suits_blocks(e, &access)) return NULL;
+    e->column_blocks++;
+    LLVMTypeRef vector = LLVMVectorType(access.word, e->lanes), narrow = cpu_int_type(e, 32);
+    LLVMValueRef block = new_block(e, vector), trip = cpu_scalar(e, loop->blocks[0]->args.items[0]);
+    LLVMValueRef phase = LLVMBuildAnd(e->b, LLVMBuildTruncOrBitCast(e->b, trip, narrow, ""),
+                                      cpu_i32(e, e->lanes / access.words - 1), "");
+    cpu_branch branch = cpu_fork(e, LLVMBuildIsNull(e->b, phase, ""), CPU_EITHER);
+    LLVMValueRef bounds[] = {LLVMBuildSub(e->b, cpu_scalar(e, loop->operands[0]), trip, ""),
+                             cpu_int_like(trip, e->lanes)};
+    fill_block(e, load, block, LLVMBuildTruncOrBitCast(e->b, cpu_overloaded(e, "llvm.smin", bounds, 2), narrow, ""));
+    cpu_join(e, &branch);
+    LLVMValueRef *words = NEW_ARRAY(e->memory, LLVMValueRef, (size_t)e->parts * access.words);
+    LLVMValueRef first = place_in(e, block, vector, LLVMBuildMul(e->b, phase, cpu_i32(e, access.words), ""));
+    for (unsigned part = 0; part < e->parts; part++)
+        for (unsigned word = 0, own = first_alike(e, load, part) * e->lanes; word < access.words; word++)
+            words[part * access.words + word] = cpu_load(e, vector, place_in(e, first, vector, cpu_i32(e, own + word)));
+    return words;
+}
