@@ -23,9 +23,10 @@ typedef struct {
     const ir_value *foreach;
     uint32_t lanes;
     stretch *open;
-    lifetime *lives;       // by id
-    uint32_t *store_count; // per array
-    uint32_t *lane_depths; // by id: of an integer that depends on nothing but the lane; else 0
+    lifetime *lives;         // by id
+    uint32_t *store_count;   // per array
+    uint32_t *lane_depths;   // by id: of an integer that depends on nothing but the lane; else 0
+    const stretch **readers; // per array: the latest in which a lane loaded from another's place
     ir_block *prologue;
 } splitter;
 
@@ -113,9 +114,18 @@ static void note_made(rewriter *r, const ir_value *value) {
     self->lives[value->id] = (lifetime){self->open, self->open, r->values[value->id], NULL};
 }
 
+// An exchange in a loop leaves it to the loop's end to part one trip's loads from the next one's stores. Once the loop
+// has been unrolled, nothing else would.
+static bool overtakes_readers(const splitter *self, const ir_value *op) {
+    return op->op == IR_STORE && op->array->space == IR_SPACE_SHARED && op->array->length == self->lanes
+           && self->readers[op->array->id] == self->open;
+}
+
 static void copy_into_stretch(rewriter *r, const ir_value *op) {
     splitter *self = r->context;
+    if (overtakes_readers(self, op)) leave_stretch(r);
     enter_stretch(r);
+    if (op->op == IR_LOAD && op->operands[0] != lane_of(self)) self->readers[op->array->id] = self->open;
     ir_any(&(ir_block){.code = {(ir_value **)&op, 1, 1}}, bring_operands, r);
     rewrite_op(r, op);
     note_made(r, op);
@@ -254,6 +264,7 @@ static bool survey_op(const ir_value *op, void *context) {
 ir_function *lower_split_at_barriers(arena *memory, const ir_function *code) {
     splitter self = {.lives = NEW_ARRAY(memory, lifetime, code->value_count),
                      .lane_depths = NEW_ARRAY(memory, uint32_t, code->value_count),
+                     .readers = NEW_ARRAY(memory, const stretch *, code->arrays.count),
                      .store_count = NEW_ARRAY(memory, uint32_t, code->arrays.count)};
     ir_any(&code->body, survey_op, &self);
     ir_builder b = ir_builder_new(memory);
