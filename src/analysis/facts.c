@@ -229,6 +229,10 @@ static void prove_other(prover *self, const ir_value *op) {
         *result = (interval){self->params[op->index].i, self->params[op->index].i};
     self->facts[op->id] = 0;
     if (op->op == IR_CHECK && !range(self, op->operands[0]).high) self->facts[op->id] = IR_FACT_FALSE;
+    if (op->op == IR_LOAD && op->index == IR_CLAMPED && op->array->layout.bytes == 1) {
+        interval index = range(self, op->operands[0]);
+        if (index.low == 0 && index.high == UINT8_MAX) self->facts[op->id] = IR_FACT_BY_BYTE;
+    }
     if (ir_has_array(op->op) && op->operands[0]->type == IR_I64 && fits_32(range(self, op->operands[0])))
         self->facts[op->id] = IR_FACT_FITS_32 & ~self->useless;
 }

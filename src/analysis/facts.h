@@ -17,6 +17,7 @@ enum {
     IR_FACT_NEVER_RUNS = 1 << 8, // the block of a loop or foreach, in which every fact holds
     IR_FACT_BRIEF = 1 << 9,      // a loop that ends soon enough to need no look at the flag
     IR_FACT_SATURATES = 1 << 10, // as IR_FACT_FITS_32, with operands that come from floats converted to I32s at once
+    IR_FACT_BY_BYTE = 1 << 11,   // see IR_BY_BYTE
 };
 
 static inline bool ir_is_long_from_float(const ir_value *value) {

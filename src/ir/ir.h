@@ -26,6 +26,8 @@ enum { IR_EARLY = 3 };   // of one that should not be put off until its value is
 enum { IR_BOUNDED = 1 }; // the `part` of a loop that a lowering knows to end soon, whatever its count
 // The `index` of a load, as a hint: its array is large, and the records after this one will soon be wanted.
 enum { IR_STREAMED = 1 };
+// Of a read of a small field, which holds all that intervals allow its index; of one for which that is 0..255.
+enum { IR_CLAMPED = 4, IR_BY_BYTE = 5 };
 enum { IR_SOON = 1 }; // the `part` of a prefetch into the nearest cache
 // The `index` of a fail after which nothing of its task runs.
 enum { IR_ENDS_TASK = 1 };

@@ -44,6 +44,7 @@ static ir_value *load_field(const lower_place *place, const ir_value *read, ir_v
     ir_value *load = ir_load(&self->code, lower_field(self, read->index), address, read->part);
     bool is_small = self->planned->graph->extents.items[self->planned->shapes[read->index].extent].small;
     if (!is_small && !place->jumps) load->index = IR_STREAMED;
+    if (is_small && !self->target->is_gpu) load->index = IR_CLAMPED;
     return load;
 }
 

@@ -82,6 +82,7 @@ lower_variant lower_variant_new(arena *memory, const lower_step *step, const low
         code = ir_optimize(memory, lower_split_at_barriers(memory, code));
         if (is_tuned) code = ir_prune(memory, lower_rearrange(memory, code));
     }
+    if (is_tuned && step->kernel->mode == IR_MODE_GRID) code = ir_prune(memory, lower_join_records(memory, code));
     if (launch->block.columns) code = ir_optimize(memory, lower_jam(memory, code, launch));
     variant.code = code;
     return variant;

@@ -176,6 +176,17 @@ static bool reads_around_outside(const ir_value *op, void *context) {
     return reads_outside(op, context) && op->operands[0]->op != IR_COORD;
 }
 
+// As a boundary condition does, which is then decided once for the row's interior. A ring's wrap has no test.
+static bool tests_column(const ir_value *op, void *context) {
+    (void)context;
+    ir_shift shift;
+    for (size_t i = 0; op->type == IR_BOOL && op->operand_count == 2 && op->op != IR_ADD_OVERFLOWS && i < 2; i++)
+        if (ir_match_shift(op->operands[i], &shift) && shift.axis == 0 && !shift.period
+            && op->operands[!i]->op != IR_CONST)
+            return true;
+    return false;
+}
+
 // What the stage has to compute on an axis, before it is cut to the field. In I64s, since a row may be as long as any.
 static lower_range reach_of_stage(tile *self, uint32_t axis) {
     ir_builder *b = &self->lowered->code;
@@ -219,7 +230,8 @@ static void compute_row(tile *self) {
     lower_range columns = cut_to_field(self, reach, PLAN_ALONG);
     lower_place place = place_row(self);
     lower_walk walk = lower_walk_for(lowered, stage->body, self->cut.domain, self->cut.axes, IR_I32);
-    bool has_border = ir_any(&stage->body->body, reads_around_outside, self);
+    bool has_border = ir_any(&stage->body->body, reads_around_outside, self)
+                      || (!self->cut.is_small && ir_any(&stage->body->body, tests_column, NULL));
     walk.by_rows = true;
     walk.aligns_columns = !is_last(self);
     walk.splits_rows = has_border || (is_last(self) && !self->cut.is_small && self->cut.axes < IR_MAX_AXES);
@@ -227,7 +239,7 @@ static void compute_row(tile *self) {
     walk.visit = visit;
     walk.context = self;
     ir_value *start = lower_address(lowered, self->cut.domain, place.coords, self->cut.axes, NULL);
-    if (is_last(self) || ir_any(&stage->body->body, reads_outside, self) || self->cut.axes == 1)
+    if (has_border || is_last(self) || ir_any(&stage->body->body, reads_outside, self) || self->cut.axes == 1)
         lower_walk_row(&walk, place, start, columns.first, columns.end);
     else
         lower_walk_vectors(&walk, place, start, columns);

@@ -20,6 +20,9 @@ ir_function *lower_split_short_loops(arena *memory, const ir_function *code);
 // Likewise beside the foreach of a group, for groups that are far from the ends of their data. Needs optimised code.
 ir_function *lower_split_inner_groups(arena *memory, const ir_function *code);
 
+// Turns a grid kernel's accesses to neighbouring elements into those of records.
+ir_function *lower_join_records(arena *memory, const ir_function *code);
+
 // Marks as in order each foreach that vectors would slow down.
 const ir_function *lower_choose_scalar(arena *memory, const ir_function *code);
 

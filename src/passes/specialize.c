@@ -56,7 +56,8 @@ static bool specialize_op(rewriter *r, const ir_value *op) {
     } else if (ir_has_array(op->op)) {
         ir_value **operands = rewrite_operands(r, op);
         operands[0] = narrow(r->b, operands[0]);
-        rewrite_with(r, op, operands);
+        ir_value *access = rewrite_with(r, op, operands);
+        if (op->op == IR_LOAD && (facts & IR_FACT_BY_BYTE)) access->index = IR_BY_BYTE;
     }
     return true; // the only other op with a fact is a check that cannot fail
 }

@@ -57,3 +57,15 @@ def test_atomics_are_folded_among_the_listing_and_cells_are_compared_narrow(dump
 
 def test_rows_of_lanes_are_transposed_in_blocks(dump):
     assert re.search(r"alloca \[\d+ x <8 x i32>\]", dump("row-walks.esn", "ll"))
+
+
+def test_a_row_of_stores_is_a_block_too(dump):
+    assert re.search(r"alloca \[\d+ x <8 x i64>\]", dump("row-stores.ssp", "ll"))
+
+
+def test_neighbouring_elements_become_records(dump):
+    assert len(re.findall(r"buffer\S* f32\+0 f32\+4 f32\+8 /12", dump("joined-records.ssp", "key"))) == 2
+
+
+def test_a_table_of_bytes_is_permuted(dump):
+    assert "llvm.x86.avx2.permd" in dump("byte-table.esn", "ll")

@@ -1,5 +1,5 @@
 // columns.c: a loop in which each lane walks along a row of its own, as for a row's sum or a product with a transposed
-// matrix. Instead of a gather in each trip, every few trips load a stretch of each row and transpose them.
+// matrix. Instead of a gather or a scatter in each trip, every few trips move a stretch of each row, transposed.
 #include "backend/cpu/records.h"
 
 enum { MOST_BLOCKS = 4, MOST_WORDS = 4, FEWEST_TRIPS = 8, SHORTEST_STRIDE = 8, DEEPEST_SUM = 4, DEEPEST_LIKENESS = 12 };
@@ -35,12 +35,31 @@ static bool has_stride(const cpu_emitter *e, const ir_value *index, int depth) {
            && (has_stride(e, index->operands[0], depth + 1) || has_stride(e, index->operands[1], depth + 1));
 }
 
-// Only a load that runs in every trip is known to be inside its array in the trips ahead.
+static bool touches_elsewhere(const ir_value *op, void *context) {
+    const ir_value *access = context;
+    return ir_has_array(op->op) && op->array == access->array && op != access
+           && (op->operands[0] != access->operands[0] || op->op == access->op
+               || (op->op == IR_STORE) != (op->id > access->id));
+}
+
+static bool may_leave_early(const ir_value *op, void *context) {
+    (void)context;
+    return op->op == IR_UNTIL && (op->operands[0]->op != IR_LT || op->operands[0]->operands[0]->op != IR_LEAST);
+}
+
+// A written array may have one load and, after it, one store, at one index. Only a failure may leave stores behind.
+static bool can_be_moved(const cpu_emitter *e, const ir_block *body, const ir_value *op) {
+    if ((op->op != IR_LOAD && op->op != IR_STORE) || op->array->space != IR_SPACE_BUFFER) return false;
+    if (op->op == IR_STORE && ir_any(body, may_leave_early, NULL)) return false;
+    return !e->is_written[op->array->id] || !ir_any(body, touches_elsewhere, (void *)op);
+}
+
+// Only an access that runs in every trip is known to be inside its array in the trips ahead.
 ir_list cpu_find_columns(const cpu_emitter *e, const ir_value *loop) {
-    ir_list loads = {0};
+    ir_list found = {0};
     const ir_value *count = loop->operands[0];
     if (!cpu_can_permute(e) || cpu_varies(e, count) || (ir_is_const(count) && count->constant.i < FEWEST_TRIPS))
-        return loads;
+        return found;
     const ir_block *body = loop->blocks[0];
     walk self = {.trip = body->args.items[0]};
     VEC_EACH (arg, body->args) note_changing(e, &self, *arg);
@@ -48,11 +67,11 @@ ir_list cpu_find_columns(const cpu_emitter *e, const ir_value *loop) {
         ir_value *op = *item;
         note_changing(e, &self, op);
         VEC_EACH (result, op->results) note_changing(e, &self, *result);
-        if (op->op == IR_LOAD && op->array->space == IR_SPACE_BUFFER && !e->is_written[op->array->id]
-            && is_trip_plus_fixed(&self, op->operands[0], 0) && has_stride(e, op->operands[0], 0))
-            VEC_PUSH(e->memory, &loads, op);
+        if (ir_has_array(op->op) && is_trip_plus_fixed(&self, op->operands[0], 0) && has_stride(e, op->operands[0], 0)
+            && found.count < MOST_BLOCKS && can_be_moved(e, body, op))
+            VEC_PUSH(e->memory, &found, op);
     }
-    return loads;
+    return found;
 }
 
 static bool are_alike(LLVMValueRef x, LLVMValueRef y, int depth) {
@@ -89,20 +108,42 @@ static LLVMValueRef place_in(const cpu_emitter *e, LLVMValueRef block, LLVMTypeR
     return LLVMBuildGEP2(e->b, vector, block, &number, 1, "");
 }
 
+// Which words of a row's stretch belong to so many trips.
+static LLVMValueRef words_of_trips(const cpu_emitter *e, const cpu_access *access, LLVMValueRef trips) {
+    LLVMValueRef words = cpu_splat(e, LLVMBuildMul(e->b, trips, cpu_i32(e, access->words), ""), e->lanes);
+    return LLVMBuildICmp(e->b, LLVMIntSLT, cpu_iota(e, cpu_int_type(e, 32), e->lanes), words, "");
+}
+
 // An idle lane takes the array's first records, of which there are enough since some lane is active.
-static void fill_block(cpu_emitter *e, const ir_value *load, LLVMValueRef block, LLVMValueRef trips_left) {
+static void fill_block(cpu_emitter *e, const ir_value *load, LLVMValueRef block, LLVMValueRef trips) {
     for (unsigned part = 0; part < e->parts; part++) {
         if (first_alike(e, load, part) < part) continue;
         cpu_access access = cpu_access_of(e, load, part);
-        LLVMValueRef rows[CPU_MOST_LANES], words = LLVMBuildMul(e->b, trips_left, cpu_i32(e, access.words), "");
-        LLVMValueRef is_due = LLVMBuildICmp(e->b, LLVMIntSLT, cpu_iota(e, cpu_int_type(e, 32), e->lanes),
-                                            cpu_splat(e, words, e->lanes), "");
+        LLVMValueRef rows[CPU_MOST_LANES], is_due = words_of_trips(e, &access, trips);
         cpu_find_records(e, &access, NULL, rows);
         for (unsigned lane = 0; lane < e->lanes; lane++)
             rows[lane] = cpu_load_words(e, &access, rows[lane], e->lanes, is_due);
         cpu_deinterleave(e, rows, e->lanes);
         for (unsigned i = 0; i < e->lanes; i++)
             cpu_store(e, rows[i], place_in(e, block, LLVMTypeOf(rows[i]), cpu_i32(e, part * e->lanes + i)));
+    }
+}
+
+// An idle lane stores into the slack of the scratch memory.
+static void empty_block(cpu_emitter *e, const ir_value *store, LLVMValueRef block, LLVMValueRef phase) {
+    for (unsigned part = 0; part < e->parts; part++) {
+        cpu_access access = cpu_access_of(e, store, part);
+        LLVMTypeRef vector = LLVMVectorType(access.word, e->lanes);
+        LLVMValueRef rows[CPU_MOST_LANES], ends[CPU_MOST_LANES], back = LLVMBuildNeg(e->b, phase, "");
+        LLVMValueRef is_due = words_of_trips(e, &access, LLVMBuildAdd(e->b, phase, cpu_i32(e, 1), ""));
+        for (unsigned i = 0; i < e->lanes; i++)
+            rows[i] = cpu_load(e, vector, place_in(e, block, vector, cpu_i32(e, part * e->lanes + i)));
+        cpu_interleave(e, rows, e->lanes);
+        cpu_find_records(e, &access, cpu_byte_offset(e, e->scratch, CPU_SLOT_BYTES), ends);
+        for (unsigned lane = 0; lane < e->lanes; lane++) {
+            access.base = ends[lane];
+            cpu_store_where(e, rows[lane], cpu_record_at(e, &access, back), is_due);
+        }
     }
 }
 
@@ -113,26 +154,63 @@ static bool suits_blocks(const cpu_emitter *e, const cpu_access *access) {
            && !cpu_find_span(e, access, &span);
 }
 
-LLVMValueRef *cpu_load_column(cpu_emitter *e, const ir_value *load) {
-    const ir_value *loop = e->values[load->id].walker;
-    e->values[load->id].walker = NULL;
-    if (!loop || e->is_rare || e->agreeing || e->column_blocks == MOST_BLOCKS) return NULL;
-    cpu_access access = cpu_access_of(e, load, 0);
-    if (!suits_blocks(e, &access)) return NULL;
+typedef struct {
+    LLVMTypeRef vector;
+    LLVMValueRef block, here;       // the words of this trip in it, for part 0
+    LLVMValueRef phase, trips_left; // I32s; this trip is among those left, of which at most a vector's worth count
+    unsigned words;
+} column;
+
+static bool begin_column(cpu_emitter *e, const ir_value *op, column *self) {
+    const ir_value *loop = e->values[op->id].walker;
+    e->values[op->id].walker = NULL;
+    if (!loop || e->is_rare || e->agreeing || e->column_blocks == MOST_BLOCKS) return false;
+    cpu_access access = cpu_access_of(e, op, 0);
+    if (!suits_blocks(e, &access)) return false;
     e->column_blocks++;
     LLVMTypeRef vector = LLVMVectorType(access.word, e->lanes), narrow = cpu_int_type(e, 32);
     LLVMValueRef block = new_block(e, vector), trip = cpu_scalar(e, loop->blocks[0]->args.items[0]);
     LLVMValueRef phase = LLVMBuildAnd(e->b, LLVMBuildTruncOrBitCast(e->b, trip, narrow, ""),
                                       cpu_i32(e, e->lanes / access.words - 1), "");
-    cpu_branch branch = cpu_fork(e, LLVMBuildIsNull(e->b, phase, ""), CPU_EITHER);
     LLVMValueRef bounds[] = {LLVMBuildSub(e->b, cpu_scalar(e, loop->operands[0]), trip, ""),
                              cpu_int_like(trip, e->lanes)};
-    fill_block(e, load, block, LLVMBuildTruncOrBitCast(e->b, cpu_overloaded(e, "llvm.smin", bounds, 2), narrow, ""));
+    *self = (column){vector,
+                     block,
+                     place_in(e, block, vector, LLVMBuildMul(e->b, phase, cpu_i32(e, access.words), "")),
+                     phase,
+                     LLVMBuildTruncOrBitCast(e->b, cpu_overloaded(e, "llvm.smin", bounds, 2), narrow, ""),
+                     access.words};
+    return true;
+}
+
+static LLVMValueRef word_in(const cpu_emitter *e, const column *self, unsigned part, unsigned word) {
+    return place_in(e, self->here, self->vector, cpu_i32(e, part * e->lanes + word));
+}
+
+LLVMValueRef *cpu_load_column(cpu_emitter *e, const ir_value *load) {
+    column self;
+    if (!begin_column(e, load, &self)) return NULL;
+    cpu_branch branch = cpu_fork(e, LLVMBuildIsNull(e->b, self.phase, ""), CPU_EITHER);
+    fill_block(e, load, self.block, self.trips_left);
     cpu_join(e, &branch);
-    LLVMValueRef *words = NEW_ARRAY(e->memory, LLVMValueRef, (size_t)e->parts * access.words);
-    LLVMValueRef first = place_in(e, block, vector, LLVMBuildMul(e->b, phase, cpu_i32(e, access.words), ""));
+    LLVMValueRef *words = NEW_ARRAY(e->memory, LLVMValueRef, (size_t)e->parts * self.words);
     for (unsigned part = 0; part < e->parts; part++)
-        for (unsigned word = 0, own = first_alike(e, load, part) * e->lanes; word < access.words; word++)
-            words[part * access.words + word] = cpu_load(e, vector, place_in(e, first, vector, cpu_i32(e, own + word)));
+        for (unsigned word = 0, own = first_alike(e, load, part); word < self.words; word++)
+            words[part * self.words + word] = cpu_load(e, self.vector, word_in(e, &self, own, word));
     return words;
+}
+
+bool cpu_store_column(cpu_emitter *e, const ir_value *store) {
+    column self;
+    if (!begin_column(e, store, &self)) return false;
+    for (unsigned part = 0; part < e->parts; part++) {
+        const LLVMValueRef *words = cpu_words_to_store(e, store, part);
+        for (unsigned word = 0; word < self.words; word++) cpu_store(e, words[word], word_in(e, &self, part, word));
+    }
+    LLVMValueRef is_full = LLVMBuildICmp(e->b, LLVMIntEQ, self.phase, cpu_i32(e, e->lanes / self.words - 1), "");
+    LLVMValueRef is_last = LLVMBuildICmp(e->b, LLVMIntEQ, self.trips_left, cpu_i32(e, 1), "");
+    cpu_branch branch = cpu_fork(e, LLVMBuildOr(e->b, is_full, is_last, ""), CPU_EITHER);
+    empty_block(e, store, self.block, self.phase);
+    cpu_join(e, &branch);
+    return true;
 }

@@ -167,7 +167,7 @@ void cpu_emit_loop(cpu_emitter *e, const ir_value *op) {
     LLVMValueRef zero = LLVMConstNull(cpu_scalar_type(e, trip->type));
     const bool *in_agreement = cpu_varying_in_agreement(e, op);
     ir_list columns = e->in_vectors && !in_agreement ? cpu_find_columns(e, op) : (ir_list){0};
-    VEC_EACH (load, columns) e->values[(*load)->id].walker = op;
+    VEC_EACH (access, columns) e->values[(*access)->id].walker = op;
     slots phis =
         in_agreement ? emit_agreed_trips(e, op, carried, zero, in_agreement) : get_slots(e, carried, op->operands + 1);
     emit_trips(e, op, in_agreement ? cpu_scalar(e, trip) : zero, phis, false);

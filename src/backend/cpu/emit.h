@@ -43,7 +43,7 @@ typedef struct {
     bool is_early;             // a load that was emitted with an earlier one of the same record
     struct cpu_window *window; // of a load that is yet to be taken from one; see slide.h
     int32_t tap_offset;
-    const ir_value *walker; // of a load: the loop with whose trips its index rises by one
+    const ir_value *walker; // of an access: the loop with whose trips its index rises by one
 } cpu_value;
 
 // NULL where all lanes are active.
@@ -177,7 +177,7 @@ bool cpu_unrolls(cpu_emitter *e, const ir_lanes *known, const ir_block *body, un
 bool cpu_emit_known(const cpu_emitter *e, const ir_value *op, unsigned part, cpu_lanes *result); // if it is
 
 // columns.c
-ir_list cpu_find_columns(const cpu_emitter *e, const ir_value *loop); // the loads in it that walk along rows
+ir_list cpu_find_columns(const cpu_emitter *e, const ir_value *loop); // the accesses in it that walk along rows
 
 // agree.c
 const bool *cpu_varying_in_agreement(const cpu_emitter *e, const ir_value *loop); // NULL if that would gain nothing

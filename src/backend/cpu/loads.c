@@ -247,6 +247,20 @@ static bool load_window(const cpu_emitter *e, const loading *load) {
     return true;
 }
 
+// The words at `index` among so many vectors from the array's start, in one permutation for each.
+static LLVMValueRef permute_vectors(const cpu_emitter *e, const cpu_access *access, LLVMValueRef index,
+                                    unsigned count) {
+    LLVMValueRef words = NULL;
+    for (unsigned i = 0; i < count; i++) {
+        LLVMValueRef vector =
+            cpu_load_words(e, access, cpu_record_at(e, access, cpu_i32(e, i * e->lanes)), e->lanes, NULL);
+        LLVMValueRef reaches = LLVMBuildICmp(e->b, LLVMIntSGE, index, cpu_int_like(index, i * e->lanes), "");
+        LLVMValueRef picked = cpu_permute(e, vector, index);
+        words = i ? LLVMBuildSelect(e->b, reaches, picked, words, "") : picked;
+    }
+    return words;
+}
+
 // A short table or shared array is permuted a vector at a time, which beats a gather.
 static bool load_by_permuting(const cpu_emitter *e, const loading *load, const ir_array *array) {
     const cpu_access *access = &load->access;
@@ -256,13 +270,22 @@ static bool load_by_permuting(const cpu_emitter *e, const loading *load, const i
         return false;
     if (count * MAX(access->word_bytes / 4, 1) > MOST_PERMUTED_VECTORS) return false;
     LLVMValueRef index = LLVMBuildTruncOrBitCast(e->b, access->index.vector, cpu_vector_type(e, IR_I32), "");
-    for (unsigned i = 0; i < count; i++) {
-        LLVMValueRef vector =
-            cpu_load_words(e, access, cpu_record_at(e, access, cpu_i32(e, i * e->lanes)), e->lanes, NULL);
-        LLVMValueRef reaches = LLVMBuildICmp(e->b, LLVMIntSGE, index, cpu_int_like(index, i * e->lanes), "");
-        LLVMValueRef picked = cpu_permute(e, vector, index);
-        load->words[0] = i ? LLVMBuildSelect(e->b, reaches, picked, load->words[0], "") : picked;
-    }
+    load->words[0] = permute_vectors(e, access, index, count);
+    return true;
+}
+
+// So is a table of 256 bytes, four to a word.
+static bool look_up_bytes(const cpu_emitter *e, const loading *load, const ir_value *op) {
+    if (op->index != IR_BY_BYTE || load->access.layout.bytes != 1 || !cpu_can_permute(e) || e->narrow_bits)
+        return false;
+    cpu_access packed = {.base = load->access.base, .word = cpu_int_type(e, 32), .word_bytes = 4, .words = 1};
+    LLVMValueRef index = load->access.index.vector;
+    LLVMValueRef words =
+        permute_vectors(e, &packed, LLVMBuildLShr(e->b, index, cpu_int_like(index, 2), ""), 256 / 4 / e->lanes);
+    LLVMValueRef shift =
+        LLVMBuildShl(e->b, LLVMBuildAnd(e->b, index, cpu_int_like(index, 3), ""), cpu_int_like(index, 3), "");
+    load->words[0] =
+        LLVMBuildTrunc(e->b, LLVMBuildLShr(e->b, words, shift, ""), cpu_like(index, load->access.word), "");
     return true;
 }
 
@@ -291,16 +314,16 @@ static bool looks_ahead(const cpu_emitter *e, const ir_value *op) {
     return op->index == IR_STREAMED && e->may_look_ahead && e->loop == e->outer_loop;
 }
 
-static void load_by_best_way(const cpu_emitter *e, loading *load, const ir_array *array) {
-    if (!load_one_record(e, load) && !load_span(e, load) && !load_by_permuting(e, load, array)
-        && !load_at_offsets(e, load) && !load_window(e, load))
+static void load_by_best_way(const cpu_emitter *e, loading *load, const ir_value *op) {
+    if (!load_one_record(e, load) && !load_span(e, load) && !load_by_permuting(e, load, op->array)
+        && !look_up_bytes(e, load, op) && !load_at_offsets(e, load) && !load_window(e, load))
         gather(e, load, false);
 }
 
 void cpu_load_lanes(cpu_emitter *e, const ir_value *op, cpu_lanes index, const bool *is_wanted, LLVMValueRef *words) {
     loading load = {cpu_access_to(e, op->array), is_wanted, words, looks_ahead(e, op)};
     load.access.index = index;
-    load_by_best_way(e, &load, op->array);
+    load_by_best_way(e, &load, op);
 }
 
 // Gives the words of each part in turn.
@@ -310,7 +333,7 @@ static LLVMValueRef *load_parts(cpu_emitter *e, const ir_value *op, const bool *
     for (unsigned part = 0; part < e->parts; part++) {
         loading load = {cpu_access_of(e, op, part), is_wanted, words + part * count, looks_ahead(e, op)};
         if (is_guessed) load.access.index = *load.access.index.likely;
-        load_by_best_way(e, &load, op->array);
+        load_by_best_way(e, &load, op);
     }
     return words;
 }

@@ -255,3 +255,19 @@ void cpu_find_records(const cpu_emitter *e, const cpu_access *access, LLVMValueR
                                             records[lane], "");
     }
 }
+
+void cpu_store_where(const cpu_emitter *e, LLVMValueRef words, LLVMValueRef address, LLVMValueRef condition) {
+    LLVMValueRef args[] = {words, address, cpu_i32(e, 1), condition};
+    cpu_intrinsic(e, "llvm.masked.store", (LLVMTypeRef[]){LLVMTypeOf(words), LLVMTypeOf(address)}, 2, args,
+                  COUNT_OF(args));
+}
+
+LLVMValueRef *cpu_words_to_store(cpu_emitter *e, const ir_value *store, unsigned part) {
+    cpu_access access = cpu_access_to(e, store->array);
+    LLVMValueRef *words = NEW_ARRAY(e->memory, LLVMValueRef, access.words);
+    for (size_t i = 0; i < access.layout.count; i++)
+        cpu_pack(e, &access, access.layout.parts[i], cpu_vector(e, store->operands[i + 1], part), words);
+    for (unsigned word = 0; word < access.words; word++)
+        if (!words[word]) words[word] = LLVMConstNull(LLVMVectorType(access.word, e->lanes));
+    return words;
+}

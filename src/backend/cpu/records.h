@@ -25,6 +25,9 @@ void cpu_find_records(const cpu_emitter *e, const cpu_access *access, LLVMValueR
 LLVMValueRef cpu_load_words(const cpu_emitter *e, const cpu_access *access, LLVMValueRef address, size_t count,
                             LLVMValueRef condition); // which may be NULL
 
+void cpu_store_where(const cpu_emitter *e, LLVMValueRef words, LLVMValueRef address, LLVMValueRef condition);
+LLVMValueRef *cpu_words_to_store(cpu_emitter *e, const ir_value *store, unsigned part); // padding too
+
 // These work on scalars and vectors alike. `words` has a place for each word of a record.
 LLVMValueRef cpu_unpack(const cpu_emitter *e, const cpu_access *access, ir_part part, const LLVMValueRef *words);
 void cpu_pack(const cpu_emitter *e, const cpu_access *access, ir_part part, LLVMValueRef stored, LLVMValueRef *words);
@@ -63,3 +66,4 @@ LLVMValueRef *cpu_cut(const cpu_emitter *e, LLVMValueRef all, unsigned count);
 LLVMValueRef *cpu_load_spread(cpu_emitter *e, const ir_value *load);
 // columns.c: the words of each part, or NULL unless the load walks along rows.
 LLVMValueRef *cpu_load_column(cpu_emitter *e, const ir_value *load);
+bool cpu_store_column(cpu_emitter *e, const ir_value *store); // likewise

@@ -21,25 +21,32 @@ static void store_past_caches(const cpu_emitter *e, LLVMValueRef words, LLVMValu
     cpu_annotate(e, store, "nontemporal", &one, 1);
 }
 
-static void store_whole(const cpu_emitter *e, const ir_array *array, LLVMValueRef words, LLVMValueRef address) {
+static void store_pieces(const cpu_emitter *e, LLVMValueRef *pieces, size_t count, LLVMValueRef address, bool streams) {
+    int64_t bytes = (int64_t)LLVMGetVectorSize(LLVMTypeOf(pieces[0])) * cpu_element_bits(pieces[0]) / 8;
+    for (size_t i = 0; i < count; i++) {
+        LLVMValueRef place = cpu_byte_offset(e, address, (int64_t)i * bytes);
+        if (streams)
+            store_past_caches(e, pieces[i], place);
+        else
+            cpu_store(e, pieces[i], place);
+    }
+}
+
+// In pieces, because LLVM takes a vector of an odd length apart lane by lane.
+static void store_whole(const cpu_emitter *e, const ir_array *array, LLVMValueRef *pieces, size_t count,
+                        LLVMValueRef address) {
     bool is_output = array->space == IR_SPACE_BUFFER && !e->is_loaded[array->id];
     if (!e->may_stream || !is_output || array->layout.bytes % 4) {
-        cpu_store(e, words, address);
+        store_pieces(e, pieces, count, address, false);
         return;
     }
     LLVMValueRef bits =
         LLVMBuildAnd(e->b, LLVMBuildPtrToInt(e->b, address, cpu_int_type(e, 64), ""), e->streaming_bits, "");
     cpu_branch branch = cpu_fork(e, LLVMBuildIsNull(e->b, bits, ""), CPU_EITHER);
-    store_past_caches(e, words, address);
+    store_pieces(e, pieces, count, address, true);
     cpu_fork_else(e, &branch);
-    cpu_store(e, words, address);
+    store_pieces(e, pieces, count, address, false);
     cpu_join(e, &branch);
-}
-
-static void store_where(const cpu_emitter *e, LLVMValueRef words, LLVMValueRef address, LLVMValueRef condition) {
-    LLVMValueRef args[] = {words, address, cpu_i32(e, 1), condition};
-    cpu_intrinsic(e, "llvm.masked.store", (LLVMTypeRef[]){LLVMTypeOf(words), LLVMTypeOf(address)}, 2, args,
-                  COUNT_OF(args));
 }
 
 static bool store_span(const cpu_emitter *e, const ir_array *array, const cpu_access *access, LLVMValueRef *words) {
@@ -59,18 +66,23 @@ static bool store_span(const cpu_emitter *e, const ir_array *array, const cpu_ac
     }
     if (span.is_in_order && access->word_bytes >= 4) {
         cpu_interleave(e, words, access->words);
+        if (!access->mask) {
+            store_whole(e, array, words, access->words, span.address);
+            return true;
+        }
         picks = cpu_counting(e, 0, 1, count);
     }
     LLVMValueRef all = cpu_shuffle(e, cpu_concatenate(e, words, access->words), NULL, picks, count);
     if (span.is_dense && !access->mask) {
-        store_whole(e, array, all, span.address);
+        store_whole(e, array, access->word_bytes < 4 ? &all : cpu_cut(e, all, access->words),
+                    access->word_bytes < 4 ? 1 : access->words, span.address);
     } else if (masks_well) {
-        store_where(e, all, span.address, cpu_span_condition(e, access, &span));
+        cpu_store_where(e, all, span.address, cpu_span_condition(e, access, &span));
     } else {
         cpu_branch branch = cpu_fork(e, cpu_all_active(e, access->mask), CPU_EITHER);
         cpu_store(e, all, span.address);
         cpu_fork_else(e, &branch);
-        store_where(e, all, span.address, cpu_span_condition(e, access, &span));
+        cpu_store_where(e, all, span.address, cpu_span_condition(e, access, &span));
         cpu_join(e, &branch);
     }
     return true;
@@ -143,13 +155,10 @@ void cpu_emit_store(cpu_emitter *e, const ir_value *op) {
         store_scalars(e, op);
         return;
     }
+    if (cpu_store_column(e, op)) return;
     for (unsigned part = 0; part < e->parts; part++) {
         cpu_access access = cpu_access_of(e, op, part);
-        LLVMValueRef *words = NEW_ARRAY(e->memory, LLVMValueRef, access.words);
-        for (size_t i = 0; i < access.layout.count; i++)
-            cpu_pack(e, &access, access.layout.parts[i], cpu_vector(e, op->operands[i + 1], part), words);
-        for (unsigned word = 0; word < access.words; word++)
-            if (!words[word]) words[word] = LLVMConstNull(LLVMVectorType(access.word, e->lanes));
+        LLVMValueRef *words = cpu_words_to_store(e, op, part);
         if (!store_packed(e, op->array, &access, words) && !store_span(e, op->array, &access, words)
             && !store_lane_by_lane(e, &access, words))
             scatter(e, &access, words);
