@@ -141,6 +141,7 @@ static void work_on_own_stack(void *context, unsigned worker) {
                                .ss_size = run->stack_bytes};
     makecontext(&inner, work_after_switch, 0);
     swapcontext(&outer, &inner);
+    switching.run = NULL;
 }
 
 static unsigned workers_for(const device *self, int64_t tasks) { return (unsigned)MIN(tasks, self->workers); }
