@@ -9,9 +9,10 @@ import json
 import os
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import cold, report, rounds
+from harness import cold, report, rounds, warm
 from harness.host import Host, Setting
 from harness.results import ColdStart, Row, Run, faults
 from harness.suite import FLOOR, SMALL, SUBJECT, SUITES, Suite, load_suite
@@ -75,9 +76,10 @@ def measure(hosts: list[Host], setting: Setting, options: argparse.Namespace) ->
     )
     for number, name in enumerate(options.only, 1):
         progress(f"[{number}/{len(options.only)}] {name}")
-        rows = {size: rounds.compare(present, name, size, options.rounds) for size in options.sizes}
-        run["workloads"][name] = rows
-        run["cold"][name] = cold_starts(suite, name, rows[options.sizes[0]], setting, options)
+        if sizes := suite.sizes_of(name, options.sizes):
+            rows = {size: rounds.compare(present, name, size, options.rounds, bool(suite.warming)) for size in sizes}
+            run["workloads"][name] = rows
+            run["cold"][name] = cold_starts(suite, name, rows[sizes[0]], setting, options)
     for host in present:
         if host.peer == FLOOR and options.rounds:
             run["machine"] = host.ask("rates").get("rates", {})
@@ -96,11 +98,15 @@ def main() -> int:
         cache = options.cache or Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         cache.mkdir(parents=True, exist_ok=True)
         setting = Setting(options.suite, options.threads, cache.resolve())
-        hosts = []
-        for peer in dict.fromkeys(options.peers):
-            hosts.append(host := cleanup.enter_context(contextlib.closing(Host(peer, setting))))
+        suite, peers = load_suite(options.suite), list(dict.fromkeys(options.peers))
+        rows = [(name, size) for name in options.only for size in suite.sizes_of(name, options.sizes)]
+        with ThreadPoolExecutor(len(peers) if suite.warming else 1) as pool:
+            starting = pool.map(lambda peer: cleanup.enter_context(contextlib.closing(Host(peer, setting))), peers)
+            warm.fill_caches(setting, peers, rows)
+            hosts = list(starting)
+        for host in hosts:
             if host.missing:
-                progress(f"{peer} is skipped: {host.missing}")
+                progress(f"{host.peer} is skipped: {host.missing}")
         run = measure(hosts, setting, options)
     print(f"\n{report.markdown(run)}")
     if options.json:

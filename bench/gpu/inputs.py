@@ -117,3 +117,52 @@ def fft(random: Random, count: int) -> Tensors:
 def sort(random: Random, count: int) -> Tensors:
     torch().manual_seed(int(random.generator.integers(1 << 30)))
     return {"pairs": torch().randint(-(1 << 31), (1 << 31) - 1, (count, 2), dtype=torch().int32, device="cuda")}
+
+
+def heat(random: Random, depth: int, height: int, width: int) -> Tensors:
+    return {"start": uniform(random, depth, height, width)}
+
+
+def rows_and_columns(height: int, width: int) -> Any:
+    return torch().meshgrid(*(torch().arange(side, device="cuda") for side in (height, width)), indexing="ij")
+
+
+def lattice(random: Random, height: int, width: int) -> Tensors:
+    weights = torch().tensor([4 / 9] + [1 / 9] * 4 + [1 / 36] * 4, device="cuda")
+    y, x = rows_and_columns(height, width)
+    walls = (x % 61 - 20) ** 2 + (y % 53 - 20) ** 2 < 100
+    return {"start": uniform(random, height, width, 9, low=0.95, high=1.05) * weights, "walls": walls.byte()}
+
+
+def fluid(random: Random, height: int, width: int) -> Tensors:
+    y, x = (place / 23 for place in rows_and_columns(height, width))
+    eddies = 6 * torch().stack([x.sin() * y.cos(), -x.cos() * y.sin()], -1)
+    return {"velocity": eddies + uniform(random, height, width, 2, high=0.25), "dye": uniform(random, height, width)}
+
+
+def kmeans(random: Random, count: int) -> Tensors:
+    return {"points": peaked(random, count, 3), "centres": peaked(random, 24, 3)}
+
+
+def sparse(random: Random, rows: int) -> Tensors:
+    lengths = uniform(random, rows, low=4, high=29).long()
+    own_row = lengths.repeat_interleave()
+    offsets = uniform(random, len(own_row), low=-2000, high=2001).long()
+    return {
+        "starts": torch().cat([lengths.new_zeros(1), lengths.cumsum(0)]).int(),
+        "columns": ((own_row + offsets) % rows).int(),
+        "values": uniform(random, len(own_row)).double() / 3,
+        "x": uniform(random, rows).double() / 3,
+    }
+
+
+def edges(random: Random, height: int, width: int) -> Tensors:
+    return {"photo": uniform(random, height, width, 3, high=256).byte()}
+
+
+def transpose(random: Random, height: int, width: int) -> Tensors:
+    return {"source": uniform(random, height, width), "pitch": (height + 31) // 32 * 32}
+
+
+def density(random: Random, count: int) -> Tensors:
+    return {name: peaked(random, count) * 1.125 - 0.0625 for name in ("xs", "ys")} | {"side": 64}

@@ -23,10 +23,13 @@ def prepare(name: str, backend: str, place: Callable[[Any], Any], **given: Any) 
         scene = isobit.Scene(scene_of(name), backend=backend, on_device=backend == "cuda")
         scene.set(**{key: place(value) for key, value in given.items()})
         return lambda: tuple(scene.run().values())
-    kernel = getattr(isobit.load(launch.path, backend=backend), launch.kernel)
+    module = isobit.load(launch.path, backend=backend)
+    kernel, clear = getattr(module, launch.kernel), launch.clearing and getattr(module, launch.clearing)
     arguments = list(map(place, launch.arguments))
 
     def frame() -> object:
+        if clear:
+            clear(arguments[launch.output])
         kernel(*arguments)
         return arguments[launch.output]
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gpu.inputs import Tensors
-from gpu.suite import SUITE
+from gpu.inputs import Tensors, torch
+from gpu.suite import OTHERS, SUITE
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,11 @@ class Launch:
     kernel: str
     arguments: list[Any]
     output: int  # among the arguments
+    clearing: str | None = None  # a kernel that takes the output first
+
+
+def folder_of(name: str) -> Path:
+    return SUITE.folder.with_name("algorithms" if name == "sort" else "programs" if name in OTHERS else "workloads")
 
 
 def launch_of(name: str, given: Tensors) -> Launch | None:
@@ -25,13 +30,21 @@ def launch_of(name: str, given: Tensors) -> Launch | None:
         return Launch(path, name, [given["x"], given["x"].new_zeros(given["count"])], 1)
     if name.startswith("matmul"):
         return Launch(path, "matmul", [given["a"], given["b"], given["a"] * 0, len(given["a"])], 2)
+    path = folder_of(name) / f"{name}.ssp"
+    if name == "sparse":
+        return Launch(path, name, [*given.values(), given["x"] * 0], 4)
+    if name == "transpose":
+        height, width = given["source"].shape
+        return Launch(path, name, [given["source"], given["source"].new_zeros(width * given["pitch"]), width, height], 1)
+    if name == "density":
+        bins = given["xs"].new_zeros(given["side"] ** 2).view(torch().uint32)
+        return Launch(path, name, [given["xs"], given["ys"], bins, given["side"]], 2, "clear")
     return None
 
 
 def scene_of(name: str) -> Path:
-    folder = SUITE.folder.with_name("algorithms") if name == "sort" else SUITE.folder
-    return folder / f"{name.partition('_')[0]}.esn"
+    return folder_of(name) / f"{name.partition('_')[0]}.esn"
 
 
 def on_host(value: Any) -> Any:
-    return value if isinstance(value, int | float) else value.cpu().numpy()
+    return value.cpu().numpy() if torch().is_tensor(value) else value

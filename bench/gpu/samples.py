@@ -18,17 +18,20 @@ def on_device(result: Any) -> list[Any]:
     if isinstance(result, tuple | list):
         return [tensor for item in result for tensor in on_device(item)]
     if names := getattr(result.dtype, "names", None):
-        return on_device([np.asarray(result)[name].copy() for name in names])
+        records = np.asarray(result)
+        return on_device([records[name] for name in names])
     tensor = torch.from_numpy(result.copy()).cuda() if isinstance(result, np.ndarray) else torch.from_dlpack(result)
-    tensor = tensor.int() if tensor.dtype == torch.int64 else tensor
+    tensor = tensor.view(torch.int32) if tensor.dtype == torch.uint32 else tensor
+    tensor = tensor.int() if tensor.dtype in (torch.int64, torch.uint8) else tensor
     return [(torch.view_as_real(tensor) if tensor.is_complex() else tensor).flatten()]
 
 
 def digest(tensor: Any) -> int:
     """Of every bit of every value, and of its place."""
     total = 0
-    for first in range(0, len(tensor), CHUNK):
-        bits = tensor[first : first + CHUNK].view(torch.int32).long()
+    words = tensor.view(torch.int32)
+    for first in range(0, len(words), CHUNK):
+        bits = words[first : first + CHUNK].long()
         mixed = (bits + (torch.arange(first, first + len(bits), device="cuda") << 32)) * 0x5851F42D4C957F2D
         total += int(((mixed ^ (mixed >> 29)) * 0x14057B7EF767814F).sum())
     return total % (1 << 64)

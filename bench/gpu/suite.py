@@ -8,8 +8,9 @@ import numpy as np
 from gpu import inputs
 from harness.frames import Outputs
 from harness.native import cache_folder
-from harness.suite import SMALL, SUBJECT, Goal, Program, Suite
+from harness.suite import FLOOR, SMALL, SUBJECT, Goal, Program, Suite
 from harness.verdict import Tolerance, judge
+from programs import suite as on_host
 
 MI = 1 << 20
 ROWS, GRID, FRAME = (4096,), (64, 64), (4320, 7680)
@@ -44,6 +45,22 @@ VARIANTS = {
     "splat_one_cell": Program(inputs.splat_one_cell, SWARMS, ROUNDING),
 }
 
+OTHERS = {
+    name: Program(make_inputs, [extent], EQUAL, 0.5, has_peers=False)
+    for name, make_inputs, extent in [
+        ("heat", inputs.heat, (397, 449, 499)),
+        ("lattice", inputs.lattice, (4001, 5003)),
+        ("fluid", inputs.fluid, (6007, 8009)),
+        ("kmeans", inputs.kmeans, (16_000_057,)),
+        ("sparse", inputs.sparse, (8_000_009,)),
+        ("edges", inputs.edges, (12007, 16001)),
+        ("pathtrace", on_host.pathtrace, (4001, 5003)),
+        ("transpose", inputs.transpose, (12007, 16001)),
+        ("density", inputs.density, (200_000_033,)),
+        ("particles", on_host.particles, (16_000_057,)),
+    ]
+}
+
 
 def read(result: object) -> Outputs:
     from gpu import samples  # only a peer's process has PyTorch
@@ -75,9 +92,9 @@ def verdict(peer: str, name: str, size: str, found: Outputs) -> str:
 SUITE: Suite = Suite(
     folder=Path(__file__).resolve().parent.parent / "workloads",
     sizes={"gpu": "the full size", SMALL: "the small size"},
-    programs=PROGRAMS | VARIANTS,
+    programs=PROGRAMS | VARIANTS | OTHERS,
     peers={SUBJECT: "gpu.peer_isobit", OPENCL: "gpu.peer_opencl"}
-    | {peer: f"gpu.peer_{peer}" for peer in ("cuda", "torch", "jax", "library")},
+    | {peer: f"gpu.peer_{peer}" for peer in ("cuda", "torch", "jax", "library", FLOOR)},
     # The histograms of PyTorch and JAX are global atomics, which no one would keep.
     goals=[
         Goal("gpu", 2, "cuda"),
@@ -88,4 +105,5 @@ SUITE: Suite = Suite(
     read=read,
     processor=inputs.device_name,
     first_result=0.15,
+    warming={SUBJECT: 3, OPENCL: 1, "torch": 6, "jax": 1, "library": 1},
 )

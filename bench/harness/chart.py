@@ -27,7 +27,7 @@ def series(run: Run) -> dict[str, dict[str, float]]:
 
 
 def draw(run: Run, path: Path) -> None:
-    names = list(run["workloads"])
+    names = [name for name in run["workloads"] if load_suite(run["suite"]).programs[name].has_peers]
     with matplotlib.rc_context(STYLE):
         figure = Figure(figsize=(8, 1.2 + 0.27 * len(names)), layout="constrained")
         axes = figure.subplots()

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from harness import cold, score
 from harness.results import ColdStart, Result, Row, Run, fault, faults, rows_at
-from harness.suite import SMALL, Suite, load_suite
+from harness.suite import FLOOR, SMALL, SUBJECT, Suite, load_suite
 
 
 def figure(value: float) -> str:
@@ -45,7 +45,7 @@ def score_cells(ratio: float | None, target: float | None) -> list[str]:
 
 def times_table(run: Run, suite: Suite, size: str) -> str:
     unit, scale = ("Microseconds", 1e6) if size == SMALL else ("Milliseconds", 1e3)
-    rows = rows_at(run, size)
+    rows = {name: row for name, row in rows_at(run, size).items() if suite.programs[name].has_peers}
     peers = [peer for peer in run["versions"] if any("skipped" not in row[peer] for row in rows.values())]
     header = ["", *peers, "ratio", "target"]
 
@@ -56,6 +56,16 @@ def times_table(run: Run, suite: Suite, size: str) -> str:
     lines = [line(name, row) for name, row in rows.items()]
     kept = len(header) - (size == SMALL)
     return table(f"{unit} a frame at {suite.sizes[size]}:", header[:kept], [cells[:kept] for cells in lines])
+
+
+def floors_table(run: Run, suite: Suite, size: str) -> str:
+    lines = []
+    for name, row in rows_at(run, size).items():
+        if not suite.programs[name].has_peers:
+            times = [time_cell(row.get(peer, {"skipped": ""}), 1e3) for peer in (SUBJECT, FLOOR)]
+            lines.append([name, *times, *score_cells(score.share_of_floor(row), suite.target(name, size))])
+    title = f"Milliseconds a frame at {suite.sizes[size]}, for the programs that have only a floor:"
+    return table(title, ["", SUBJECT, FLOOR, "ratio", "target"], lines)
 
 
 def goals_table(run: Run, suite: Suite) -> str:
@@ -122,6 +132,7 @@ def markdown(run: Run) -> str:
         "The ratio is the fastest peer's time over isobit's. `=` marks an output with the very bits of the reference.",
         *(times_table(run, suite, size) for size in suite.sizes),
         goals_table(run, suite),
+        *(floors_table(run, suite, size) for size in suite.sizes),
         cold_table(run),
         first_table(run, suite),
         table("The rates behind the floor:", ["", "measured"], rates),

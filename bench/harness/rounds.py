@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 from harness.host import Host
 from harness.results import Result, Row, fault
@@ -35,8 +36,10 @@ def after_a_round(result: Result, host: Host, size: str) -> Result:
     return result | {"rounds": times, "seconds": statistics.median(times)}
 
 
-def compare(hosts: Sequence[Host], name: str, size: str, rounds: int) -> Row:
-    row = {host.peer: checked(host, name, size) for host in hosts}
+def compare(hosts: Sequence[Host], name: str, size: str, rounds: int, at_once: bool) -> Row:
+    """`at_once` lets the peers set up and be checked together."""
+    with ThreadPoolExecutor(len(hosts) if at_once else 1) as pool:
+        row = dict(pool.map(lambda host: (host.peer, checked(host, name, size)), hosts))
     for _ in range(rounds):
         for host in hosts:
             if wants_a_round(row[host.peer]):

@@ -20,6 +20,11 @@ def ratio(row: Row, peer: str | None = None) -> float | None:
     )
 
 
+def share_of_floor(row: Row) -> float | None:
+    floor, ours = (row.get(peer, {}).get("seconds") for peer in (FLOOR, SUBJECT))
+    return floor / ours if floor and ours else None
+
+
 def mean_ratio(run: Run, goal: Goal) -> tuple[float, int] | None:
     """The geometric mean that a goal is about, and the number of rows in it."""
     rows = [row for name, row in rows_at(run, goal.size).items() if name not in goal.without]

@@ -4,7 +4,7 @@ import importlib
 import platform
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -42,9 +42,10 @@ class Random:
 @dataclass(frozen=True)
 class Program:
     make_inputs: Callable[..., Inputs]  # from a Random and the numbers of one extent
-    extents: Sequence[tuple[int, ...]]  # one for each of the suite's sizes
+    extents: Sequence[tuple[int, ...]]  # for each of the suite's sizes, or for its first few
     tolerance: Tolerance  # for code that may contract, reorder and approximate
     target: float = 1  # the fastest peer's time over isobit's
+    has_peers: bool = True  # without any, the target is for the floor's time
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,10 @@ class Suite:
     read: Callable[[object], Outputs] = as_outputs  # what a frame returns
     processor: Callable[[], str] = cpu_name
     first_result: float | None = None  # if set, that is timed with an empty cache, against this many seconds
+    warming: Mapping[str, int] = field(default_factory=dict)  # how many processes fill a peer's caches beforehand
+
+    def sizes_of(self, name: str, wanted: Sequence[str]) -> list[str]:
+        return [size for size in wanted if list(self.sizes).index(size) < len(self.programs[name].extents)]
 
     def inputs(self, name: str, size: str) -> Inputs:
         program = self.programs[name]
