@@ -83,8 +83,9 @@ def measure(hosts: list[Host], setting: Setting, options: argparse.Namespace) ->
     for host in present:
         if host.peer == FLOOR and options.rounds:
             run["machine"] = host.ask("rates").get("rates", {})
-    if suite.first_result and options.rounds and SUBJECT in run["versions"]:
-        run["first"] = cold.first_results(options.only, options.sizes, setting)
+    names = [name for name in options.only if suite.programs[name].has_peers]
+    if suite.first_result and names and options.rounds and SUBJECT in run["versions"]:
+        run["first"] = cold.first_results(names, options.sizes, setting)
     return run
 
 

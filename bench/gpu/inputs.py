@@ -146,7 +146,7 @@ def kmeans(random: Random, count: int) -> Tensors:
 
 def sparse(random: Random, rows: int) -> Tensors:
     lengths = uniform(random, rows, low=4, high=29).long()
-    own_row = lengths.repeat_interleave()
+    own_row = torch().repeat_interleave(lengths)
     offsets = uniform(random, len(own_row), low=-2000, high=2001).long()
     return {
         "starts": torch().cat([lengths.new_zeros(1), lengths.cumsum(0)]).int(),

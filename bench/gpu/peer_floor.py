@@ -1,7 +1,7 @@
 """Each program's floor on the GPU: the slowest of three bare loops, run and timed like a peer.
 
-One moves the inputs and outputs through memory once. One does the program's arithmetic, unfused and at the rate of float
-adds, with compares and index work free. One does the longest chain of adds whose order the language fixes.
+One moves the inputs and outputs through memory once. One does the program's arithmetic, unfused and at the rate of
+float adds, with compares and index work free. One does the longest chain of adds whose order the language fixes.
 """
 
 import statistics

@@ -35,7 +35,8 @@ def launch_of(name: str, given: Tensors) -> Launch | None:
         return Launch(path, name, [*given.values(), given["x"] * 0], 4)
     if name == "transpose":
         height, width = given["source"].shape
-        return Launch(path, name, [given["source"], given["source"].new_zeros(width * given["pitch"]), width, height], 1)
+        result = given["source"].new_zeros(width * given["pitch"])
+        return Launch(path, name, [given["source"], result, width, height], 1)
     if name == "density":
         bins = given["xs"].new_zeros(given["side"] ** 2).view(torch().uint32)
         return Launch(path, name, [given["xs"], given["ys"], bins, given["side"]], 2, "clear")

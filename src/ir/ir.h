@@ -23,6 +23,7 @@ ir_scalar ir_combine_identity_of(ir_combine combine, ir_storage storage); // whi
 enum { IR_AT_ONCE, IR_IN_ORDER };
 enum { IR_FRESH = 2 };   // the `index` of a load that must see what other tasks' atomics have done
 enum { IR_EARLY = 3 };   // of one that should not be put off until its value is needed
+enum { IR_GUARDED = 4 }; // of one that is safe even after a check has failed
 enum { IR_BOUNDED = 1 }; // the `part` of a loop that a lowering knows to end soon, whatever its count
 // The `index` of a load, as a hint: its array is large, and the records after this one will soon be wanted.
 enum { IR_STREAMED = 1 };

@@ -128,7 +128,7 @@ static void lower_barrier(rewriter *r, const ir_value *op) {
 
 static bool guard_access(rewriter *r, const ir_value *op) {
     const checker *self = r->context;
-    if (!self->guards_accesses || !self->may_be_bad) return false;
+    if (!self->guards_accesses || !self->may_be_bad || (op->op == IR_LOAD && op->index == IR_GUARDED)) return false;
     if (op->array->space != IR_SPACE_BUFFER && (op->array->space != IR_SPACE_SHARED || !self->guards_shared))
         return false;
     ir_region if_good = ir_begin_if(r->b, ir_not(r->b, get(r->b, self->bad)));

@@ -2,10 +2,13 @@
 // do nothing else, the slice is dealt out in bands like a scatter's target.
 #include "lower/tally.h"
 
+#include "lower/gpu/gpu.h"
+
 enum {
     THREADS_PER_COPIED = 4,  // for each element of the slice: fewer would not repay a copy
     THREADS_PER_MERGED = 64, // likewise, for the locked updates of a merge to be lost among them
-    LONGEST_GPU_COPY = 3 << 10,
+    GPU_BYTES_A_LANE = 96,   // with more, fewer threads would fit a multiprocessor
+    GPU_WAVES = 4,           // of tasks that fill the device
 };
 
 // A thread that has failed runs on, so its index may be anything.
@@ -41,7 +44,10 @@ static ir_value *host_share(const tally *self, ir_value *count, ir_value *length
     lowering *lowered = self->walk->lowered;
     ir_builder *host = &lowered->host;
     ir_value *share = lower_host_share(lowered, count, self->walk->cost, ir_i64(host, self->granule));
-    if (!lowered->target->is_gpu) {
+    if (lowered->target->is_gpu) {
+        int64_t threads = (int64_t)lowered->target->workers * GPU_RESIDENT_LANES * GPU_WAVES;
+        share = ir_binary_int(host, IR_MUL, lower_divide_up(host, count, ir_i64(host, threads)), lowered->lanes);
+    } else {
         ir_value *each = lower_divide_up(host, count, ir_i64(host, lowered->target->workers));
         ir_value *rounds = ir_binary(host, IR_DIV, each, ir_binary_int(host, IR_MUL, length, THREADS_PER_MERGED));
         share = ir_binary(host, IR_MAX, share, lower_divide_up(host, each, ir_binary_int(host, IR_MAX, rounds, 1)));
@@ -78,15 +84,16 @@ static void merge_copy(const tally *self, ir_value *length, ir_value *nothing) {
     ir_end(b, each);
 }
 
-static ir_value *launch_copies(tally *self) {
+// Returns whether this launch or an earlier one runs.
+static ir_value *launch_copies(tally *self, uint32_t longest, ir_value *is_done) {
     lowering *lowered = self->walk->lowered;
     ir_builder *b = &lowered->code, *host = &lowered->host;
     ir_value *count = lower_host_count(lowered, self->stage->domain), *length = host_length(self);
-    uint32_t longest = lowered->target->is_gpu ? LONGEST_GPU_COPY : PLAN_SMALL_ELEMENTS;
     ir_value *share = host_share(self, count, length);
     ir_value *applies =
         ir_binary(host, IR_AND, ir_binary_int(host, IR_LE, length, longest),
                   ir_binary(host, IR_LE, ir_binary_int(host, IR_MUL, length, THREADS_PER_COPIED), count));
+    applies = ir_binary(host, IR_AND, applies, ir_not(host, is_done));
     ir_layout layout = self->atomic->array->layout;
     self->copy = ir_array_new(b, (ir_array){.space = IR_SPACE_SHARED, .layout = layout, .length = longest});
     ir_value *nothing = ir_const(b, IR_I32, ir_combine_identity_of(self->atomic->index, layout.parts[0].storage));
@@ -102,7 +109,18 @@ static ir_value *launch_copies(tally *self) {
     merge_copy(self, length, nothing);
     lower_end_launch(lowered, ir_select(host, applies, lower_divide_up(host, count, share), ir_i64(host, 0)));
     self->copy = NULL;
-    return applies;
+    return ir_binary(host, IR_OR, applies, is_done);
+}
+
+// Larger workgroups have room for longer copies.
+static ir_value *launch_copies_on_gpu(tally *self, ir_value *is_done) {
+    lowering *lowered = self->walk->lowered;
+    for (lowered->lanes = GPU_LANES; lowered->lanes <= lowered->target->most_lanes; lowered->lanes *= 4) {
+        uint32_t bytes = MIN(lowered->lanes * GPU_BYTES_A_LANE, lowered->target->shared_bytes);
+        is_done = launch_copies(self, bytes / self->atomic->array->layout.bytes, is_done);
+    }
+    lowered->lanes = GPU_LANES;
+    return is_done;
 }
 
 static bool stores_to_slice(const ir_value *op, void *context) {
@@ -145,6 +163,8 @@ ir_value *tally_launch(tally *self) {
     ir_value *is_done = ir_bool(host, false);
     ir_any(&self->stage->body->body, find_atomic, (void *)&self->atomic);
     if (!self->atomic) return is_done;
-    if (!ir_is_float(self->atomic->operands[1]->type)) is_done = launch_copies(self);
+    if (!ir_is_float(self->atomic->operands[1]->type))
+        is_done = self->walk->lowered->target->is_gpu ? launch_copies_on_gpu(self, is_done)
+                                                      : launch_copies(self, PLAN_SMALL_ELEMENTS, is_done);
     return suits_bands(self) ? ir_binary(host, IR_OR, is_done, launch_bands(self, is_done)) : is_done;
 }

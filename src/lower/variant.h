@@ -31,3 +31,6 @@ ir_function *lower_strip_loops(arena *memory, const ir_function *code);
 
 // Turns each tile into a foreach over the workgroup, whose threads run the elements of their blocks op by op.
 ir_function *lower_jam(arena *memory, const ir_function *code, const lower_launch *launch);
+
+// For a GPU: where threads walk stretches of memory of their own, makes the loads of several trips at once.
+const ir_function *lower_load_ahead(arena *memory, const ir_function *code);

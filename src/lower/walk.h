@@ -26,6 +26,7 @@ struct lower_walk {
     const ir_value *divisor; // see lower_place
     uint64_t cost;           // of an element
     ir_value *is_done;       // in the setup: whether an earlier launch has done the work. May be NULL
+    uint32_t gathered_bytes; // of a GPU's workgroup memory, which a visit would like for each element of a tile
     void (*visit)(const lower_walk *, lower_place *place);
     void *context;
 };

@@ -114,8 +114,10 @@ static size_t add_step(planner *self, plan_stage **stages, size_t count) {
 
 plan *plan_new(arena *memory, const plan_graph *graph, plan_kind kind) {
     plan *made = NEW(memory, plan);
-    *made = (plan){
-        .memory = memory, .graph = graph, .is_plain = kind == PLAN_PLAIN, .tiles_volumes = kind == PLAN_WITH_ALL_TILES};
+    *made = (plan){.memory = memory,
+                   .graph = graph,
+                   .is_plain = kind == PLAN_PLAIN,
+                   .has_thin_tiles = kind == PLAN_WITH_THIN_TILES};
     find_shapes(made);
     planner self = {made, memory, graph, NEW_ARRAY(memory, plan_stage *, graph->nodes.count),
                     NEW_ARRAY(memory, plan_stage *, graph->fields.count)};

@@ -11,7 +11,7 @@
 enum {
     MOST_BODIES = 8, // that differ
     MOST_REACH = 64,
-    MOST_REACH_ACROSS = 3, // a volume's tile is only a few rows thick
+    MOST_REACH_ACROSS = 3, // on a CPU, a volume's tile is only a few rows thick
     MOST_COLUMN_BYTES = 1024,
     LARGEST_WRAPPED_OFFSET = 4, // a tiled extent has no shorter side, so one period always covers it
 };
@@ -129,7 +129,8 @@ static void lay_out(chain *self, arena *memory) {
         for (size_t axis = 0; axis < IR_MAX_AXES; axis++) {
             plan_reach *all = &self->tiling->reach[axis], own = self->stages[i]->reach[axis];
             *all = (plan_reach){MIN(all->low, own.low), MAX(all->high, own.high)};
-            if (MAX(-all->low, all->high) > (axis == PLAN_ACROSS ? MOST_REACH_ACROSS : MOST_REACH))
+            bool is_thin = axis == PLAN_ACROSS && self->planning->made->has_thin_tiles;
+            if (MAX(-all->low, all->high) > (is_thin ? MOST_REACH_ACROSS : MOST_REACH))
                 self->obstacle = "the halo would be too wide";
         }
     }
@@ -188,7 +189,6 @@ static const char *unsuitable(const planner *self, const plan_stage *stage, cons
         return "its reader is no map over the same extent";
     if (class.empty || class.thin || (class.low && (class.small || stage->kernel->axes == IR_MAX_AXES)))
         return "the field is too thin or short";
-    if (stage->kernel->axes == IR_MAX_AXES && !self->made->tiles_volumes) return "volumes are not tiled on this device";
     return ir_contains(&stage->body->body, IR_LOOP) ? "a body has a loop" : NULL;
 }
 

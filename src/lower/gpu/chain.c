@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     LONGEST_PASS = 24,
@@ -18,8 +19,9 @@ enum {
 
 typedef struct {
     uint32_t field;
-    uint32_t margin[PLAN_TILED_AXES];
-    bool wraps[PLAN_TILED_AXES], clamps[PLAN_TILED_AXES];
+    uint32_t margin[IR_MAX_AXES];
+    bool wraps[IR_MAX_AXES], clamps[IR_MAX_AXES];
+    uint32_t shifted_planes; // a bit for each in which it reads other cells than its own
 } field_use;
 
 typedef struct {
@@ -35,7 +37,8 @@ typedef struct {
     size_t current;
     size_t *last_reader; // per field
     bool *is_held;
-    uint32_t (*reach)[PLAN_TILED_AXES]; // per field, in the pass that is being tried
+    uint32_t (*reach)[IR_MAX_AXES]; // per field, in the pass that is being tried
+    patch_ring *planes;             // likewise
 } chain;
 
 static field_use *use_of(chain *self, uint32_t field) {
@@ -48,12 +51,13 @@ static field_use *use_of(chain *self, uint32_t field) {
 
 static void note_read(chain *self, const ir_value *read) {
     const plan *planned = self->lowered->planned;
-    uint32_t domain = self->step->stages.items[0]->domain;
+    uint32_t domain = self->step->stages.items[0]->domain, axes = self->step->stages.items[0]->kernel->axes;
     field_use *use = use_of(self, read->index);
     bool *is_held = &self->is_held[read->index];
     self->last_reader[read->index] = self->current;
-    *is_held &= planned->shapes[read->index].extent == domain && read->operand_count == PLAN_TILED_AXES;
-    for (uint32_t axis = 0; axis < PLAN_TILED_AXES && *is_held; axis++) {
+    *is_held &= planned->shapes[read->index].extent == domain && read->operand_count == axes && axes > 1;
+    int64_t offsets[IR_MAX_AXES] = {0};
+    for (uint32_t axis = 0; axis < axes && *is_held; axis++) {
         ir_shift shift = {0};
         *is_held = ir_match_shift(read->operands[axis], &shift) && shift.axis == axis
                    && llabs(shift.offset) <= PATCH_LARGEST_OFFSET;
@@ -62,7 +66,9 @@ static void note_read(chain *self, const ir_value *read) {
                 shift.period->op == IR_PARAM && shift.period->index == plan_side_scalar(planned->graph, domain, axis);
         use->margin[axis] = MAX(use->margin[axis], (uint32_t)llabs(shift.offset));
         (shift.period ? use->wraps : use->clamps)[axis] |= shift.offset != 0;
+        offsets[axis] = shift.offset;
     }
+    if (*is_held && (offsets[0] || offsets[1])) use->shifted_planes |= 1U << (offsets[2] + PATCH_LARGEST_OFFSET);
 }
 
 static bool summarize_op(const ir_value *op, void *context) {
@@ -82,27 +88,30 @@ static uint32_t words_of(const chain *self, uint32_t field) {
     return MAX(layout.count, layout.bytes / 4);
 }
 
-static bool is_made_in(const patch_shape *pass, size_t stages, uint32_t field) {
-    for (size_t i = 0; i < stages; i++)
+// Whether one of the first stages of the pass has made or read it.
+static bool is_known(const chain *self, const patch_shape *pass, size_t stages, uint32_t field) {
+    for (size_t i = 0; i < stages; i++) {
         VEC_EACH (output, pass->stages[i]->outputs)
             if (*output == field) return true;
+        VEC_EACH (use, self->summaries[pass->first + i].uses)
+            if (use->field == field) return true;
+    }
     return false;
 }
 
 // Sets the halo and the borders. Returns false if the stages cannot share a patch.
 static bool find_halo(chain *self, patch_shape *pass) {
-    bool clamps[PLAN_TILED_AXES] = {0};
+    bool clamps[IR_MAX_AXES] = {0};
     for (size_t i = 0; i < pass->count; i++) {
-        VEC_EACH (use, self->summaries[pass->first + i].uses)
-            self->reach[use->field][0] = self->reach[use->field][1] = 0;
+        VEC_EACH (use, self->summaries[pass->first + i].uses) memset(self->reach[use->field], 0, sizeof *self->reach);
         VEC_EACH (field, pass->stages[i]->outputs) {
-            self->reach[*field][0] = self->reach[*field][1] = 0;
+            memset(self->reach[*field], 0, sizeof *self->reach);
             if (i + 1 < pass->count
                 && (!self->is_held[*field] || self->last_reader[*field] >= pass->first + pass->count))
                 return false;
         }
     }
-    for (size_t axis = 0; axis < PLAN_TILED_AXES; axis++) {
+    for (size_t axis = 0; axis < IR_MAX_AXES; axis++) {
         for (size_t i = pass->count; i--;) {
             uint32_t own = 0;
             VEC_EACH (field, pass->stages[i]->outputs) own = MAX(own, self->reach[*field][axis]);
@@ -121,6 +130,33 @@ static bool find_halo(chain *self, patch_shape *pass) {
     return true;
 }
 
+static uint32_t keep_plane(const chain *self, uint32_t field, int32_t plane) {
+    uint32_t more = (uint32_t)MAX(self->planes[field].oldest - plane, 0);
+    self->planes[field].oldest -= (int32_t)more;
+    return more * words_of(self, field);
+}
+
+// Follows find_halo(). Returns the words of each cell that are kept from one plane to the next.
+static uint32_t find_planes(chain *self, patch_shape *pass) {
+    uint32_t words = 0;
+    pass->planes = self->planes;
+    for (size_t i = 0; i < pass->count; i++) {
+        int32_t own = 0;
+        VEC_EACH (field, pass->stages[i]->outputs) own = MAX(own, (int32_t)self->reach[*field][2]);
+        VEC_EACH (field, pass->stages[i]->outputs) self->planes[*field] = (patch_ring){own, own};
+        VEC_EACH (use, self->summaries[pass->first + i].uses) {
+            if (!self->is_held[use->field]) continue;
+            if (!is_known(self, pass, i, use->field)) {
+                int32_t newest = (int32_t)self->reach[use->field][2];
+                self->planes[use->field] = (patch_ring){newest, newest};
+                words += words_of(self, use->field); // on its way from memory
+            }
+            words += keep_plane(self, use->field, own - (int32_t)use->margin[2]);
+        }
+    }
+    return words;
+}
+
 typedef struct {
     uint32_t live_words, ghost_words; // the most at any stage: for each cell, and for each column
     uint32_t shifted_words;           // for each cell, of the fields that are read at an offset
@@ -135,7 +171,7 @@ static bool read_alike(const chain *self, const stage_summary *first, const stag
     bool alike = first->uses.count == second->uses.count;
     for (size_t i = 0; alike && i < first->uses.count; i++) {
         const field_use *a = &first->uses.items[i], *b = &second->uses.items[i];
-        alike = a->margin[0] == b->margin[0] && a->margin[1] == b->margin[1]
+        alike = a->margin[0] == b->margin[0] && a->margin[1] == b->margin[1] && a->shifted_planes == b->shifted_planes
                 && self->is_held[a->field] == self->is_held[b->field]
                 && ir_layout_equal(shapes[a->field].layout, shapes[b->field].layout);
     }
@@ -146,15 +182,14 @@ static void count_stage(const chain *self, const patch_shape *pass, size_t nth, 
     const stage_summary *summary = &self->summaries[pass->first + nth];
     uint32_t ghosts = 0, shifted = 0, freed = 0;
     VEC_EACH (use, summary->uses) {
-        bool is_known = is_made_in(pass, nth, use->field);
-        for (size_t i = 0; i < nth; i++)
-            VEC_EACH (earlier, self->summaries[pass->first + i].uses) is_known |= earlier->field == use->field;
-        if (!is_known) needs->bytes += self->lowered->planned->shapes[use->field].layout.bytes;
+        bool is_new = !is_known(self, pass, nth, use->field);
+        if (is_new) needs->bytes += self->lowered->planned->shapes[use->field].layout.bytes;
         if (!self->is_held[use->field]) continue;
-        *live += is_known ? 0 : words_of(self, use->field);
+        *live += is_new ? words_of(self, use->field) : 0;
         freed += self->last_reader[use->field] == pass->first + nth ? words_of(self, use->field) : 0;
-        ghosts += 2 * use->margin[1] * words_of(self, use->field);
-        shifted += use->margin[0] || use->margin[1] ? words_of(self, use->field) : 0;
+        uint32_t words = (uint32_t)__builtin_popcount(use->shifted_planes) * words_of(self, use->field);
+        ghosts += 2 * use->margin[1] * words;
+        shifted += words;
         needs->margin = MAX(needs->margin, use->margin[1]);
     }
     needs->live_words = MAX(needs->live_words, *live);
@@ -162,7 +197,8 @@ static void count_stage(const chain *self, const patch_shape *pass, size_t nth, 
     needs->shifted_words = MAX(needs->shifted_words, shifted);
     const stage_summary *alike = &self->summaries[pass->first];
     while (!read_alike(self, alike, summary)) alike++;
-    if (alike == summary) needs->shown_words += self->lowered->target->has_shuffles ? ghosts : shifted;
+    if (alike == summary || pass->stages[0]->kernel->axes == IR_MAX_AXES)
+        needs->shown_words += self->lowered->target->has_shuffles ? ghosts : shifted;
     *live -= freed;
     VEC_EACH (field, pass->stages[nth]->outputs) {
         if (nth + 1 < pass->count)
@@ -171,21 +207,22 @@ static void count_stage(const chain *self, const patch_shape *pass, size_t nth, 
             needs->bytes += self->lowered->planned->shapes[*field].layout.bytes;
     }
     needs->ops += summary->ops;
-    if (!nth || !pass->stages[nth]->repeats) needs->written_ops += ir_size(&pass->stages[nth]->body->body);
+    if (!nth || !pass->stages[nth]->repeats || pass->stages[0]->kernel->axes == IR_MAX_AXES)
+        needs->written_ops += ir_size(&pass->stages[nth]->body->body);
 }
 
-static uint32_t rows_for(const chain *self, pass_needs needs) {
+static uint32_t rows_for(const chain *self, pass_needs needs, uint32_t subgroups) {
     const lower_target *target = self->lowered->target;
     // A ghost row also has what is borrowed for it, and computed from it.
     uint32_t spare = HELD_WORDS / PATCH_COLUMNS - MIN(needs.ghost_words * 3 / 2, HELD_WORDS / PATCH_COLUMNS);
     uint64_t rows = MIN(spare / MAX(needs.live_words, 1), MOST_WRITTEN_OPS / PATCH_COLUMNS / (needs.written_ops + 1));
-    size_t row_bytes = sizeof(int32_t) * PATCH_SUBGROUPS * PATCH_WIDTH;
+    size_t row_bytes = sizeof(int32_t) * subgroups * PATCH_WIDTH;
     size_t room = target->shared_bytes * 3 / 4 / row_bytes, fitting = MIN(room, MOST_SHOWN_BYTES / row_bytes);
     if (!target->has_shuffles)
         rows = MIN(rows, MIN(fitting / MAX(needs.shifted_words, 1), room / MAX(needs.shown_words, 1)));
     else if (needs.ghost_words > fitting || needs.shown_words > room)
         rows = 0;
-    return (uint32_t)MIN(rows & ~1U, PATCH_MOST_ROWS);
+    return (uint32_t)MIN(rows, PLAN_NARROW_SIDE / subgroups);
 }
 
 // Returns the cost of a cell, which is infinite if the stages cannot be one launch.
@@ -202,12 +239,16 @@ static double try_pass(chain *self, size_t first, size_t count, patch_shape *pas
     double cost = (double)(needs.bytes * OPS_PER_BYTE + needs.ops);
     if (count == 1) return cost;
     const plan_stage *stage = pass->stages[0];
-    if (stage->kernel->axes != PLAN_TILED_AXES || self->lowered->planned->graph->extents.items[stage->domain].narrow)
-        return INFINITY;
-    pass->rows = rows_for(self, needs);
-    uint32_t height = pass->rows * PATCH_SUBGROUPS;
-    if (!find_halo(self, pass) || pass->rows < MAX(needs.margin, 1) || 2 * pass->halo[0] >= PATCH_WIDTH
-        || 2 * pass->halo[1] >= height)
+    if (stage->kernel->axes == 1 || self->lowered->planned->graph->extents.items[stage->domain].narrow) return INFINITY;
+    if (!find_halo(self, pass)) return INFINITY;
+    pass->subgroups = PATCH_SUBGROUPS;
+    if (stage->kernel->axes == IR_MAX_AXES) {
+        needs.live_words += find_planes(self, pass);
+        pass->subgroups *= self->lowered->target->most_lanes >= 2 * GPU_LANES ? 2 : 1;
+    }
+    pass->rows = rows_for(self, needs, pass->subgroups);
+    uint32_t height = pass->rows * pass->subgroups;
+    if (pass->rows < MAX(needs.margin, 1) || 2 * pass->halo[0] >= PATCH_WIDTH || 2 * pass->halo[1] >= height)
         return INFINITY;
     return cost * PATCH_WIDTH / (PATCH_WIDTH - 2 * pass->halo[0]) * height / (height - 2 * pass->halo[1]);
 }
@@ -254,7 +295,8 @@ void lower_gpu_chain(lowering *lowered, const plan_step *step) {
                   .summaries = NEW_ARRAY(lowered->memory, stage_summary, count),
                   .last_reader = NEW_ARRAY(lowered->memory, size_t, fields),
                   .is_held = NEW_ARRAY(lowered->memory, bool, fields),
-                  .reach = (void *)NEW_ARRAY(lowered->memory, uint32_t, fields *PLAN_TILED_AXES)};
+                  .reach = (void *)NEW_ARRAY(lowered->memory, uint32_t, fields *IR_MAX_AXES),
+                  .planes = NEW_ARRAY(lowered->memory, patch_ring, fields)};
     for (size_t field = 0; field < fields; field++) self.is_held[field] = true;
     for (; self.current < count; self.current++) {
         const ir_function *body = step->stages.items[self.current]->body;
@@ -272,7 +314,7 @@ void lower_gpu_chain(lowering *lowered, const plan_step *step) {
         VEC_EACH (field, last->outputs)
             if (first + pass.count < count) bind_temporary(&self, &spares, *field, first);
         if (pass.count == 1)
-            lower_map(lowered, last);
+            lower_gpu_map(lowered, last);
         else
             lower_patches(lowered, &pass);
     }

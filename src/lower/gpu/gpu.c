@@ -22,17 +22,21 @@ lower_place lower_place_at(lowering *self, uint32_t extent, uint32_t axes, ir_va
 }
 
 // Every thread does this, so it multiplies by a reciprocal, which is exact for all numbers below 2^31.
-lower_cell lower_task_cell(lowering *self, ir_value *host_across) {
+lower_cell lower_cell_of(lowering *self, ir_value *number, ir_value *host_across) {
     ir_builder *b = &self->code, *host = &self->host;
     host_across = lower_clamp(host, ir_binary_int(host, IR_SUB, host_across, 1), ir_i64(host, INT32_MAX));
     ir_value *shift = ir_binary(host, IR_SUB, ir_i64(host, 31 + 64), ir_unary(host, IR_CLZ, host_across));
     host_across = ir_binary_int(host, IR_ADD, host_across, 1);
     ir_value *factor = lower_divide_up(host, ir_binary(host, IR_SHL, ir_i64(host, 1), shift), host_across);
-    ir_value *task = lower_task(self, IR_I32), *across = lower_pass(self, host_across, IR_I32);
+    ir_value *across = lower_pass(self, host_across, IR_I32);
     ir_value *product =
-        ir_binary(b, IR_MUL, ir_cast(b, IR_ZERO_EXTEND, IR_I64, task), lower_pass(self, factor, IR_I64));
+        ir_binary(b, IR_MUL, ir_cast(b, IR_ZERO_EXTEND, IR_I64, number), lower_pass(self, factor, IR_I64));
     ir_value *row = ir_convert(b, IR_I32, ir_binary(b, IR_USHR, product, lower_pass(self, shift, IR_I64)));
-    return (lower_cell){lower_clamp(b, ir_binary(b, IR_SUB, task, ir_binary(b, IR_MUL, row, across)), across), row};
+    return (lower_cell){lower_clamp(b, ir_binary(b, IR_SUB, number, ir_binary(b, IR_MUL, row, across)), across), row};
+}
+
+lower_cell lower_task_cell(lowering *self, ir_value *host_across) {
+    return lower_cell_of(self, lower_task(self, IR_I32), host_across);
 }
 
 static ir_value *without_constant(ir_value *x, uint64_t *constants) {
@@ -55,7 +59,7 @@ static bool is_wide_atomic(const ir_value *op, void *context) {
 
 static void lower_stage(lowering *self, const plan_stage *stage) {
     switch (stage->kernel->mode) {
-    case IR_MODE_MAP: lower_map(self, stage); break;
+    case IR_MODE_MAP: lower_gpu_map(self, stage); break;
     case IR_MODE_GROUP: lower_gpu_group(self, stage); break;
     case IR_MODE_REDUCE: lower_gpu_reduce(self, stage); break;
     case IR_MODE_SCAN:

@@ -1,10 +1,12 @@
-// gpu.h: the lowerings that are a GPU's own. Maps, scans and most grid kernels share the CPU's.
+// gpu.h: the lowerings that are a GPU's own. Scans and most grid kernels share the CPU's.
 #pragma once
 
 #include "lower/walk.h"
 
-enum { GPU_LANES = 256 }; // of a workgroup, unless a lowering has a reason for another number
+enum { GPU_LANES = 256 };           // of a workgroup, unless a lowering has a reason for another number
+enum { GPU_RESIDENT_LANES = 2048 }; // about as many as a multiprocessor holds
 
+void lower_gpu_map(lowering *lowered, const plan_stage *stage);
 void lower_gpu_chain(lowering *lowered, const plan_step *step);
 void lower_gpu_group(lowering *lowered, const plan_stage *stage);
 void lower_gpu_reduce(lowering *lowered, const plan_stage *stage);
@@ -12,10 +14,23 @@ void lower_gpu_prefix(lowering *lowered, const plan_stage *stage);
 void lower_gpu_compaction(lowering *lowered, const plan_stage *stage);
 void lower_gpu_grid(lowering *lowered, const plan_stage *stage);
 
+// A grid kernel's body with those shared arrays padded whose accesses would fall in few banks.
+const ir_function *lower_gpu_pad_shared(lowering *lowered, const ir_function *body);
+// Where a record lies in an array with a gap after every 2^shift.
+static inline ir_value *lower_padded(ir_builder *b, ir_value *index, int shift) {
+    return ir_binary(b, IR_ADD, index, ir_binary_int(b, IR_USHR, index, shift));
+}
+
 // How many elements a thread should have under way: the greatest power of two, up to `most`, for which neither the code
 // nor the registers that hold `bytes` for each grow too large.
 uint32_t lower_gpu_depth(const lowering *self, uint32_t most, size_t ops, size_t bytes);
 lower_place lower_place_at(lowering *self, uint32_t extent, uint32_t axes, ir_value *element);
+
+// The context of a place in a tile that has room for its walk's `gathered_bytes`. Its visit may use barriers.
+typedef struct {
+    ir_value *column, *row; // I32s
+    uint32_t width, height;
+} lower_tile_place;
 
 typedef struct {
     ir_value *column, *row;
@@ -23,7 +38,10 @@ typedef struct {
 // The task's place, as I32s, among tasks that lie in rows of this length.
 lower_cell lower_task_cell(lowering *self, ir_value *host_across);
 
-ir_value *lower_sum(ir_builder *b, ir_value *x, ir_value *y); // with the constants of both added last
+lower_cell lower_cell_of(lowering *self, ir_value *number, ir_value *host_across); // of an I32 that is not negative
+
+bool lower_only_reads(const ir_function *code, const ir_array *array); // a buffer that the launch does not write
+ir_value *lower_sum(ir_builder *b, ir_value *x, ir_value *y);          // with the constants of both added last
 // x * scale + offset
 static inline ir_value *lower_scaled(ir_builder *b, ir_value *x, int64_t scale, ir_value *offset) {
     return ir_binary(b, IR_ADD, ir_binary_int(b, IR_MUL, x, scale), offset);

@@ -210,6 +210,7 @@ void lower_gpu_grid(lowering *lowered, const plan_stage *stage) {
         make_slots(&self, &b);
         listing.body = ir_optimize(lowered->memory, rewrite_whole(&r));
     }
+    listing.body = lower_gpu_pad_shared(lowered, listing.body);
     lower_grid(lowered, &listing);
     VEC_EACH (sum, sums) lower_ordered_sum(sum);
 }

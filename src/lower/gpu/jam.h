@@ -27,8 +27,6 @@ typedef enum { JAM_COLUMN = 1, JAM_ROW = 2 } jam_axis;
 // Which of the two the op takes from the foreach's index; 0 if neither.
 jam_axis jam_axis_of(const jam *self, const ir_value *op);
 
-bool jam_is_input(const jam *self, const ir_array *array); // a buffer that the launch does not write
-
 void jam_op(jam *self, const ir_value *op);
 // The values that all the copies have for these, copy by copy.
 ir_list jam_get_all(jam *self, ir_value *const *old, size_t count);

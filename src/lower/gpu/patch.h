@@ -11,9 +11,14 @@ enum {
     PATCH_SMALL = (1 << 12) - 1,
     PATCH_COLUMNS = 4,
     PATCH_WIDTH = PATCH_COLUMNS * TEAM_SUBGROUP,
-    PATCH_SUBGROUPS = GPU_LANES / TEAM_SUBGROUP,
+    PATCH_SUBGROUPS = GPU_LANES / TEAM_SUBGROUP, // twice as many in a volume, whose threads have fewer rows
     PATCH_MOST_ROWS = PLAN_NARROW_SIDE / PATCH_SUBGROUPS,
 };
+
+// The planes of a field that are held, counted from the one that the last stage computes.
+typedef struct {
+    int32_t oldest, newest;
+} patch_ring;
 
 typedef struct {
     plan_stage *const *stages;
@@ -23,8 +28,10 @@ typedef struct {
     size_t first;              // likewise
     const bool *is_held;       // per field: whether every read of it in the chain is at a constant offset
     uint32_t rows;             // of a thread
-    uint32_t halo[PLAN_TILED_AXES];
-    bool wraps[PLAN_TILED_AXES];
+    uint32_t subgroups;
+    uint32_t halo[IR_MAX_AXES];
+    bool wraps[IR_MAX_AXES];
+    patch_ring *planes; // per field; NULL unless they are volumes
 } patch_shape;
 
 // By id, the checks of a stage that cannot fail, given what the plan knows of the inner fields. Unless `assumes_small`

@@ -7,9 +7,10 @@
 
 enum {
     LONGEST_BATCH = 16,
-    SHORTEST_BATCH = 4,    // which still gives each thread something to load
-    MOST_BATCH_OPS = 1024, // of a thread, on floats
-    PADDING = 4,           // of a trip's values, so that neighbouring trips fall in different banks
+    SHORTEST_BATCH = 4,      // which still gives each thread something to load
+    MOST_BATCH_OPS = 1024,   // of a thread, on floats
+    MOST_UNROLLED_OPS = 256, // likewise, in a flat tile
+    PADDING = 4,             // of a trip's values, so that neighbouring trips fall in different banks
     DEEPEST_INDEX = 8,
     ON_TRIP = 4,
     ON_OTHERS = 8,
@@ -29,8 +30,9 @@ typedef struct {
     bool is_flat;   // the tile is one row, and shares what depends on the trip alone
     uint32_t batch; // trips
     VEC(staged_load) loads;
-    ir_value *half; // of the arrays, which the current batch is in
-    uint32_t done;  // of its trips
+    ir_value *half;    // of the arrays, which the current batch is in
+    ir_value *done;    // of its trips
+    uint32_t unrolled; // trips of a flat tile
 } staging;
 
 static bool is_from_outside(const staging *self, const ir_value *value) {
@@ -84,7 +86,8 @@ static bool find_loads(staging *self) {
         }
         if (op->op != IR_LOAD) continue;
         unsigned axis = dependence(self, op->operands[0], 0) ^ ON_TRIP;
-        if ((self->is_flat ? axis != 0 : axis != JAM_COLUMN && axis != JAM_ROW) || !jam_is_input(self->tile, op->array))
+        if ((self->is_flat ? axis != 0 : axis != JAM_COLUMN && axis != JAM_ROW)
+            || !lower_only_reads(self->tile->outer->source, op->array))
             continue;
         uint32_t side = self->is_flat ? 1 : axis == JAM_COLUMN ? self->tile->width : self->tile->height;
         staged_load load = {op, axis, side, self->is_flat ? 1 : side + PADDING, NULL};
@@ -101,6 +104,8 @@ static void choose_batch(staging *self) {
     self->batch = self->is_flat                           ? self->tile->launch->lanes
                   : ops * LONGEST_BATCH <= MOST_BATCH_OPS ? LONGEST_BATCH
                                                           : LONGEST_BATCH / 2;
+    for (self->unrolled = LONGEST_BATCH; self->unrolled > 1 && self->unrolled * ops > MOST_UNROLLED_OPS;)
+        self->unrolled /= 2;
     while (!find_loads(self) && !self->is_flat && self->batch > SHORTEST_BATCH) self->batch /= 2;
 }
 
@@ -154,7 +159,7 @@ static void hold_batch(const staging *self, ir_list fetched) {
 
 static void staged_step(jam *tile, const ir_value *op, ir_value *trip, void *context) {
     const staging *self = context;
-    trip = ir_binary_int(self->b, IR_ADD, ir_convert(self->b, IR_I32, trip), self->done);
+    trip = ir_binary(self->b, IR_ADD, self->done, ir_convert(self->b, IR_I32, trip));
     VEC_EACH (load, self->loads) {
         if (load->load != op) continue;
         for (size_t i = 0; i < tile->copies.count; i++) {
@@ -174,6 +179,31 @@ static void staged_step(jam *tile, const ir_value *op, ir_value *trip, void *con
     jam_op(tile, op);
 }
 
+static ir_list run_trips(staging *self, ir_value *batch, ir_value *done, uint32_t count, ir_list carried) {
+    ir_builder *b = self->b;
+    self->done = done;
+    ir_value *first = lower_scaled(b, batch, self->batch, ir_convert(b, batch->type, done));
+    return jam_trips(self->tile, self->loop, first, ir_int(b, batch->type, count), carried, staged_step, self);
+}
+
+// A block's trips are long, so the compiler would not unroll them, and a flat tile's too few at a time.
+static ir_list run_batch(staging *self, ir_value *batch, ir_list carried) {
+    ir_builder *b = self->b;
+    if (!self->is_flat) {
+        for (uint32_t done = 0; done < self->batch; done++)
+            carried = run_trips(self, batch, ir_i32(b, done), 1, carried);
+        return carried;
+    }
+    ir_region each = ir_begin_loop(b, ir_i32(b, self->batch / self->unrolled));
+    VEC_EACH (value, carried) ir_carry(b, each, *value);
+    carried.items = b->block->args.items + 1;
+    carried = run_trips(self, batch, ir_binary_int(b, IR_MUL, ir_region_index(each), self->unrolled), self->unrolled,
+                        carried);
+    VEC_EACH (value, carried) ir_yield(b, *value);
+    carried.items = ir_end(b, each);
+    return carried;
+}
+
 static ir_list run_batches(staging *self, ir_value *batches, ir_list carried) {
     ir_builder *b = self->b;
     lower_barrier(b); // an earlier run of this loop may still be reading
@@ -185,11 +215,7 @@ static ir_list run_batches(staging *self, ir_value *batches, ir_list carried) {
     ir_value *batch = ir_region_index(each), *last = ir_binary_int(b, IR_SUB, batches, 1);
     ir_list next = fetch_batch(self, ir_binary(b, IR_MIN, ir_binary_int(b, IR_ADD, batch, 1), last));
     self->half = ir_binary_int(b, IR_AND, ir_convert(b, IR_I32, batch), 1);
-    uint32_t step = self->is_flat ? self->batch : 1; // a block's trips are long, so the compiler would not unroll them
-    for (self->done = 0; self->done < self->batch; self->done += step) {
-        ir_value *first = lower_scaled(b, batch, self->batch, ir_int(b, batch->type, self->done));
-        carried = jam_trips(self->tile, self->loop, first, ir_int(b, batch->type, step), carried, staged_step, self);
-    }
+    carried = run_batch(self, batch, carried);
     self->half = ir_binary_int(b, IR_XOR, self->half, 1);
     hold_batch(self, next);
     VEC_EACH (value, carried) ir_yield(b, *value);

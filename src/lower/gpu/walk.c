@@ -9,12 +9,12 @@ enum {
     DEEPEST_BLOCK = 4,
     BYTES_UNDER_WAY = 32, // of a thread: with more, fewer threads fit and memory is no busier
     TILE_WIDTH = 64,
-    PATCH_WIDTH = 8,     // a subgroup covers 8 x 4 elements, which mostly leave a loop together
-    STAGED_THREADS = 16, // on each side of a tile
-    STAGED_WORDS = 64,   // that a thread carries round the loop
+    PATCH_WIDTH = 8,      // a subgroup covers 8 x 4 elements, which mostly leave a loop together
+    DIVERGING_WEIGHT = 2, // of such a body's size: threads that are all over its code miss the cache more
+    STAGED_THREADS = 16,  // on each side of a tile
+    STAGED_WORDS = 64,    // that a thread carries round the loop
     MOST_STAGED_BYTES = 36 << 10,
     MOST_STAGED_OPS = 6400,
-    LEAST_TILED_PER_WORKER = 2048,
 };
 
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
 typedef struct {
     uint32_t width, height;
     lower_block block;
-    bool has_rows;
+    bool has_rows, gathers;
     bool may_overlap; // an element may run twice, so the last tile on each axis can move back to end at the edge
 } tiling;
 
@@ -55,8 +55,8 @@ static tiling choose_tiling(const lower_walk *walk) {
     size_t arrays = walk->body->arrays.count, ops = ir_size(&walk->body->body);
     survey found = {.is_loaded = NEW_ARRAY(memory, bool, arrays), .is_stored = NEW_ARRAY(memory, bool, arrays)};
     ir_any(&walk->body->body, survey_op, &found);
-    tiling tiles = {GPU_LANES, 1, {1, 1, 0}, walk->by_rows || walk->divisor, !found.accumulates};
-    uint32_t depth = found.diverges ? 1 : lower_gpu_depth(walk->lowered, DEEPEST_BLOCK, ops, 0);
+    tiling tiles = {GPU_LANES, 1, {1, 1, 0}, walk->by_rows || walk->divisor, .may_overlap = !found.accumulates};
+    uint32_t depth = lower_gpu_depth(walk->lowered, DEEPEST_BLOCK, ops, walk->gathered_bytes);
     uint32_t side = staged_side(&found, ops);
     uint32_t room = MIN(MOST_STAGED_BYTES, walk->lowered->target->shared_bytes);
     if (!tiles.has_rows && !found.diverges && ir_elements_share_loads(memory, walk->body)) {
@@ -67,8 +67,10 @@ static tiling choose_tiling(const lower_walk *walk) {
         tiles.block.columns = depth;
         tiles.width = GPU_LANES * depth;
     } else if (found.diverges) {
-        tiles.width = PATCH_WIDTH;
-        tiles.height = GPU_LANES / tiles.width;
+        tiles.block.columns =
+            lower_gpu_depth(walk->lowered, DEEPEST_BLOCK, ops * DIVERGING_WEIGHT, 0); // in turn, to share the prologue
+        tiles.width = PATCH_WIDTH * tiles.block.columns;
+        tiles.height = GPU_LANES / PATCH_WIDTH;
     } else if (walk->rows_share_loads && side >= 4) {
         tiles.block = (lower_block){side, side, room};
         tiles.width = tiles.height = STAGED_THREADS * side;
@@ -77,21 +79,30 @@ static tiling choose_tiling(const lower_walk *walk) {
         tiles.width = TILE_WIDTH;
         tiles.height = GPU_LANES / TILE_WIDTH * depth;
     }
+    size_t gathered = (size_t)tiles.width * tiles.height * walk->gathered_bytes;
+    tiles.gathers = gathered && gathered <= walk->lowered->target->shared_bytes / 2 && !tiles.block.staged_bytes
+                    && tiles.width >= TILE_WIDTH;
     return tiles;
 }
 
 static bool is_deep(tiling tiles) { return tiles.block.columns * tiles.block.rows > 1; }
 
-static void visit_in_rows(const lower_walk *walk, ir_value *x, ir_value *row, ir_value *length) {
+static void visit_in_rows(const lower_walk *walk, ir_value *x, ir_value *row, ir_value *length,
+                          lower_tile_place *tile) {
     lowering *self = walk->lowered;
     ir_builder *b = &self->code;
     ir_value *element = ir_binary(b, IR_ADD, ir_binary(b, IR_MUL, row, length), x);
-    lower_place place = {.lowered = self, .extent = walk->extent, .axes = walk->axes, .element = element};
+    lower_place place = {
+        .lowered = self, .extent = walk->extent, .axes = walk->axes, .element = element, .context = tile};
     place.divisor = walk->divisor;
     place.quotient = place.coords[1] = row;
     place.remainder = x;
     place.coords[0] = walk->divisor ? element : x;
-    if (walk->axes == 3) {
+    if (walk->axes == 3 && walk->type == IR_I32) {
+        lower_cell cell = lower_cell_of(self, row, lower_host_side(self, walk->extent, 1));
+        place.coords[1] = cell.column;
+        place.coords[2] = cell.row;
+    } else if (walk->axes == 3) {
         ir_value *height = lower_side(self, walk->extent, 1, walk->type);
         place.coords[1] = ir_binary(b, IR_REM, row, height);
         place.coords[2] = ir_binary(b, IR_DIV, row, height);
@@ -117,13 +128,15 @@ static void write_tile(const lower_walk *walk, tiling tiles, ir_value *host_leng
              *top = tile_start(walk, tile.row, tiles.height, host_rows);
     ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, (int64_t)tiles.width * tiles.height));
     each.op->part = tiles.width;
-    ir_value *column = ir_convert(b, walk->type, ir_binary_int(b, IR_UREM, ir_region_index(each), tiles.width));
-    ir_value *row = ir_convert(b, walk->type, ir_binary_int(b, IR_UDIV, ir_region_index(each), tiles.width));
-    ir_value *x = ir_binary(b, IR_ADD, left, column);
+    lower_tile_place own = {ir_binary_int(b, IR_UREM, ir_region_index(each), tiles.width),
+                            ir_binary_int(b, IR_UDIV, ir_region_index(each), tiles.width), tiles.width, tiles.height};
+    ir_value *x = ir_binary(b, IR_ADD, left, ir_convert(b, walk->type, own.column));
     if (tiles.has_rows) {
-        visit_in_rows(walk, x, ir_binary(b, IR_ADD, top, row), lower_pass(self, host_length, walk->type));
+        visit_in_rows(walk, x, ir_binary(b, IR_ADD, top, ir_convert(b, walk->type, own.row)),
+                      lower_pass(self, host_length, walk->type), tiles.gathers ? &own : NULL);
     } else {
         lower_place place = lower_place_at(self, walk->extent, walk->axes, x);
+        place.context = tiles.gathers ? &own : NULL;
         walk->visit(walk, &place);
     }
     ir_end(b, each);
@@ -153,7 +166,7 @@ static ir_value *launch_tiles(const lower_walk *walk, tiling tiles, ir_value *co
     ir_value *rows = tiles.has_rows ? ir_binary(b, IR_DIV, count, length) : ir_i64(b, 1);
     ir_value *across = lower_divide_up(b, length, ir_i64(b, tiles.width));
     ir_value *tasks = ir_binary(b, IR_MUL, across, lower_divide_up(b, rows, ir_i64(b, tiles.height)));
-    int64_t least = is_deep(tiles) ? (int64_t)self->target->workers * LEAST_TILED_PER_WORKER : GPU_LANES;
+    int64_t least = is_deep(tiles) ? (int64_t)self->target->workers * GPU_RESIDENT_LANES : GPU_LANES;
     ir_value *runs = ir_binary(b, IR_LE, ir_i64(b, least), count);
     runs = ir_binary(b, IR_AND, runs, ir_binary_int(b, IR_LE, tasks, INT32_MAX));
     runs = ir_binary(b, IR_AND, runs, is_covered(b, tiles, length, tiles.width));

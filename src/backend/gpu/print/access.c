@@ -104,8 +104,9 @@ void gpu_print_load(gpu_printer *p, const ir_value *op) {
     if (op->array->space == IR_SPACE_TABLE && ir_is_float(op->type))
         loaded = text_format(p->memory, "%s_of_bits(%s)", gpu_type_name(op->type), loaded);
     gpu_define(p, op, op->type == IR_BOOL ? text_format(p->memory, "%s != 0", loaded) : loaded);
-    if (op->index == IR_EARLY && (op->type == IR_F32 || op->type == IR_I32))
-        gpu_line(p, "PIN(\"+%c\", v%u);", op->type == IR_F32 ? 'f' : 'r', op->id);
+    static const char constraints[] = {[IR_I32] = 'r', [IR_I64] = 'l', [IR_F32] = 'f', [IR_F64] = 'd'};
+    if (op->index == IR_EARLY && constraints[op->type])
+        gpu_line(p, "PIN(\"+%c\", v%u);", constraints[op->type], op->id);
 }
 
 // Adds a scalar to the 32-bit pieces of its word.

@@ -3,6 +3,8 @@
 
 #include "analysis/interval.h"
 
+#include <math.h>
+
 // Written in C, this takes twice the instructions.
 #define PEERS_PRELUDE                                                                                         \
     "FUNCTION i32 lanes_alike(i32 x, i32 bit) {\n"                                                            \
@@ -25,23 +27,35 @@
     "    return x;\n"                                                                                              \
     "}\n"
 
-// The first steps of sqrt.rn and rcp.rn, which are all that an argument in their middle range needs.
+// ptx_root and ptx_inverse are the first steps of sqrt.rn and rcp.rn, which are all that an argument in their middle
+// range needs. Those instructions branch to a long routine for any other, even for 0 or a negative number.
 #define FLOAT_PRELUDE                                                                                       \
     "FUNCTION f32 ptx_canonical(f32 a) {\n"                                                                 \
     "    asm(\"{ .reg .pred p; setp.nan.f32 p, %0, %0; selp.b32 %0, 0x7fc00000, %0, p; }\" : \"+f\"(a));\n" \
     "    return a;\n"                                                                                       \
     "}\n"                                                                                                   \
-    "FUNCTION f32 unless_infinite(f32 a, f32 yes, f32 no) { return a > 0x1.fffffep127f ? no : yes; }\n"     \
-    "FUNCTION f32 ptx_root(f32 a) {\n"                                                                      \
-    "    f32 r;\n"                                                                                          \
-    "    asm(\"rsqrt.approx.ftz.f32 %0, %1;\" : \"=f\"(r) : \"f\"(a));\n"                                   \
-    "    f32 s = fmul_f32(a, r);\n"                                                                         \
-    "    return fma(fma(-s, s, a), fmul_f32(r, 0.5f), s);\n"                                                \
+    "FUNCTION f32 ptx_guess(f32 a) { asm(\"rsqrt.approx.ftz.f32 %0, %0;\" : \"+f\"(a)); return a; }\n"      \
+    "FUNCTION f32 ptx_root(f32 a, f32 guess) {\n"                                                           \
+    "    f32 s = fmul_f32(a, guess);\n"                                                                     \
+    "    return fma(fma(-s, s, a), fmul_f32(guess, 0.5f), s);\n"                                            \
     "}\n"                                                                                                   \
     "FUNCTION f32 ptx_inverse(f32 a) {\n"                                                                   \
     "    f32 r;\n"                                                                                          \
     "    asm(\"rcp.approx.ftz.f32 %0, %1;\" : \"=f\"(r) : \"f\"(a));\n"                                     \
     "    return fma(r, -fma(a, r, -1.0f), r);\n"                                                            \
+    "}\n"                                                                                                   \
+    "FUNCTION f32 unless_infinite(f32 a, f32 root) { return a > 0x1.fffffep127f ? a : root; }\n"            \
+    "FUNCTION f32 plain_root(f32 a) { return unless_infinite(a, ptx_root(a, ptx_guess(a))); }\n"            \
+    "FUNCTION f32 inverse_root(f32 a) {\n"                                                                  \
+    "    f32 guess = ptx_guess(a); // whose half stands in for the NaN that an infinity gives\n"            \
+    "    return ptx_max(ptx_inverse(ptx_root(a, guess)), fmul_f32(guess, 0.5f));\n"                         \
+    "}\n"                                                                                                   \
+    "FUNCTION f32 any_root(f32 a) {\n"                                                                      \
+    "    bool is_tiny = a < 0x1p-100f;\n"                                                                   \
+    "    if (is_tiny) a = fmul_f32(a, 0x1p64f);\n"                                                          \
+    "    f32 root = ptx_root(a, ptx_guess(fadd_f32(a, 0x1p-126f))); // the sum changes only a zero\n"       \
+    "    if (is_tiny) root = fmul_f32(root, 0x1p-32f);\n"                                                   \
+    "    return unless_infinite(a, root);\n"                                                                \
     "}\n"
 
 // Intrinsics are never contracted, whatever options the source is compiled with.
@@ -65,6 +79,7 @@ static const char cuda_prelude[] =
     "#define FUNCTION static __device__ __forceinline__\n"
     "#define BARRIER() __syncthreads()\n"
     "#define LAST_BARRIER()\n"
+    "#define PREFETCH(place) asm volatile(\"prefetch.global.L2 [%0];\" :: \"l\"(place))\n"
     "#define PIN(constraint, x) asm volatile(\"\" : constraint(x))\n"
     "#define ANY(vote) (__syncthreads_or(vote) != 0)\n"
     "#define ATOMIC(how, space, type, place, x) atomic_##how((type *)(place), x)\n"
@@ -112,15 +127,32 @@ static bool is_plain_root(const ir_value *op) {
     return op->op == IR_SQRT && op->type == IR_F32 && interval_float_floor(op->operands[0]) >= 0x1p-100;
 }
 
+// The branch of sqrt.rn is the cheapest way only while it is seldom taken.
+static const char *spell_root(const ir_value *op) {
+    return is_plain_root(op) ? "plain_root($0)" : interval_float_floor(op->operands[0]) < 0 ? "any_root($0)" : NULL;
+}
+
 static const char *spell_division(const ir_value *op) {
     if (op->type != IR_F32 || !ir_is_const(op->operands[0]) || op->operands[0]->constant.f != 1) return NULL;
-    return is_plain_root(op->operands[1]) ? "unless_infinite($3, ptx_inverse(ptx_root($3)), 0.0f)" : "__frcp_rn($1)";
+    return is_plain_root(op->operands[1]) ? "inverse_root($3)" : "__frcp_rn($1)";
+}
+
+// Doubling is exact, and where it overflows a small term would not bring the sum back. So this one may be fused.
+static bool adds_to_doubled(const ir_value *op) {
+    const ir_value *product = op->operands[0], *term = op->operands[1];
+    if (op->type != IR_F32 || product->op != IR_FMUL || !ir_is_const(product->operands[1]) || !ir_is_const(term))
+        return false;
+    int exponent;
+    return frexpf(fabsf(product->operands[1]->constant.f), &exponent) == 0.5F && exponent > 1
+           && fabsf(term->constant.f) < 0x1p100F;
 }
 
 // These instructions do just what the ops do. They are written as assembly, which the compiler cannot loosen.
 static const char *spell_for_cuda(const ir_value *op) {
     bool takes_f32 = op->operands[0]->type == IR_F32;
     switch (op->op) {
+    case IR_FADD: return adds_to_doubled(op) ? "fma($4, $5, $1)" : NULL;
+    case IR_FSUB: return adds_to_doubled(op) ? "fma($4, $5, -$1)" : NULL;
     case IR_FMIN: return takes_f32 ? "ptx_min($0, $1)" : NULL;
     case IR_FMAX: return takes_f32 ? "ptx_max($0, $1)" : NULL;
     case IR_CONVERT:
@@ -128,7 +160,7 @@ static const char *spell_for_cuda(const ir_value *op) {
         if (op->operands[0]->type == IR_BOOL && op->type == IR_I32) return "ptx_opaque((i32)$0)";
         return takes_f32 && op->type == IR_I32 ? "ptx_to_i32($0)" : NULL;
     case IR_CANONICAL: return takes_f32 ? "ptx_canonical($0)" : NULL;
-    case IR_SQRT: return is_plain_root(op) ? "unless_infinite($0, ptx_root($0), $0)" : NULL;
+    case IR_SQRT: return takes_f32 ? spell_root(op) : NULL;
     case IR_FDIV: return spell_division(op);
     case IR_TO_HALF: return "$0 != $0 ? 0x7e00 : ptx_to_half($0)";
     case IR_FROM_HALF: return "ptx_from_half((u16)$0)";
@@ -145,6 +177,7 @@ const gpu_dialect gpu_cuda_dialect = {cuda_prelude, spell_for_cuda, 48 << 10, fa
     "typedef float f32; typedef uint2 u32x2; typedef uint4 u32x4;\n"                                              \
     "#define FUNCTION static inline\n"                                                                            \
     "#define PIN(constraint, x)\n"                                                                                \
+    "#define PREFETCH(place)\n"                                                                                   \
     "#define LAST_BARRIER BARRIER\n"                                                                              \
     "#define ANY(vote) any_lane(ballot, THREAD, vote)\n"                                                          \
     "#define fadd_f32(a, b) ((a) + (b))\n"                                                                        \

@@ -1,7 +1,8 @@
 // expression.c: values and pure ops as C expressions that are defined for all operands. Integers wrap as unsigned ones.
 //
 // In a pattern, $0 $1 $2 are the operands; $T and $R the types of the first operand and of the result; $U the unsigned
-// type of the first operand's width, and $M that width less one. $3 is the first operand of $1.
+// type of the first operand's width, and $M that width less one. $3 is the first operand of $1; $4 and $5 are those of
+// $0.
 #include "backend/gpu/print/printer.h"
 
 #include <inttypes.h>
@@ -148,6 +149,8 @@ static const char *substitute(const gpu_printer *p, const ir_value *op, char let
     case 'U': return is_wide ? "u64" : "u32";
     case 'M': return is_wide ? "63" : "31";
     case '3': return gpu_name(p, op->operands[1]->operands[0]);
+    case '4':
+    case '5': return gpu_name(p, op->operands[0]->operands[letter - '4']);
     default: return gpu_name(p, op->operands[letter - '0']);
     }
 }

@@ -102,8 +102,9 @@ static const char *open_foreach(gpu_printer *p, const ir_value *op) {
         gpu_line(p, "if (THREAD < %" PRId64 ") {", count);
         return "THREAD";
     }
-    if (!in_order && count >= 0 && count % lanes == 0 && count <= INT32_MAX) {
-        gpu_line(p, "for (u32 k = 0; k < %" PRId64 "; k += %" PRId64 ") {", count, lanes);
+    if (!in_order && count >= 0 && count <= INT32_MAX) {
+        const char *test = count % lanes ? text_format(p->memory, " if (k + THREAD < %" PRId64 ")", count) : "";
+        gpu_line(p, "for (u32 k = 0; k < %" PRId64 "; k += %" PRId64 ")%s {", count, lanes, test);
         return "(k + THREAD)";
     }
     gpu_line(p, "for (u%d k = %s, n = %s%s < %s ? (u%d)%s - (u%d)%s : 0; k < n; k += %" PRId64 ") {", width,
@@ -177,6 +178,12 @@ static void print_peers(gpu_printer *p, const ir_value *op) {
         gpu_line(p, "v%u &= lanes_alike(%s, %u);", op->id, gpu_name(p, op->operands[0]), 1U << bit);
 }
 
+// A buffer whose loads have all been dropped is no argument.
+static void print_prefetch(gpu_printer *p, const ir_value *op) {
+    VEC_EACH (buffer, p->entry->buffers)
+        if (*buffer == op->index) gpu_line(p, "PREFETCH(b%u + %s);", op->index, gpu_name(p, op->operands[0]));
+}
+
 static void print_op(gpu_printer *p, const ir_value *op) {
     if (p->style->dialect->is_sequential && print_sequential(p, op)) return;
     if (p->waits[op->id]) gpu_line(p, "BARRIER();");
@@ -194,6 +201,7 @@ static void print_op(gpu_printer *p, const ir_value *op) {
     case IR_SHUFFLE: print_shuffle(p, op); break;
     case IR_BALLOT: gpu_define(p, op, text_format(p->memory, "ballot_of(%s)", gpu_name(p, op->operands[0]))); break;
     case IR_PEERS: print_peers(p, op); break;
+    case IR_PREFETCH: print_prefetch(p, op); break;
     case IR_LEAST: print_least(p, op); break;
     case IR_FAIL: gpu_line(p, "raise_flag(status, %s, %s);", member(p, "launch"), gpu_name(p, op->operands[0])); break;
     default: gpu_define(p, op, gpu_pure_expression(p, op));

@@ -1,0 +1,164 @@
+// ahead.c: a loop that each thread runs for a length of its own, through memory of its own, as over a row of a sparse
+// matrix. Trip by trip, all threads together would keep more lines open than the cache has. So trips go in bursts that
+// start with all their loads, and the registers which that takes leave fewer threads to share the cache.
+// Only a load that its trip was sure to make is made early.
+#include "analysis/uniform.h"
+#include "lower/gpu/gpu.h"
+#include "lower/variant.h"
+#include "passes/passes.h"
+
+enum { LONGEST_BURST = 16, SHORTEST_BURST = 4, MOST_HELD_BYTES = 320, MOST_BURST_OPS = 1000, RESIDENTS = 2 };
+enum { MOST_LOOPS = 8 }; // of a launch, so that its code stays in proportion
+
+typedef struct {
+    const ir_function *code;
+    const bool *varies;
+    bool *is_late;  // by id: it depends on what a loop carries, or acts
+    bool *is_early; // by id: it loads, or a load needs it
+    bool *follows_trip;
+    uint32_t bursts; // loops that have them
+} planner;
+
+typedef struct {
+    planner *whole;
+    uint32_t bytes;
+    bool is_late, follows_trip, walks;
+} survey;
+
+static bool survey_op(const ir_value *op, void *context) {
+    survey *found = context;
+    planner *self = found->whole;
+    for (size_t i = 0; i < op->operand_count; i++) {
+        found->is_late |= self->is_late[op->operands[i]->id];
+        found->follows_trip |= self->follows_trip[op->operands[i]->id];
+    }
+    for (size_t arm = 0; arm < 2 && op->blocks[arm]; arm++)
+        VEC_EACH (yielded, op->blocks[arm]->yields) found->is_late |= self->is_late[(*yielded)->id];
+    bool is_input = op->op == IR_LOAD && op->index != IR_FRESH && lower_only_reads(self->code, op->array);
+    found->is_late |= !ir_is_pure(op->op) && op->op != IR_IF && !is_input;
+    found->bytes += is_input ? ir_type_bits(op->type) / 8 : 0;
+    found->walks |= is_input && self->varies[op->id] && found->follows_trip;
+    return false;
+}
+
+static bool need_operands(const ir_value *op, void *context) {
+    planner *self = context;
+    for (size_t i = 0; i < op->operand_count; i++) self->is_early[op->operands[i]->id] = true;
+    for (size_t arm = 0; arm < 2 && op->blocks[arm]; arm++)
+        VEC_EACH (yielded, op->blocks[arm]->yields) self->is_early[(*yielded)->id] = true;
+    return false;
+}
+
+static void visit_whole(const ir_value *op, bool (*visit)(const ir_value *, void *), void *context) {
+    visit(op, context);
+    for (size_t arm = 0; arm < 2 && op->blocks[arm]; arm++) ir_any(op->blocks[arm], visit, context);
+}
+
+// Marks the loop's early ops. Returns the trips of a burst, or 0 if it is no such loop.
+static uint32_t plan_burst(planner *self, const ir_value *loop) {
+    const ir_block *body = loop->blocks[0];
+    if (!self->varies[loop->operands[0]->id] || ir_contains(body, IR_LOOP) || ir_contains(body, IR_UNTIL)) return 0;
+    VEC_EACH (arg, body->args) (arg == body->args.items ? self->follows_trip : self->is_late)[(*arg)->id] = true;
+    uint32_t bytes = 0, trips = LONGEST_BURST;
+    bool walks = false;
+    VEC_EACH (op, body->code) {
+        survey found = {.whole = self};
+        visit_whole(*op, survey_op, &found);
+        self->is_late[(*op)->id] = found.is_late;
+        self->follows_trip[(*op)->id] = found.follows_trip;
+        VEC_EACH (result, (*op)->results) {
+            self->is_late[(*result)->id] = found.is_late;
+            self->follows_trip[(*result)->id] = found.follows_trip;
+        }
+        self->is_early[(*op)->id] = !found.is_late && found.bytes;
+        bytes += found.is_late ? 0 : found.bytes;
+        walks |= !found.is_late && found.walks;
+    }
+    for (size_t i = body->code.count; i--;) {
+        const ir_value *op = body->code.items[i];
+        VEC_EACH (result, op->results) self->is_early[op->id] |= self->is_early[(*result)->id];
+        if (self->is_early[op->id]) visit_whole(op, need_operands, self);
+    }
+    while (trips * bytes > MOST_HELD_BYTES || trips * ir_size(body) > MOST_BURST_OPS) trips /= 2;
+    return walks && trips >= SHORTEST_BURST ? trips : 0;
+}
+
+static void copy_early(rewriter *r, const ir_value *op, ir_value *is_real) {
+    if (ir_is_pure(op->op)) {
+        rewrite_copy(r, op);
+        return;
+    }
+    ir_list given = op->op == IR_LOAD ? (ir_list){(ir_value **)&op, 1, 0} : op->results;
+    ir_region if_real = ir_begin_if(r->b, is_real);
+    rewrite_copy(r, op);
+    VEC_EACH (value, given) ir_yield(r->b, rewrite_get(r, *value));
+    ir_else(r->b, if_real);
+    VEC_EACH (value, given) ir_yield(r->b, ir_int(r->b, (*value)->type, 0));
+    rewrite_set_all(r, given, ir_end(r->b, if_real));
+}
+
+static ir_value **finish_trip(rewriter *r, const ir_block *body, ir_value *is_real, ir_value **carried) {
+    const planner *self = r->context;
+    ir_list args = {body->args.items + 1, body->args.count - 1, 0};
+    rewrite_set_all(r, args, carried);
+    ir_region if_real = ir_begin_if(r->b, is_real);
+    VEC_EACH (op, body->code)
+        if (!self->is_early[(*op)->id]) rewrite_copy(r, *op);
+    VEC_EACH (yielded, body->yields) ir_yield(r->b, rewrite_get(r, *yielded));
+    ir_else(r->b, if_real);
+    for (size_t i = 0; i < args.count; i++) ir_yield(r->b, carried[i]);
+    return ir_end(r->b, if_real);
+}
+
+static bool run_in_bursts(rewriter *r, const ir_value *loop, uint32_t length) {
+    const planner *self = r->context;
+    ir_builder *b = r->b;
+    const ir_block *body = loop->blocks[0];
+    ir_value **operands = rewrite_operands(r, loop), *count = ir_binary_int(b, IR_MAX, operands[0], 0);
+    ir_region bursts = ir_begin_loop(b, ir_binary_int(b, IR_UDIV, ir_binary_int(b, IR_ADD, count, length - 1), length));
+    ir_value **carried = operands + 1, *first = ir_binary_int(b, IR_MUL, ir_region_index(bursts), length);
+    for (size_t i = 0; i < loop->results.count; i++) carried[i] = ir_carry(b, bursts, carried[i]);
+    ir_value *left = ir_convert(b, IR_I32, ir_binary_int(b, IR_MIN, ir_binary(b, IR_SUB, count, first), length));
+    rewriter trips[LONGEST_BURST];
+    ir_value *is_real[LONGEST_BURST];
+    for (uint32_t i = 0; i < length; i++) {
+        trips[i] = *r;
+        trips[i].values = COPY_ARRAY(b->memory, ir_value *, r->values, r->source->value_count);
+        rewrite_set(&trips[i], body->args.items[0], ir_binary_int(b, IR_ADD, first, i));
+        is_real[i] = i ? ir_binary(b, IR_LT, ir_i32(b, i), left) : ir_bool(b, true);
+    }
+    VEC_EACH (op, body->code)
+        for (uint32_t i = 0; i < length && self->is_early[(*op)->id]; i++) copy_early(&trips[i], *op, is_real[i]);
+    for (uint32_t i = 0; i < length; i++) carried = finish_trip(&trips[i], body, is_real[i], carried);
+    for (size_t i = 0; i < loop->results.count; i++) ir_yield(b, carried[i]);
+    return rewrite_set_all(r, loop->results, ir_end(b, bursts));
+}
+
+static bool rewrite_loops(rewriter *r, const ir_value *op) {
+    planner *self = r->context;
+    if (op->op == IR_FOREACH) {
+        ir_region each = rewrite_open(r, op);
+        rewrite_block(r, op->blocks[0]);
+        if (self->bursts) each.op->part = RESIDENTS;
+        rewrite_close(r, op, each);
+        return true;
+    }
+    uint32_t length = op->op == IR_LOOP && self->bursts < MOST_LOOPS ? plan_burst(self, op) : 0;
+    self->bursts += length > 0;
+    return length && run_in_bursts(r, op, length);
+}
+
+const ir_function *lower_load_ahead(arena *memory, const ir_function *code) {
+    if (!ir_contains(&code->body, IR_LOOP) || ir_contains(&code->body, IR_BARRIER)
+        || ir_contains(&code->body, IR_SHUFFLE))
+        return code;
+    ir_builder b = ir_builder_new(memory);
+    planner self = {.code = code,
+                    .varies = ir_find_varying(memory, code),
+                    .is_late = NEW_ARRAY(memory, bool, code->value_count),
+                    .is_early = NEW_ARRAY(memory, bool, code->value_count),
+                    .follows_trip = NEW_ARRAY(memory, bool, code->value_count)};
+    rewriter r = rewrite_begin(&b, code, rewrite_loops, &self);
+    const ir_function *made = rewrite_whole(&r);
+    return self.bursts ? ir_optimize(memory, made) : code;
+}
