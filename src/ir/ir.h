@@ -68,7 +68,8 @@ struct ir_value {
     ir_type type;
     uint32_t id; // below the function's value_count, so that an analysis is an array
     uint32_t index, part;
-    bool rare; // an if whose first block seldom runs, or a foreach over few elements
+    bool rare;      // an if whose first block seldom runs, or a foreach over few elements
+    bool is_inside; // an access whose index no remaining check doubts
     uint32_t operand_count;
     ir_value **operands;
     union {

@@ -13,6 +13,7 @@ typedef struct {
     bool has_checks, on_gpu;
     bool may_leave, leaves;      // a task can end at a failure; it does, in this foreach
     bool in_foreach, may_be_bad; // here, in the order of writing
+    const bool *is_loaded;       // per array
     ir_value *floor;             // no failure of this task has a lesser key
     const ir_array *bad, *key;
     const ir_array *dead; // whether a lane of the group had failed by the last barrier
@@ -131,6 +132,10 @@ static bool guard_access(rewriter *r, const ir_value *op) {
     if (!self->guards_accesses || !self->may_be_bad || (op->op == IR_LOAD && op->index == IR_GUARDED)) return false;
     if (op->array->space != IR_SPACE_BUFFER && (op->array->space != IR_SPACE_SHARED || !self->guards_shared))
         return false;
+    // A failed thread that is to be run again must leave its inputs as they were.
+    bool spoils_replay =
+        op->op == IR_STORE && self->variant->checking == LOWER_IN_PLACE && self->is_loaded[op->array->id];
+    if (op->is_inside && !self->on_gpu && !spoils_replay) return false;
     ir_region if_good = ir_begin_if(r->b, ir_not(r->b, get(r->b, self->bad)));
     ir_value *access = rewrite_with(r, op, rewrite_operands(r, op));
     if (op->op == IR_LOAD) {
@@ -188,10 +193,8 @@ static bool checks_after_change(const ir_value *op, void *context) {
 }
 
 // Whether a failed thread, or its group, has left what it read as it was.
-static bool can_replay(arena *memory, const ir_function *code) {
-    replay self = {.is_loaded = NEW_ARRAY(memory, bool, code->arrays.count)};
-    ir_any(&code->body, note_load, &self);
-    return !ir_any(&code->body, self.in_lockstep ? changes_input : checks_after_change, &self);
+static bool can_replay(replay *self, const ir_function *code) {
+    return !ir_any(&code->body, self->in_lockstep ? changes_input : checks_after_change, self);
 }
 
 // Not if other tasks or lanes wait for this one, or if its later elements could still hold the first failure.
@@ -204,14 +207,17 @@ static bool may_leave_at_failure(const ir_function *code, ir_mode mode, const lo
 ir_function *lower_checks(arena *memory, const ir_function *code, const ir_kernel *kernel, const lower_launch *launch,
                           lower_variant *variant) {
     ir_builder b = ir_builder_new(memory);
+    replay again = {.is_loaded = NEW_ARRAY(memory, bool, code->arrays.count)};
+    ir_any(&code->body, note_load, &again);
     checker self = {.variant = variant,
+                    .is_loaded = again.is_loaded,
                     .guards_accesses = kernel->mode == IR_MODE_GRID,
                     .guards_shared = kernel->in_lockstep || launch->lanes,
                     .may_leave = may_leave_at_failure(code, kernel->mode, launch, variant->checking),
                     .has_checks = ir_contains(&code->body, IR_CHECK),
                     .on_gpu = launch->lanes,
                     .floor = ir_i64(&b, LOWER_KEY_NO_ELEMENT)};
-    if (variant->checking == LOWER_IN_PLACE && !can_replay(memory, code)) variant->checking = LOWER_EXACT;
+    if (variant->checking == LOWER_IN_PLACE && !can_replay(&again, code)) variant->checking = LOWER_EXACT;
     if (!self.has_checks) variant->checking = LOWER_FLAG;
     rewriter r = rewrite_begin(&b, code, lower_op, &self);
     return rewrite_whole(&r);

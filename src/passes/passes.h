@@ -17,5 +17,5 @@ ir_function *ir_prune(arena *memory, const ir_function *function);
 ir_function *ir_keep(arena *memory, const ir_function *function);
 
 // Drops the checks and clamps that the facts prove idle, and narrows what they prove to fit in 32 bits.
-// Sets the `index` of each loop to whether it is brief.
+// Sets the `index` of each loop to whether it is brief, and the `is_inside` of each access.
 ir_function *ir_specialize(arena *memory, const ir_function *function, const ir_fact *facts);

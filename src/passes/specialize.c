@@ -46,24 +46,51 @@ static void specialize_repetition(rewriter *r, const ir_value *op, ir_fact facts
     rewrite_close(r, op, region);
 }
 
+typedef struct {
+    const ir_fact *facts;
+    bool *is_doubted; // by id: an operand of a check that remains
+    bool doubts_constants, doubts_all;
+} specializer;
+
+// Checks that always fail have been merged, whatever their operands.
+static bool note_doubt(const ir_value *op, void *context) {
+    specializer *self = context;
+    if (op->op != IR_CHECK || self->facts[op->id]) return false;
+    self->doubts_all |= ir_is_const(op->operands[0]);
+    if (op->operand_count == 1) return false;
+    self->doubts_constants |= ir_is_const(op->operands[1]);
+    self->is_doubted[op->operands[1]->id] = true;
+    return false;
+}
+
+static void specialize_access(rewriter *r, const ir_value *op, ir_fact facts) {
+    const specializer *self = r->context;
+    const ir_value *index = op->operands[0];
+    ir_value **operands = rewrite_operands(r, op);
+    if (facts & IR_FACT_FITS_32) operands[0] = narrow(r->b, operands[0]);
+    ir_value *access = rewrite_with(r, op, operands);
+    access->is_inside =
+        !self->doubts_all && !(ir_is_const(index) ? self->doubts_constants : self->is_doubted[index->id]);
+    if (op->op == IR_LOAD && (facts & IR_FACT_BY_BYTE)) access->index = IR_BY_BYTE;
+}
+
 static bool specialize_op(rewriter *r, const ir_value *op) {
-    ir_fact facts = ((const ir_fact *)r->context)[op->id];
-    if (!facts) return false;
-    if (op->op == IR_LOOP || op->op == IR_FOREACH) {
+    ir_fact facts = ((const specializer *)r->context)->facts[op->id];
+    if (ir_has_array(op->op))
+        specialize_access(r, op, facts);
+    else if (!facts)
+        return false;
+    else if (op->op == IR_LOOP || op->op == IR_FOREACH)
         specialize_repetition(r, op, facts);
-    } else if (ir_is_pure(op->op)) {
+    else if (ir_is_pure(op->op))
         rewrite_set(r, op, specialize_pure(r->b, op, facts, rewrite_operands(r, op)));
-    } else if (ir_has_array(op->op)) {
-        ir_value **operands = rewrite_operands(r, op);
-        operands[0] = narrow(r->b, operands[0]);
-        ir_value *access = rewrite_with(r, op, operands);
-        if (op->op == IR_LOAD && (facts & IR_FACT_BY_BYTE)) access->index = IR_BY_BYTE;
-    }
     return true; // the only other op with a fact is a check that cannot fail
 }
 
 ir_function *ir_specialize(arena *memory, const ir_function *function, const ir_fact *facts) {
+    specializer self = {.facts = facts, .is_doubted = NEW_ARRAY(memory, bool, function->value_count)};
+    ir_any(&function->body, note_doubt, &self);
     ir_builder b = ir_builder_new(memory);
-    rewriter r = rewrite_begin(&b, function, specialize_op, (void *)facts);
+    rewriter r = rewrite_begin(&b, function, specialize_op, &self);
     return rewrite_whole(&r);
 }
