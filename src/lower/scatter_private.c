@@ -13,9 +13,16 @@ typedef struct {
     ir_value *first_total; // of this task's copy
 } copies;
 
+// A single scalar is sooner folded into a spare total than taken out of its vector.
 static void take(scatter *self, ir_value *inside, ir_value *address, ir_list amounts) {
     copies *all = self->context;
-    update_list_add(&all->list, inside, ir_binary(&self->lowered->code, IR_ADD, all->first_total, address), amounts);
+    ir_builder *b = &self->lowered->code;
+    if (amounts.count == 1 && self->most_pairs) {
+        address = ir_select(b, inside, address,
+                            ir_binary_int(b, IR_SUB, lower_pass(self->lowered, all->host_pitch, IR_I32), 1));
+        inside = ir_bool(b, true);
+    }
+    update_list_add(&all->list, inside, ir_binary(b, IR_ADD, all->first_total, address), amounts);
 }
 
 static void merge_copies(const lower_walk *walk, lower_place *place) {
@@ -44,7 +51,8 @@ void scatter_privately(scatter *self) {
     share = ir_binary_int(host, IR_MAX, share, (int64_t)(LOWER_LEAST_TASK_COST / self->walk.cost) + 1);
     share = lower_round_up(host, share, ir_i64(host, LOWER_GRANULE));
     copies all = {.host_copies = lower_divide_up(host, count, share),
-                  .host_pitch = lower_round_up(host, cells, ir_i64(host, COPY_ALIGNMENT))};
+                  .host_pitch =
+                      lower_round_up(host, ir_binary_int(host, IR_ADD, cells, 1), ir_i64(host, COPY_ALIGNMENT))};
     self->buffer = lower_temporary(lowered, self->totals, ir_binary(host, IR_MUL, all.host_copies, all.host_pitch));
     all.list = scatter_list(self);
     self->take = take;

@@ -137,8 +137,9 @@ static void accumulate_in_one_place(cpu_emitter *e, const ir_value *op) {
                      scanned = scan_lanes(e, op, cpu_vector(e, op->operands[1], part), mask), own;
         parts[part].vector = combine(e, op, cpu_splat(e, total, e->lanes), scanned);
         if (counts) {
-            parts[part].packed_by = mask;
-            parts[part].base = LLVMBuildAdd(e->b, total, cpu_i32(e, 1), "");
+            LLVMValueRef first = LLVMBuildAdd(e->b, total, cpu_i32(e, 1), "");
+            parts[part] = mask ? (cpu_lanes){.vector = parts[part].vector, .base = first, .packed_by = mask}
+                               : cpu_consecutive(e, first, 0, 1);
             own = cpu_compute(e, IR_POPCOUNT, IR_I32, IR_I32, (LLVMValueRef[]){cpu_mask_bits(e, mask)});
         } else {
             own = LLVMBuildExtractElement(e->b, scanned, cpu_i32(e, e->lanes - 1), "");
