@@ -45,7 +45,7 @@ static bool survey_op(const ir_value *op, void *context) {
 
 // Whether the body is mostly one long chain of arithmetic on single words, which leaves registers for more parts.
 static bool is_one_chain(const cpu_emitter *e, const ir_block *body) {
-    uint32_t *depths = NEW_ARRAY(e->memory, uint32_t, e->value_count), deepest = 0, loads = 0;
+    uint32_t *depths = NEW_ARRAY(e->memory, uint32_t, e->value_count), deepest = 0, loads = 0, shuffles = 0;
     VEC_EACH (item, body->code) {
         const ir_value *op = *item;
         if (cpu_varies(e, op) && ir_type_bits(op->type) == 64 && op->op != IR_ADD) return false;
@@ -57,8 +57,11 @@ static bool is_one_chain(const cpu_emitter *e, const ir_block *body) {
             *result = depth + 1 + (uint32_t)op->blocks[1]->code.count / 2; // the usual arm, about half of it in a row
         }
         loads += op->op == IR_LOAD;
+        shuffles += op->op == IR_SHUFFLE;
     }
-    return loads <= FEW_LOADS && deepest >= DEEP_CHAIN && e->target->registers > 16;
+    bool is_deep =
+        loads <= FEW_LOADS ? deepest >= DEEP_CHAIN : shuffles > FEW_LOADS; // a shuffle is as slow as several ops
+    return is_deep && e->target->registers > 16;
 }
 
 // A long run of elements that do little but load. The processor fetches ahead for it better than we can.
