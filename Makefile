@@ -109,7 +109,8 @@ bench-gpu: packages-test configured
 	@$(NINJA)
 	@mkdir -p $(BUILD)/bench
 	@PYTHONPATH=$(abspath $(BUILD))/python $(PYTHON) bench/run.py gpu $(if $(PEERS),--peers $(PEERS)) \
-	    $(if $(ONLY),--only $(ONLY)) --rounds 3 --threads $(JOBS) --cache $(BUILD)/bench/cache --json $(BUILD)/bench/gpu.json $(OPTIONS)
+	    $(if $(ONLY),--only $(ONLY)) --rounds 3 --threads $(JOBS) --cache $(BUILD)/bench/cache \
+	    --json $(BUILD)/bench/gpu.json $(OPTIONS)
 
 bench-docs:
 	@bench/install-peers $(PEERS_VENV) matplotlib

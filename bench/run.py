@@ -83,9 +83,24 @@ def measure(hosts: list[Host], setting: Setting, options: argparse.Namespace) ->
     for host in present:
         if host.peer == FLOOR and options.rounds:
             run["machine"] = host.ask("rates").get("rates", {})
+    return run
+
+
+def run_peers(setting: Setting, options: argparse.Namespace) -> Run:
+    suite, peers = load_suite(options.suite), list(dict.fromkeys(options.peers))
+    rows = [(name, size) for name in options.only for size in suite.sizes_of(name, options.sizes)]
+    with contextlib.ExitStack() as cleanup:
+        with ThreadPoolExecutor(len(peers) if suite.warming else 1) as pool:
+            starting = pool.map(lambda peer: cleanup.enter_context(contextlib.closing(Host(peer, setting))), peers)
+            warm.fill_caches(setting, peers, rows)
+            hosts = list(starting)
+        for host in hosts:
+            if host.missing:
+                progress(f"{host.peer} is skipped: {host.missing}")
+        run = measure(hosts, setting, options)
     names = [name for name in options.only if suite.programs[name].has_peers]
     if suite.first_result and names and options.rounds and SUBJECT in run["versions"]:
-        run["first"] = cold.first_results(names, options.sizes, setting)
+        run["first"] = cold.first_results(names, options.sizes, setting)  # once the peers have freed their memory
     return run
 
 
@@ -98,17 +113,7 @@ def main() -> int:
     with contextlib.ExitStack() as cleanup:
         cache = options.cache or Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         cache.mkdir(parents=True, exist_ok=True)
-        setting = Setting(options.suite, options.threads, cache.resolve())
-        suite, peers = load_suite(options.suite), list(dict.fromkeys(options.peers))
-        rows = [(name, size) for name in options.only for size in suite.sizes_of(name, options.sizes)]
-        with ThreadPoolExecutor(len(peers) if suite.warming else 1) as pool:
-            starting = pool.map(lambda peer: cleanup.enter_context(contextlib.closing(Host(peer, setting))), peers)
-            warm.fill_caches(setting, peers, rows)
-            hosts = list(starting)
-        for host in hosts:
-            if host.missing:
-                progress(f"{host.peer} is skipped: {host.missing}")
-        run = measure(hosts, setting, options)
+        run = run_peers(Setting(options.suite, options.threads, cache.resolve()), options)
     print(f"\n{report.markdown(run)}")
     if options.json:
         options.json.write_text(json.dumps(run, indent=1) + "\n")

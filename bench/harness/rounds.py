@@ -37,9 +37,12 @@ def after_a_round(result: Result, host: Host, size: str) -> Result:
 
 
 def compare(hosts: Sequence[Host], name: str, size: str, rounds: int, at_once: bool) -> Row:
-    """`at_once` lets the peers set up and be checked together."""
+    """`at_once` lets the peers set up and be checked together. The floor times its loops, so it waits."""
     with ThreadPoolExecutor(len(hosts) if at_once else 1) as pool:
-        row = dict(pool.map(lambda host: (host.peer, checked(host, name, size)), hosts))
+        checks = {host.peer: pool.submit(checked, host, name, size) for host in hosts if host.peer != FLOOR}
+    row = {
+        host.peer: checks[host.peer].result() if host.peer in checks else checked(host, name, size) for host in hosts
+    }
     for _ in range(rounds):
         for host in hosts:
             if wants_a_round(row[host.peer]):

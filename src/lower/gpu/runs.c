@@ -123,30 +123,56 @@ static ir_value *add_strides(lowering *lowered, const ir_array *scalars, ir_valu
     return ir_end(b, each)[window];
 }
 
-// Leaves each sum at the start of its run. Each type goes to another subgroup, so that a long run takes no longer for
+// Integers may be added in any order, so a lane takes one place of every stride.
+static ir_value *add_column(lowering *lowered, const ir_array *scalars, ir_value *start, ir_value *strides) {
+    ir_builder *b = &lowered->code;
+    ir_region each = lower_begin_bounded_loop(b, strides);
+    ir_value *total = ir_carry(b, each, lower_identities(lowered, scalars->layout, IR_COMBINE_SUM).items[0]);
+    ir_yield(
+        b, ir_binary(b, IR_ADD, total, ir_load(b, scalars, lower_scaled(b, ir_region_index(each), STRIDE, start), 0)));
+    return ir_end(b, each)[0];
+}
+
+static uint32_t lanes_a_scalar(ir_type type) { return ir_is_float(type) ? 1 : STRIDE; }
+
+// Each lane leaves its sum where it began. Each turn goes to another subgroup, so that a long run takes no longer for
 // having several.
-static void add_scalars(const cell_runs *self, ir_type type, uint32_t first_scalar) {
+static void add_scalars(const cell_runs *self, ir_type type, uint32_t first_scalar, uint32_t turn) {
     const team *threads = self->threads;
     ir_builder *b = threads->b;
     ir_value *slot =
-        ir_binary_int(b, IR_AND, ir_binary_int(b, IR_ADD, threads->subgroup, type), threads->subgroups - 1);
-    ir_value *bounds = ir_load(b, self->bounds, slot, 0),
-             *scalar = ir_binary_int(b, IR_ADD, threads->lane, first_scalar);
+        ir_binary_int(b, IR_AND, ir_binary_int(b, IR_ADD, threads->subgroup, turn), threads->subgroups - 1);
+    ir_value *bounds = ir_load(b, self->bounds, slot, 0);
+    ir_value *scalar =
+        ir_binary_int(b, IR_ADD, ir_binary_int(b, IR_UDIV, threads->lane, lanes_a_scalar(type)), first_scalar);
     ir_value *strides = ir_binary_int(b, IR_AND, bounds, (1 << SEGMENT_BITS) - 1);
     ir_value *is_real = ir_binary_int(b, IR_LT, scalar, count_of_type(self->totals, self->totals.count, type));
     ir_region if_real = ir_begin_if(b, ir_binary(b, IR_AND, is_real, ir_binary_int(b, IR_NE, strides, 0)));
-    ir_value *start = lower_scaled(b, scalar, pitch_of(threads->lowered->lanes),
-                                   ir_binary_int(b, IR_MUL, ir_binary_int(b, IR_USHR, bounds, SEGMENT_BITS), STRIDE));
-    ir_store(b, self->scalars[type], start, add_strides(threads->lowered, self->scalars[type], start, strides));
+    ir_value *start = lower_scaled(b, ir_binary_int(b, IR_USHR, bounds, SEGMENT_BITS), STRIDE,
+                                   ir_binary_int(b, IR_UREM, threads->lane, lanes_a_scalar(type)));
+    start = lower_scaled(b, scalar, pitch_of(threads->lowered->lanes), start);
+    ir_value *sum =
+        (ir_is_float(type) ? add_strides : add_column)(threads->lowered, self->scalars[type], start, strides);
+    ir_store(b, self->scalars[type], start, sum);
     ir_end(b, if_real);
 }
 
+static void add_runs(const cell_runs *self) {
+    uint32_t turn = 0;
+    for (ir_type type = IR_I32; type <= IR_F64; type++)
+        for (uint32_t first = 0; first < count_of_type(self->totals, self->totals.count, type);
+             first += TEAM_SUBGROUP / lanes_a_scalar(type))
+            add_scalars(self, type, first, turn++);
+}
+
+static ir_value *get(const cell_runs *self, size_t part, ir_value *position) {
+    return ir_load(self->threads->b, self->scalars[type_of(self->totals, part)], scalar_index(self, part, position), 0);
+}
+
 static ir_list get_all(const cell_runs *self, ir_value *position) {
-    ir_builder *b = self->threads->b;
     ir_list scalars = {0};
     for (size_t part = 0; part < self->totals.count; part++)
-        VEC_PUSH(b->memory, &scalars,
-                 ir_load(b, self->scalars[type_of(self->totals, part)], scalar_index(self, part, position), 0));
+        VEC_PUSH(self->threads->b->memory, &scalars, get(self, part, position));
     return scalars;
 }
 
@@ -157,6 +183,10 @@ static void store_sums(const cell_runs *self, ir_value *length) {
         b, ir_binary(b, IR_AND, ir_binary_int(b, IR_EQ, threads->lane, 0), ir_binary_int(b, IR_NE, length, 0)));
     ir_value *first = ir_binary_int(b, IR_USHR, ir_load(b, self->bounds, threads->subgroup, 0), SEGMENT_BITS);
     ir_list sums = get_all(self, ir_binary_int(b, IR_MUL, first, STRIDE));
+    for (size_t part = 0; part < sums.count; part++)
+        for (uint32_t lane = 1; lane < lanes_a_scalar(sums.items[part]->type); lane++)
+            sums.items[part] = ir_binary(b, IR_ADD, sums.items[part],
+                                         get(self, part, lower_scaled(b, first, STRIDE, ir_i32(b, lane))));
     self->store(self->context, ir_load(b, self->cells, threads->subgroup, 0), sums);
     ir_end(b, if_used);
 }
@@ -207,9 +237,7 @@ ir_value *runs_add(const cell_runs *self, ir_value *cell, ir_list amounts, ir_va
     ir_yield(b, list_one_cell(self, slot, cell, amounts));
     ir_value *length = ir_end(b, if_mixed)[0];
     lower_barrier(b);
-    for (ir_type type = IR_I32; type <= IR_F64; type++)
-        for (uint32_t first = 0; first < count_of_type(self->totals, self->totals.count, type); first += TEAM_SUBGROUP)
-            add_scalars(self, type, first);
+    add_runs(self);
     ir_value *is_crowded = lower_vote(b, ir_binary(b, IR_LE, ir_i32(b, LONG_RUN), length));
     store_sums(self, length);
     *waits = ir_binary(b, IR_AND, *waits, ir_not(b, is_served));
