@@ -1,12 +1,13 @@
 """The workloads' sizes and targets on a GPU. The right answer is what isobit's CPU back end gives."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from gpu import inputs
-from harness.frames import Outputs
+from harness.frames import Inputs, Outputs
 from harness.native import cache_folder
 from harness.suite import FLOOR, SMALL, SUBJECT, Goal, Program, Suite
 from harness.verdict import Tolerance, judge
@@ -45,20 +46,22 @@ VARIANTS = {
     "splat_one_cell": Program(inputs.splat_one_cell, SWARMS, ROUNDING),
 }
 
+
+def floored(make_inputs: Callable[..., Inputs], *extent: int) -> Program:
+    return Program(make_inputs, [extent], EQUAL, 0.5, has_peers=False)
+
+
 OTHERS = {
-    name: Program(make_inputs, [extent], EQUAL, 0.5, has_peers=False)
-    for name, make_inputs, extent in [
-        ("heat", inputs.heat, (397, 449, 499)),
-        ("lattice", inputs.lattice, (4001, 5003)),
-        ("fluid", inputs.fluid, (6007, 8009)),
-        ("kmeans", inputs.kmeans, (16_000_057,)),
-        ("sparse", inputs.sparse, (8_000_009,)),
-        ("edges", inputs.edges, (12007, 16001)),
-        ("pathtrace", on_host.pathtrace, (4001, 5003)),
-        ("transpose", inputs.transpose, (12007, 16001)),
-        ("density", inputs.density, (200_000_033,)),
-        ("particles", on_host.particles, (16_000_057,)),
-    ]
+    "heat": floored(inputs.heat, 397, 449, 499),
+    "lattice": floored(inputs.lattice, 4001, 5003),
+    "fluid": floored(inputs.fluid, 6007, 8009),
+    "kmeans": floored(inputs.kmeans, 16_000_057),
+    "sparse": floored(inputs.sparse, 8_000_009),
+    "edges": floored(inputs.edges, 12007, 16001),
+    "pathtrace": floored(on_host.pathtrace, 4001, 5003),
+    "transpose": floored(inputs.transpose, 12007, 16001),
+    "density": floored(inputs.density, 200_000_033),
+    "particles": floored(on_host.particles, 16_000_057),
 }
 
 

@@ -86,4 +86,4 @@ held_field *patch_carry(const patch *self, ir_region loop, uint32_t field, const
 void patch_yield(const patch *self, const held_field *held);
 
 // Moves through the task's planes. Returns, in the setup, how many tasks share each patch's planes.
-ir_value *patch_run_planes(patch *self, ir_value *nth, ir_value *host_patches);
+ir_value *patch_run_planes(patch *whole, ir_value *nth, ir_value *host_patches);

@@ -123,8 +123,11 @@ void patch_store_row(const patch *self, const plan_stage *stage, patch_outputs o
     if (outputs.rows && row && row % outputs.rows == 0) lower_barrier(b);
     for (size_t i = 0; i < stage->outputs.count; i++) {
         uint32_t field = stage->outputs.items[i];
-        if (!outputs.runs[i].held) store_directly(self, field, row);
-        for (size_t column = 0; column < PATCH_COLUMNS && outputs.runs[i].held; column++) {
+        if (!outputs.rows || !outputs.runs[i].held) {
+            store_directly(self, field, row);
+            continue;
+        }
+        for (size_t column = 0; column < PATCH_COLUMNS; column++) {
             ir_value *own = lower_scaled(b, self->threads.lane, PATCH_COLUMNS, ir_i32(b, (int64_t)column));
             gather_put(&outputs.runs[i], lower_sum(b, first_gathered(self, outputs, row), own),
                        patch_record(self, field, self->fields[field]->rows[row], column).items);

@@ -106,7 +106,7 @@ static ir_value *lay_out_run(const cell_runs *self) {
 // Each load is made a window ahead of its add, so the last ones are of what follows the run.
 static ir_value *add_strides(lowering *lowered, const ir_array *scalars, ir_value *start, ir_value *strides) {
     ir_builder *b = &lowered->code;
-    int64_t window = (int64_t)(STRIDE * sizeof(int32_t) / scalars->layout.bytes);
+    int64_t window = scalars->layout.bytes > sizeof(float) ? STRIDE / 2 : STRIDE;
     ir_list held = {0};
     for (int64_t i = 0; i < window; i++)
         VEC_PUSH(b->memory, &held, ir_load(b, scalars, ir_binary_int(b, IR_ADD, start, i), 0));
