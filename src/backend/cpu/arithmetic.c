@@ -87,7 +87,11 @@ static LLVMValueRef is_nan_bits(const cpu_emitter *e, ir_type type, LLVMValueRef
     return LLVMBuildICmp(e->b, LLVMIntSGT, magnitude, cpu_int_like(bits, infinity), "");
 }
 
-enum { CURRENT_ROUNDING = 4, LARGEST_BRANCHING = 1024 /* values of a launch; more blocks would slow LLVM down */ };
+enum {
+    DEEPEST_LOOK = 4,
+    CURRENT_ROUNDING = 4,
+    LARGEST_BRANCHING = 1024 /* values of a launch; more blocks would slow LLVM down */
+};
 
 static bool is_avx512_float(const cpu_emitter *e, LLVMValueRef x) {
     return e->target->isa == CPU_ISA_AVX512 && LLVMTypeOf(x) == LLVMVectorType(cpu_scalar_type(e, IR_F32), 16);
@@ -249,18 +253,34 @@ LLVMValueRef cpu_compute(const cpu_emitter *e, ir_op op, ir_type from, ir_type t
     UNREACHABLE();
 }
 
-// An op that rounds gives no signalling NaN, unless LLVM can drop it for an identity that ir_simplify() has left.
-static bool is_quiet(const cpu_emitter *e, const ir_value *value) {
-    bool rounds = value->op == IR_FADD || value->op == IR_FSUB || value->op == IR_FMUL || value->op == IR_FDIV;
+static bool rounds(ir_op op) { return op == IR_FADD || op == IR_FSUB || op == IR_FMUL || op == IR_FDIV; }
+
+// Whether LLVM cannot find it to be a constant, not even in some lanes or on some path.
+static bool is_opaque(const cpu_emitter *e, const ir_value *value, int depth) {
+    if (value->op == IR_LOAD) return value->array->space != IR_SPACE_TABLE && !e->is_written[value->array->id];
+    if (!rounds(value->op) || depth == DEEPEST_LOOK) return value->op == IR_PARAM;
+    return is_opaque(e, value->operands[0], depth + 1) || is_opaque(e, value->operands[1], depth + 1);
+}
+
+// An op that rounds gives no signalling NaN, unless LLVM finds one operand to be an identity and hands on the other.
+// Of the constants that are identities, ir_simplify() has left only the zero in -0 - x.
+static bool is_quiet(const cpu_emitter *e, const ir_value *value, int depth) {
     if (value->op == IR_FMIN || value->op == IR_FMAX) return cpu_varies(e, value);
-    return value->op == IR_SQRT || (rounds && (value->op != IR_FSUB || !ir_is_const(value->operands[0])));
+    if (value->op == IR_CONVERT) return !ir_is_float(value->operands[0]->type);
+    if (!rounds(value->op) || depth == DEEPEST_LOOK) return value->op == IR_SQRT;
+    for (size_t i = 0; i < 2; i++) {
+        const ir_value *own = value->operands[i], *other = value->operands[!i];
+        bool is_no_identity = ir_is_const(own) ? i || value->op != IR_FSUB : is_opaque(e, own, depth);
+        if (!is_no_identity && !is_quiet(e, other, depth + 1)) return false;
+    }
+    return true;
 }
 
 static LLVMValueRef compute_part(const cpu_emitter *e, const ir_value *op, LLVMValueRef *v) {
     if (e->narrow_bits) return cpu_compute_narrow(e, op, v);
     if ((op->op == IR_FMIN || op->op == IR_FMAX) && is_avx512_float(e, v[0]))
         return bound_by_range(e, op->op == IR_FMIN, v,
-                              (bool[]){is_quiet(e, op->operands[0]), is_quiet(e, op->operands[1])});
+                              (bool[]){is_quiet(e, op->operands[0], 0), is_quiet(e, op->operands[1], 0)});
     return cpu_compute(e, op->op, op->operands[0]->type, op->type, v);
 }
 
