@@ -61,8 +61,9 @@ static bool saturates(const ir_value *op, interval x, interval y) {
         return false;
     bool compares = op->op == IR_EQ || op->op == IR_NE || op->op == IR_LT || op->op == IR_LE;
     interval well_inside = {INT32_MIN + 1, INT32_MAX - 1};
-    if (compares) return interval_within(x, well_inside) || interval_within(y, well_inside);
-    return fits_32(x) && fits_32(y);
+    return (fits_32(x) && fits_32(y))
+           || (compares && interval_within(x, well_inside) && ir_is_long_from_float(op->operands[1]))
+           || (compares && interval_within(y, well_inside) && ir_is_long_from_float(op->operands[0]));
 }
 
 static ir_fact facts_of_pure(const ir_value *op, interval x, interval y, interval result) {
