@@ -56,16 +56,18 @@ static ir_value *host_share(const tally *self, ir_value *count, ir_value *length
     return lower_round_up(host, share, ir_i64(host, self->granule));
 }
 
-static bool computes_address(const ir_value *op, void *context) {
-    return op->op == IR_ATOMIC && op->array == context && !ir_is_const(op->operands[0]);
+// Updates of one place need no list: they are combined across the vector. Nothing guards them, so it must be in the
+// copy.
+static bool needs_list(const ir_value *op, void *context) {
+    const tally *self = context;
+    return op->op == IR_ATOMIC && op->array == self->atomic->array
+           && !(ir_is_const(op->operands[0]) && op->operands[0]->constant.u < self->copy->length);
 }
 
-// Updates of one place need no list: they are combined across the vector.
 static void fill_copy(tally *self, lower_range threads) {
     if (self->run_groups) {
         self->run_groups(self->walk, threads);
-    } else if (self->walk->lowered->target->is_gpu
-               || !ir_any(&self->stage->body->body, computes_address, (void *)self->atomic->array)) {
+    } else if (self->walk->lowered->target->is_gpu || !ir_any(&self->stage->body->body, needs_list, self)) {
         lower_walk_range(self->walk, threads.first, threads.end);
     } else {
         update_list updates = list_for(self, self->copy);
