@@ -21,15 +21,17 @@ ir_scalar ir_combine_identity_of(ir_combine combine, ir_storage storage); // whi
 // Its `part`, unless 0, divides the number of its elements. For a GPU's printer it is instead how many workgroups
 // should have room on a multiprocessor at once.
 enum { IR_AT_ONCE, IR_IN_ORDER };
-enum { IR_FRESH = 2 };   // the `index` of a load that must see what other tasks' atomics have done
-enum { IR_EARLY = 3 };   // of one that should not be put off until its value is needed
-enum { IR_GUARDED = 4 }; // of one that is safe even after a check has failed
+// The `index` of a load.
+enum {
+    IR_STREAMED = 1, // a hint: its array is large, and the records after this one will soon be wanted
+    IR_FRESH,        // it must see what other tasks' atomics have done
+    IR_EARLY,        // it should not be put off until its value is needed
+    IR_GUARDED,      // it is safe even after a check has failed
+    IR_CLAMPED,      // into a small field, which therefore holds all that intervals allow its index
+    IR_BY_BYTE,      // the same, where that is 0..255
+};
 enum { IR_BOUNDED = 1 }; // the `part` of a loop that a lowering knows to end soon, whatever its count
-// The `index` of a load, as a hint: its array is large, and the records after this one will soon be wanted.
-enum { IR_STREAMED = 1 };
-// Of a read of a small field, which holds all that intervals allow its index; of one for which that is 0..255.
-enum { IR_CLAMPED = 4, IR_BY_BYTE = 5 };
-enum { IR_SOON = 1 }; // the `part` of a prefetch into the nearest cache
+enum { IR_SOON = 1 };    // the `part` of a prefetch into the nearest cache
 // The `index` of a fail after which nothing of its task runs.
 enum { IR_ENDS_TASK = 1 };
 

@@ -39,12 +39,14 @@ void lower_store_outputs(lowering *self, const plan_stage *stage, ir_value *elem
     }
 }
 
+static bool reads_small_field(const lowering *self, const ir_value *read) {
+    return self->planned->graph->extents.items[self->planned->shapes[read->index].extent].small;
+}
+
 static ir_value *load_field(const lower_place *place, const ir_value *read, ir_value *address) {
     lowering *self = place->lowered;
     ir_value *load = ir_load(&self->code, lower_field(self, read->index), address, read->part);
-    bool is_small = self->planned->graph->extents.items[self->planned->shapes[read->index].extent].small;
-    if (!is_small && !place->jumps) load->index = IR_STREAMED;
-    if (is_small && !self->target->is_gpu) load->index = IR_CLAMPED;
+    if (!reads_small_field(self, read) && !place->jumps) load->index = IR_STREAMED;
     return load;
 }
 
@@ -79,7 +81,9 @@ static ir_value *lower_read(rewriter *r, const lower_place *place, const ir_valu
     for (uint32_t axis = is_neighbour; axis < read->operand_count; axis++)
         coords[axis] = lower_clamp(r->b, coords[axis], lower_side(self, shape.extent, axis, IR_I32));
     if (is_neighbour) return load_neighbour(place, read, coords, shift.offset > 0);
-    return load_field(place, read, lower_address(self, shape.extent, coords, read->operand_count, NULL));
+    ir_value *load = load_field(place, read, lower_address(self, shape.extent, coords, read->operand_count, NULL));
+    if (reads_small_field(self, read) && !self->target->is_gpu) load->index = IR_CLAMPED;
+    return load;
 }
 
 static void lower_put(rewriter *r, lowering *self, const ir_value *put) {

@@ -136,6 +136,22 @@ def test_misaligned_rows_touch_nothing_beside_them(element):
     assert_agrees(Case("esn", text, tuple(runs)))
 
 
+def test_a_short_field_of_bytes_is_not_taken_for_a_whole_table():
+    """Cut into rows of n, these lengths round up to 256."""
+    text = """
+        input x: Rows<Int as u8>;
+        param n: Int = 1;
+        node subject: kernel {
+            param n: Int = n;
+            input x: Rows<Int as u8> <- x;
+            output result: Rows<Int>;
+            compute { if element() % n > 2 { sample(x) + at(x, element() / n * n) } else { at(x, 0) } }
+        }
+        output result <- subject.result;"""
+    runs = [Run({"n": n}, {"x": (length, 1, 1)}) for length, n in [(250, 64), (200, 128), (130, 128), (255, 32)]]
+    assert_agrees(Case("esn", text, tuple(runs)))
+
+
 def test_misaligned_slices_touch_nothing_beside_them():
     assert_agrees(program("grid", [run_of(1185 * rows, seed=seed) for rows in (13, 14, 15, 63) for seed in (0, 1)]))
 
