@@ -198,6 +198,7 @@ bool cpu_load_from_window(cpu_emitter *e, const ir_value *load) {
         cpu_set_slot(e, load, part, cpu_unpack(e, &access, access.layout.parts[load->part], words));
     }
     e->values[load->id].window = NULL;
+    e->values[load->id].is_early = false; // a sibling outside the window may have loaded it too
     return true;
 }
 
