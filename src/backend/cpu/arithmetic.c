@@ -6,45 +6,11 @@ static LLVMValueRef pick(const cpu_emitter *e, LLVMValueRef condition, LLVMValue
     return LLVMBuildSelect(e->b, condition, yes, no, "");
 }
 
-static LLVMValueRef equals(const cpu_emitter *e, LLVMValueRef x, int64_t number) {
-    return LLVMBuildICmp(e->b, LLVMIntEQ, x, cpu_int_like(x, number), "");
-}
-
 static LLVMValueRef as_type(const cpu_emitter *e, LLVMValueRef x, ir_type type) {
     return LLVMBuildBitCast(e->b, x, cpu_like(x, cpu_scalar_type(e, type)), "");
 }
 
 static ir_type bits_type(ir_type type) { return ir_type_bits(type) == 64 ? IR_I64 : IR_I32; }
-static bool is_signed_division(ir_op op) { return op == IR_DIV || op == IR_REM; }
-
-// A double holds any quotient of 32 bits with room to spare. A reciprocal that is a little too large never falls short
-// of a whole quotient, nor reaches the next.
-static LLVMValueRef divide_in_doubles(const cpu_emitter *e, ir_op op, LLVMValueRef x, LLVMValueRef y) {
-    LLVMOpcode widen = is_signed_division(op) ? LLVMSIToFP : LLVMUIToFP;
-    LLVMValueRef dividend = LLVMBuildCast(e->b, widen, x, cpu_like(x, cpu_scalar_type(e, IR_F64)), "");
-    LLVMValueRef divisor = LLVMBuildCast(e->b, widen, y, cpu_like(y, cpu_scalar_type(e, IR_F64)), ""), quotient;
-    if (cpu_is_vector(y)) {
-        quotient = LLVMBuildFDiv(e->b, dividend, divisor, "");
-    } else {
-        LLVMValueRef reciprocal = LLVMBuildFDiv(e->b, cpu_real_like(divisor, 1 + 0x1p-50), divisor, "");
-        quotient = LLVMBuildFMul(e->b, dividend, cpu_splat(e, reciprocal, e->lanes), "");
-    }
-    return LLVMBuildCast(e->b, is_signed_division(op) ? LLVMFPToSI : LLVMFPToUI, quotient, LLVMTypeOf(x), "");
-}
-
-// `y` may be a scalar beside a vector.
-static LLVMValueRef divide(const cpu_emitter *e, ir_op op, LLVMValueRef x, LLVMValueRef y) {
-    bool is_signed = is_signed_division(op), is_mixed = cpu_is_vector(x) && !cpu_is_vector(y);
-    LLVMValueRef negates = equals(e, y, -1), is_trivial = equals(e, y, 0);
-    if (is_signed) is_trivial = LLVMBuildOr(e->b, is_trivial, negates, "");
-    y = pick(e, is_trivial, cpu_int_like(y, 1), y);
-    LLVMValueRef each_y = is_mixed ? cpu_splat(e, y, e->lanes) : y;
-    LLVMValueRef quotient = cpu_is_vector(x) && cpu_element_bits(x) == 32 && !LLVMIsConstant(y)
-                                ? divide_in_doubles(e, op, x, y)
-                                : LLVMBuildBinOp(e->b, is_signed ? LLVMSDiv : LLVMUDiv, x, each_y, "");
-    if (op == IR_REM || op == IR_UREM) return LLVMBuildSub(e->b, x, LLVMBuildMul(e->b, quotient, each_y, ""), "");
-    return is_signed ? pick(e, negates, LLVMBuildNeg(e->b, quotient, ""), quotient) : quotient;
-}
 
 static LLVMValueRef multiply_high(const cpu_emitter *e, bool is_signed, LLVMValueRef x, LLVMValueRef y) {
     unsigned bits = cpu_element_bits(x);
@@ -201,7 +167,7 @@ LLVMValueRef cpu_compute(const cpu_emitter *e, ir_op op, ir_type from, ir_type t
     case IR_DIV:
     case IR_REM:
     case IR_UDIV:
-    case IR_UREM: return divide(e, op, v[0], v[1]);
+    case IR_UREM: return cpu_divide(e, op, v[0], v[1]);
     case IR_MULHI: return multiply_high(e, true, v[0], v[1]);
     case IR_UMULHI: return multiply_high(e, false, v[0], v[1]);
     case IR_MIN: return cpu_overloaded(e, "llvm.smin", v, 2);

@@ -155,6 +155,9 @@ void cpu_end_cycle(const cpu_emitter *e, const cpu_cycle *cycle);
 LLVMValueRef cpu_compute(const cpu_emitter *e, ir_op op, ir_type from, ir_type to, LLVMValueRef *v);
 size_t cpu_emit_pure_run(const cpu_emitter *e, ir_value *const *ops, size_t count); // returns how many are pure
 
+// divide.c. `y` may be a scalar beside a vector.
+LLVMValueRef cpu_divide(const cpu_emitter *e, ir_op op, LLVMValueRef x, LLVMValueRef y);
+
 // narrow.c
 unsigned cpu_narrowest_bits(const cpu_emitter *e, const ir_block *body); // that a foreach can run in
 LLVMValueRef cpu_compute_narrow(const cpu_emitter *e, const ir_value *op, LLVMValueRef *v);
