@@ -206,6 +206,13 @@ def barriers(n: int) -> str:
     return launched("  t = shared[F32](64)\n" + times(n, stretch))
 
 
+@shape(".ssp", 50)
+def phase(n: int) -> str:
+    """No barrier separates these, so each read must be apart from each write."""
+    access = "  if lid < 32 and v < #.0 then t[lid] := t[lid] + t[32 + (lid + #) % 32]\n"
+    return launched("  t = shared[F32](64)\n  t[lid] := v\n  barrier()\n" + times(n, access) + "  v := t[lid]\n")
+
+
 # ---- Scripts
 
 

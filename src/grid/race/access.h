@@ -18,7 +18,7 @@ typedef struct race_guard {
     race_knowledge knowledge;
 } race_guard;
 
-typedef struct {
+typedef struct race_access {
     const ir_value *op; // a LOAD, STORE or ATOMIC
     // Two accesses with equal `effect`s do the same thing.
     struct {
@@ -28,9 +28,10 @@ typedef struct {
         const polynomial *index, *expected, *replacement;
         race_guard *guard;
     } effect;
-    uint32_t segment;        // how many barriers stand before it in the text
-    bool is_safe_in_segment; // together with all accesses to its array there
-    const race_fact *facts;  // for race_facts_at()
+    uint32_t segment;            // how many barriers stand before it in the text
+    bool is_safe_in_segment;     // together with all accesses to its array there
+    const race_fact *facts;      // for race_facts_at()
+    struct race_access *outline; // of an access to a shared array: the same, under race_outline_guard()
 } race_access;
 typedef VEC(race_access *) race_accesses;
 
@@ -42,10 +43,13 @@ typedef struct {
     race_symbols symbols;
     race_access **access_of; // by the op's id; NULL unless its array is a written slice or a written shared array
     bool *is_reported;       // by the array's id
+    table outline_guards;    // by their facts
 } race_checker;
 
 // knowledge.c
 const race_fact *race_facts_at(race_checker *c, race_access *access);
+// A guard that knows only what this one does of lanes, groups and trips. Guards that agree on that get the same one.
+race_guard *race_outline_guard(race_checker *c, race_guard *guard);
 
 // ownership.c: whether, among all of these accesses by all of the peers, an element belongs to one thread.
 bool race_is_owned(race_checker *c, race_peers peers, race_access *const *accesses, size_t count);

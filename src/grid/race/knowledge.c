@@ -200,3 +200,26 @@ const race_fact *race_facts_at(race_checker *c, race_access *access) {
     describe(&l, access->effect.index, 0);
     return access->facts = l.known.facts;
 }
+
+static bool is_in_outline(const polynomial *fact) {
+    race_spread spread = race_spread_of(polynomial_highest(fact));
+    return spread == RACE_BY_GROUP || spread == RACE_BY_LANE || !polynomial_highest(fact);
+}
+
+race_guard *race_outline_guard(race_checker *c, race_guard *guard) {
+    race_guard *launch = guard;
+    while (launch->outer) launch = launch->outer;
+    learner l = learn_guard(c, launch);
+    VEC(const polynomial *) kept = {0};
+    text_buffer key = {.memory = c->memory};
+    for (const race_fact *fact = learn_guard(c, guard).known.facts; fact != l.known.facts; fact = fact->older) {
+        if (!is_in_outline(fact->nonnegative)) continue;
+        VEC_PUSH(c->memory, &kept, fact->nonnegative);
+        text_append_bytes(&key, fact->nonnegative, polynomial_bytes(fact->nonnegative));
+    }
+    void **slot = table_slot(c->memory, &c->outline_guards, key.data, key.length);
+    if (*slot) return *slot;
+    while (kept.count) learn(&l, kept.items[--kept.count]);
+    race_guard outline = {.is_known = true, .knowledge = l.known};
+    return *slot = COPY_ARRAY(c->memory, race_guard, &outline, 1);
+}
