@@ -108,7 +108,7 @@ static field_syntax *begin_list(field_parser *p, field_token_kind opening) {
 // Whether a list in braces, whose entries end in `;`, has another. The last `;` may be left out.
 static bool entries_continue(field_parser *p, const field_syntax *list) {
     if (list->count && !field_at(p, TOKEN_CLOSE_BRACE)) field_expect(p, TOKEN_SEMICOLON);
-    return !field_accept(p, TOKEN_CLOSE_BRACE) && !p->failed;
+    return !field_accept(p, TOKEN_CLOSE_BRACE) && field_count_part(p, TALLY_ENTRIES);
 }
 
 // use = "use" string ";"

@@ -1,8 +1,6 @@
 // parser.c: moving through tokens, syntax errors, and finding the way back after one.
 #include "field/parser.h"
 
-#include "ir/kernel.h"
-
 #include <string.h>
 
 field_parser field_parser_new(arena *memory, const source_file *file, diag_list *diags) {
@@ -92,7 +90,7 @@ bool field_list_continues(field_parser *p, field_token_kind closing, uint32_t co
     bool separated = !count || field_accept(p, TOKEN_COMMA);
     if (field_accept(p, closing)) return false;
     if (!separated) field_refuse_token(p, text_format(p->memory, "`,` or `%s`", field_tokens[closing].text));
-    return !p->failed;
+    return count ? field_count_part(p, TALLY_ENTRIES) : !p->failed;
 }
 
 bool field_nest(field_parser *p) {
@@ -105,10 +103,12 @@ bool field_nest(field_parser *p) {
     return !p->failed;
 }
 
-bool field_count_operator(field_parser *p) {
-    if (++p->operators <= IR_MAX_KERNEL_OPS) return true;
-    p->failed = true;
-    return diag_error(p->diags, p->token.where, "E_LIMIT", "this is past the limit of 1,000,000 operations");
+bool field_count_part(field_parser *p, tally_kind kind) {
+    if (!p->failed && !tally_add(&p->parts, kind)) {
+        tally_refuse(p->diags, p->token.where);
+        p->failed = true;
+    }
+    return !p->failed;
 }
 
 // A file's item at the very start of a line is trusted more than the count of braces.
@@ -122,9 +122,9 @@ static bool starts_file_item(field_token token) {
 }
 
 void field_recover(field_parser *p, source_span start, uint32_t braces, bool is_item) {
-    if (is_item) p->operators = 0;
+    if (is_item) p->parts = (tally){0};
     // These give up the whole item, and the whole of what is hardly a source file.
-    if (p->operators > IR_MAX_KERNEL_OPS || diag_is_full(p->diags)) return;
+    if (p->parts.is_past_limit || diag_is_full(p->diags)) return;
     while (p->failed && p->token.kind != TOKEN_END) {
         field_token_kind kind = p->token.kind;
         if (p->token.where.offset > start.offset && starts_file_item(p->token)) {

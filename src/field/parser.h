@@ -2,6 +2,7 @@
 // once with what it has, until a statement or an item recovers.
 #pragma once
 
+#include "base/tally.h"
 #include "field/syntax.h"
 
 typedef enum { PARSING_FILE, PARSING_GRAPH, PARSING_KERNEL_OR_NODE } field_holder;
@@ -13,7 +14,7 @@ typedef struct {
     source_span previous;
     uint32_t braces; // those that are open before `token`
     uint32_t nesting;
-    uint32_t operators;  // the binary ones of this item so far
+    tally parts;         // of this item so far
     field_holder holder; // of the items that are being read
     bool failed;
 } field_parser;
@@ -39,8 +40,8 @@ bool field_refuse_token(field_parser *p, const char *expected);
 
 // One level further in; false past the limit. The caller lowers `nesting` again either way.
 bool field_nest(field_parser *p);
-// One more operator; false past the limit of a kernel, so that a vast expression is refused before it fills memory.
-bool field_count_operator(field_parser *p);
+// One more part of the item; false past the limit, and after any other error.
+bool field_count_part(field_parser *p, tally_kind kind);
 // After a failure, skips the rest of the statement or item that began at `start`, inside `braces` braces.
 void field_recover(field_parser *p, source_span start, uint32_t braces, bool is_item);
 

@@ -1,7 +1,7 @@
 // lexer.c: splits a .ssp file into tokens. It notes each line's indent, and leaves its meaning to the parser.
 #include "grid/lexer.h"
 
-#include "ir/kernel.h"
+#include "base/tally.h"
 
 #include <string.h>
 
@@ -20,7 +20,8 @@ typedef struct {
     bool starts_line;
     uint32_t indent;
     VEC(uint32_t) strings; // for each open string, how many braces are open in it
-    uint32_t operators;    // the binary ones of this declaration
+    size_t body_start;     // the number of tokens up to the latest `fn` or `test`
+    tally parts;           // since then
 } lexer;
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
@@ -150,24 +151,40 @@ static bool ends_operand(grid_token_kind kind) {
            || kind == GRID_TOKEN_CLOSE_SQUARE;
 }
 
-// Watches the latest token, so that a vast body is refused before its tokens and its tree fill memory.
-static bool is_past_limit(lexer *l) {
-    grid_token *latest = &l->tokens.items[l->tokens.count - 1];
-    if (latest->kind == GRID_TOKEN_FN || latest->kind == GRID_TOKEN_TEST) l->operators = 0;
-    if (latest->kind > GRID_TOKEN_REMAINDER || latest->starts_line || !ends_operand(latest[-1].kind)) return false;
-    if (++l->operators <= IR_MAX_KERNEL_OPS) return false;
-    latest->kind = GRID_TOKEN_PAST_LIMIT;
-    return true;
+static void count_latest(lexer *l) {
+    const grid_token *latest = &l->tokens.items[l->tokens.count - 1];
+    grid_token_kind kind = latest->kind;
+    if (kind == GRID_TOKEN_FN || kind == GRID_TOKEN_TEST) {
+        l->body_start = l->tokens.count;
+        l->parts = (tally){0};
+    } else if (latest->starts_line) {
+        tally_add(&l->parts, TALLY_STATEMENTS);
+    } else if (kind == GRID_TOKEN_COMMA) {
+        tally_add(&l->parts, TALLY_ENTRIES);
+    } else if (ends_operand(latest[-1].kind)) {
+        if (kind <= GRID_TOKEN_REMAINDER) tally_add(&l->parts, TALLY_OPERATORS);
+        if (kind == GRID_TOKEN_OPEN_ROUND) tally_add(&l->parts, TALLY_CALLS);
+        if (kind == GRID_TOKEN_DOT || kind == GRID_TOKEN_OPEN_SQUARE) tally_add(&l->parts, TALLY_SUFFIXES);
+    }
+}
+
+// Leaves only the token that passed the limit, so that no tree is built.
+static void drop_body(lexer *l) {
+    grid_token latest = l->tokens.items[l->tokens.count - 1];
+    latest.kind = GRID_TOKEN_PAST_LIMIT;
+    l->tokens.count = l->body_start;
+    VEC_PUSH(l->memory, &l->tokens, latest);
 }
 
 const grid_token *grid_lex(arena *memory, const source_file *source) {
     lexer l = {.memory = memory, .text = source->text, .next = source->text};
     start_line(&l);
-    while (*l.next || l.strings.count) {
+    while ((*l.next || l.strings.count) && !l.parts.is_past_limit) {
         size_t count = l.tokens.count;
         lex_next(&l);
-        if (l.tokens.count > count && is_past_limit(&l)) break;
+        if (l.tokens.count > count) count_latest(&l);
     }
+    if (l.parts.is_past_limit) drop_body(&l);
     l.starts_line = true;
     l.indent = 0;
     add_token(&l, GRID_TOKEN_END, 0);

@@ -29,7 +29,7 @@ typedef enum {
     GRID_TOKEN_BAD_NUMBER,
     GRID_TOKEN_BAD_ESCAPE,
     GRID_TOKEN_UNCLOSED_STRING,
-    GRID_TOKEN_PAST_LIMIT, // an operator too many for one body; nothing after it is read
+    GRID_TOKEN_PAST_LIMIT, // stands for a declaration that is too large; nothing after it is read
     GRID_TOKEN_LINE_END, // never stored: how the parser sees the first token of a line that it has not entered
     GRID_TOKEN_END,
 } grid_token_kind;

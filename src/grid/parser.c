@@ -1,6 +1,8 @@
 // parser.c: the parser's cursor, brackets and errors.
 #include "grid/parser.h"
 
+#include "base/tally.h"
+
 #include <string.h>
 
 enum { LONGEST_QUOTED_TOKEN = 40 };
@@ -81,10 +83,9 @@ static const char *describe_unexpected(const grid_parser *p, const char *what) {
 bool grid_expected(grid_parser *p, const char *what) {
     if (p->failed) return false;
     grid_token_kind found = grid_peek(p);
-    if (found == GRID_TOKEN_PAST_LIMIT) {
+    if (p->next->kind == GRID_TOKEN_PAST_LIMIT) {
         p->failed = true;
-        return diag_error(p->diags, grid_token_span(p, p->next), "E_LIMIT",
-                          "this body has more than 1,000,000 operations");
+        return tally_refuse(p->diags, grid_token_span(p, p->next));
     }
     if (found == GRID_TOKEN_LINE_END || found == GRID_TOKEN_END) {
         source_span after = {p->file->source, p->next[-1].offset + p->next[-1].length, 0};

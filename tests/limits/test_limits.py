@@ -65,6 +65,28 @@ def test_operations_as_written(evaluate):
     assert_refused(evaluate("f0(x)", ["x" + "+x" * (MILLION + 1)], megabytes=512), "1,000,000")
 
 
+def filling(part):
+    return part * ((FILE_BYTES - 1000) // len(part))
+
+
+@pytest.mark.parametrize(
+    "before, part, after",
+    [("", "abs(x);", "x"), ("ivec2(x)", ".xy", ".x"), ("[", "1,", "][0]"), ("", "{}", "x"), ("[", "[1][0],", "][0]")],
+    ids=["calls", "members", "items", "statements", "mixed"],
+)
+def test_a_vast_field_kernel(run, before, part, after):
+    assert_refused(run("a.esn", scene(before + filling(part) + after), megabytes=512), "1,000,000")
+
+
+@pytest.mark.parametrize(
+    "before, part, after",
+    [("x", ".abs", ""), ("f", "(x)", ""), ("[", "1,", "]"), ("x", "\n  x", "")],
+    ids=["methods", "calls", "items", "statements"],
+)
+def test_a_vast_grid_kernel(run, before, part, after):
+    assert_refused(run("a.ssp", script(before + filling(part) + after)), "1,000,000")
+
+
 @pytest.mark.parametrize("doublings", [20, 200])
 def test_operations_after_inlining(evaluate, doublings):
     functions = ["x + 1", *(f"f{i}(f{i}(x))" for i in range(doublings))]
