@@ -141,7 +141,9 @@ static void forward_results(rewriter *r, const ir_value *op) {
 }
 
 static ir_value **inline_block(rewriter *r, const ir_block *block) {
+    simplifier *self = r->context;
     rewrite_code(r, block);
+    settle(self, self->here); // its last op may have been copied as it was
     ir_value **yields = NEW_ARRAY(r->b->memory, ir_value *, block->yields.count);
     for (size_t i = 0; i < block->yields.count; i++) yields[i] = rewrite_get(r, block->yields.items[i]);
     return yields;
