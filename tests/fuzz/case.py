@@ -20,6 +20,15 @@ def optional(text):
     return mark("", text)
 
 
+def droppable(lines):
+    """Marks the lines as one part, which takes their indentation with it."""
+    return optional("\n".join(lines)).split("\n") if lines else []
+
+
+def indented(lines):
+    return [re.sub("^((«¦)*)", r"\1  ", line) for line in lines]
+
+
 @dataclass(frozen=True)
 class Run:
     """One frame of a scene, or one launch of a kernel."""

@@ -16,7 +16,8 @@ def odd_numbers(dtype):
         info = np.finfo(dtype)
         sizes = [0, np.inf, np.nan, info.max, info.tiny, info.smallest_subnormal, info.tiny / 3, 0.5, 2.5, 1 + info.eps]
         sizes += [2.0**31, 2.0**32, 2.0**63, 65520, 1e-8] if dtype.itemsize > 2 else []
-        return np.array(sizes + [-size for size in sizes], dtype)
+        signalling = (np.array([np.inf], dtype).view(f"u{dtype.itemsize}") + 1).view(dtype)
+        return np.concatenate([np.array(sizes + [-size for size in sizes], dtype), signalling])
     info = np.iinfo(dtype)
     return np.array([0, 1, info.max, info.max - 1, info.max // 2 + 1, info.min, info.min + 1, -(info.min < 0)], dtype)
 

@@ -12,11 +12,11 @@ DECLARATIONS = [
     "struct Mixed { flag: Bool; big: Long; t: Float; wide: Double; id: Int; }",
     "fn pick<T>(first: Bool, a: T, b: T) -> T { if first { return a; } b }",
 ]
-SPELLINGS = {"Ints": "[Int; 5]", "Floats": "[Float; 9]", "Points": "[Vec2; 3]"}
+SPELLINGS = {"Ints": "[Int; 5]", "Floats": "[Float; 9]", "Points": "[Vec2; 3]", "Wide": "[Float; 21]"}
 VECTORS = ["Vec2", "Vec3", "Vec4", "DVec2", "DVec3"]
 INTEGER_VECTORS = ["IVec2", "IVec3", "IVec4", "LVec2"]
 SCALARS = ["Bool", "Int", "Long", "Float", "Double"]
-TYPES = SCALARS + VECTORS + INTEGER_VECTORS + ["Mat2", "Mat3", "Hit", "Mixed", *SPELLINGS]
+TYPES = SCALARS + VECTORS + INTEGER_VECTORS + ["Mat2", "Mat3", "Hit", "Mixed", "Ints", "Floats", "Points"]
 COMMON_TYPES = TYPES + 6 * ["Int", "Float"] + 2 * ["Long", "Double", "Bool"]
 
 
@@ -32,6 +32,7 @@ def members(type):
         "Mixed": [(".flag", "Bool"), (".big", "Long"), (".t", "Float"), (".wide", "Double"), (".id", "Int")],
         "Ints": [("[0]", "Int"), ("[4]", "Int")],
         "Floats": [("[8]", "Float"), ("[3]", "Float")],
+        "Wide": [("[20]", "Float"), ("[2]", "Float")],
         "Points": [("[1]", "Vec2"), ("[2].x", "Float")],
     }.get(type, [])
 
@@ -56,6 +57,7 @@ CONSTANTS = merged(
         Ints="[1; 5]  [3, -1, 4, 0, 250]  [0, 1, 1, 0, 1]",
         Floats="[1.0; 9]  [1.0, 2.0, 1.0, 0.0, -0.5, 0.0, -1.0, -2.0, 1e-40]",
         Points="[vec2(1.0); 3]",
+        Wide="[1.0; 21]",
         Mask="1  2  3  4  7  8  15  16  31  48  (-2)  (-16)",
     ),
     {type: [f"{type.lower()}(1)", f"{type.lower()}(0)"] for type in VECTORS + INTEGER_VECTORS + ["Mat2", "Mat3"]},
@@ -88,7 +90,7 @@ RULES = merged(
     for_each(
         ["Float", "Double"],
         """@to($Int)  @to($Int)  @to($Small)  @to($Long)  @to($Float)  @to($Double)  @to($Bool)  ($T + $T)  ($T * $T)
-        dot($@Vec3, $@Vec3)  length($@Vec2)  $@Vec3[$Int & 1]""",
+        dot($@Vec3, $@Vec3)  length($@Vec2)  $@Vec3[$Int & 1]  min($T * (if $Bool { @to(1) } else { $T }), $T)""",
         to=["float", "double"],
         Vec2=["Vec2", "DVec2"],
         Vec3=["Vec3", "DVec3"],
@@ -138,6 +140,7 @@ RULES = merged(
         Ints="[$Int, $Small, $Int, $Tiny, $Int]  [$Int; 5]  [..$Ints, $Int & 3: $Int]  ($Ints - $Ints)",
         Floats="[$Float, $Float, 1.0, $Float, 0.0, $Float, 2.0, 3.0, $Float]  [$Float; 9]",
         Points="[$Vec2, $Vec2, $Vec2]  [..$Points, $Int & 1: $Vec2]",
+        Wide="[..$Wide, 17: $Float]",
         Place="""($Place + $Offset)  ($Place - $Place)  ($Place + $Place)  ($Place * $Offset)  ($Place ^ $Mask)
             ($Place & $Mask)
             ($Place | $Mask)  ($Place >> $Offset)  ($Place >>> $Tiny)  ($Place << ($Offset & 3))  ($Place / $Divisor)

@@ -2,10 +2,10 @@
 
 import itertools
 import math
-import re
 from dataclasses import dataclass
 
-from case import Case, Run, optional
+import idioms
+from case import Case, Run, droppable, indented, optional
 from grammar import Scope, for_each, merged, sides, table
 
 INTEGERS, FLOATS = ["Int", "I32", "U32"], ["F32", "F64"]
@@ -164,7 +164,9 @@ class Kernel:
         rng, type = self.rng, self.rng.choice([each for each in ("I32", "U32", "F32") if each in self.types])
         length = rng.choice([1, 7, 256, 5000, 70000])
         name = self.slice(type, lambda threads, scalars: length, is_written=True)
-        index = rng.choice([f"$Int.band(1048575) % {name}.len", f"thread % {name}.len", "0", f"$Tiny % {name}.len"])
+        places = ["$Int.band(1048575)", "thread", "thread * 1031", "thread / n", "$Tiny"]
+        far = ["1000000000", "-5000"] * (self.scope.daring > 0.1)
+        index = rng.choice([*(f"{place} % {name}.len" for place in places), "0", *far])
         how = "add" if type == "F32" else rng.choice(["add", "add", "min", "max", "cas"])
         self.tallies.append(f"{name}.atomic_{how}({index}, {'3, 77' if how == 'cas' else '$' + type})")
 
@@ -172,7 +174,8 @@ class Kernel:
         """Its lines, and the scope after it."""
         rng, name, type = self.rng, scope.fresh(), self.rng.choice(self.types)
         kinds = {"let": 2, "var": 2, "set": 5 * bool(variables), "atomic": 2 * len(self.tallies), "trap": 0.6}
-        kinds |= {"if": 2, "for": 0.3 if self.is_large else 2} if nesting < 2 and (variables or self.tallies) else {}
+        if nesting < 2 and (variables or self.tallies):
+            kinds |= {"if": 2, "cell": 1.2, "for": 0.3 if self.is_large else 2}
         kind = rng.choices(list(kinds), list(kinds.values()))[0]
         if kind in ("let", "var"):
             variables += [(name, type)] if kind == "var" else []
@@ -184,6 +187,10 @@ class Kernel:
             return [scope.fill(rng.choice(self.tallies), self.depth)], scope
         if kind == "set":
             return [self.assignment(scope, variables)], scope
+        if kind == "cell":
+            inner = scope.knowing((name, "Int"), (name, "Small"), (f"({name} < $Int)", "Bool"))
+            lines = [scope.fill(f"{name} = $F32.max(-1e12).min(1e12).to_int", 1), f"if {name} >= 0 and {name} < n then"]
+            return lines + self.block(inner, variables, nesting), scope
         if kind == "for":
             bounds = scope.fill(
                 rng.choice(["0..$Tiny", "0..m", "$Tiny..$Tiny + 3", "0..4", "thread..thread + 2", "0..20", UNBOUNDED]),
@@ -213,62 +220,9 @@ class Kernel:
             lines += droppable(more)
         return lines
 
-    def product(self, variables):
-        type, total, step = self.rng.choice(["F32", "F32", "F64", "I32"]), self.scope.fresh(), self.scope.fresh()
-        left = self.slice(type, lambda threads, scalars: -(-threads // scalars["n"]) * scalars["m"])
-        right = self.slice(type, lambda threads, scalars: scalars["m"] * scalars["n"])
-        term = f"{left}[thread / n * m + {step}] * {right}[{step} * n + thread % n]"
-        start = self.scope.fill(f"var {total} = ${type}", 0)
-        variables.append((total, type))
-        self.scope = self.scope.knowing((total, type))
-        return [start, f"for {step} in 0..m", f"  {total} := {total} + {term}"]
-
-    def sharing(self, variables):
-        """Phases around one shared array, which end with a value taken from it."""
-        rng, size, type = self.rng, self.size, self.rng.choice(self.types)
-        array, level, held, result = (self.scope.fresh() for _ in range(4))
-        lane = self.number("lid", self.group)
-        own, other = (
-            f"{array}[{lane}]",
-            f"{array}[{rng.choice([f'{size - 1} - lane', f'(lane + n) % {size}', '0', f'$Int.band(4095) % {size}'])}]",
-        )
-        patterns = [
-            [
-                f"for {level} in 0..{rng.choice(['m', 'm', 'a.max(0.0).min(3.0).to_int'])}",
-                f"  {held} = {other}",
-                "  barrier()",
-                f"  {own} := {held}.max(${type})",
-                "  barrier()",
-            ],
-            [
-                f"if group_id{self.suffixes()[0]} % 2 == 0 then",
-                f"  {held} = {other}",
-                "  barrier()",
-                f"  {own} := {held}",
-                "barrier()",
-            ],
-            [f"if $Bool then {own} := ${type}", "barrier()"],
-        ]
-        if self.axes == 1:
-            fold = f"  if lid < {held} then {own} := {own} + {array}[lid + {held}]"
-            patterns.append(
-                [f"for {level} in 1..{size.bit_length()}", f"  {held} = {size}.shr({level})", fold, "  barrier()"]
-            )
-        if type in ("I32", "U32"):
-            how = rng.choice([f"min(lane / 2, ${type})", f"max(lane % 3 % {size}, ${type})", "cas(lane / 3, 0, 9)"])
-            patterns.append([f"{array}.atomic_{how}", "barrier()"])
-        if type in ("I32", "U32", "F32"):
-            patterns.append([f"{array}.atomic_add($Int.band(4095) % {size}, ${type})", "barrier()"])
-        lines = [
-            f"{array} = shared[{type}]({size + rng.choice([0, 0, 3])})",
-            *droppable([f"{own} := ${type}"]),
-            "barrier()",
-        ]
-        lines += [*droppable(rng.choice(patterns)), f"var {result} = {other}"]
-        lines = [self.scope.fill(line, self.depth) for line in lines]
-        variables.append((result, type))
-        self.scope = self.scope.knowing((result, type))
-        return lines
+    def keep(self, variables, name, type):
+        variables.append((name, type))
+        self.scope = self.scope.knowing((name, type))
 
     def output(self, variables):
         rng, (latest, type) = self.rng, self.rng.choice(variables[-2:])
@@ -318,10 +272,12 @@ class Kernel:
         lines.append(self.scope.fill(f"var {first} = ${type}", self.depth))
         variables, self.scope = [(first, type)], self.scope.knowing((first, type))
         lines += self.statements(variables, 2)
-        lines += droppable(self.product(variables)) if rng.random() < 0.15 else []
+        for idiom in idioms.product, idioms.rows, idioms.records, idioms.sparse_row:
+            lines += droppable(idiom(self, variables)) if rng.random() < 0.14 else []
         for _ in range(rng.randint(1, 2) if self.in_lockstep else 0):
-            lines += droppable(self.sharing(variables))
-        for _ in range(rng.randint(1, 2)):
+            lines += droppable(idioms.sharing(self, variables))
+        only_tallies = len(self.tallies) == 1 and rng.random() < 0.8
+        for _ in range(0 if only_tallies else rng.randint(1, 2)):
             lines += self.statements(variables, 2) + droppable(self.output(variables))
         lines += droppable([self.scope.fill(tally, self.depth) for tally in self.tallies]) + ["()"]
         scalars = [f"{name}: {type}" for name, type in (SCALARS | dict.fromkeys("hz", "Int")).items()]
@@ -338,7 +294,7 @@ class Kernel:
         scalars = dict(zip("whz", sizes, strict=True)) | {
             "k": rng.choice([0, 1, -1, 5, -40, 2**31 - 3, -(2**31), 2**33, 2**62]),
             "n": rng.choice([1, 2, 7, 16, 17, 33, 64, 67, 130, 1000]),
-            "m": rng.choice([0, 1, 2, 3] + ([] if is_large else [5, 9, 33])),
+            "m": rng.choice([0, 1, 2, 3] + ([] if is_large else [5, 9, 16, 33])),
             "trap": rng.choices([-9, rng.randint(0, threads), threads - 1, threads], [12, 3, 1, 1])[0],
             "s": rng.choice([0, 1, -7, 100, 2**31 - 1, -(2**31)]),
             "u": rng.choice([0, 1, 9, 2**31, 2**32 - 1]),
@@ -349,15 +305,6 @@ class Kernel:
         lengths = {each.name: each.length(threads, scalars) for each in self.slices}
         extents = {name: (max(length - rng.choices([0, 1, 20], [50, 1, 1])[0], 0),) for name, length in lengths.items()}
         return Run(scalars, extents, rng.getrandbits(32), rng.choice([0, 0, 0, 0.0001, 0.01, 0.3]))
-
-
-def droppable(lines):
-    """Marks the lines as one part, which takes their indentation with it."""
-    return optional("\n".join(lines)).split("\n") if lines else []
-
-
-def indented(lines):
-    return [re.sub("^((«¦)*)", r"\1  ", line) for line in lines]
 
 
 def generate(rng):

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from field_expressions import COMMON_TYPES, SPELLINGS
+from field_expressions import COMMON_TYPES, CONSTANTS, SPELLINGS
 from node import FLOAT_TYPES, INTEGER_TYPES, RANGES, ROWS, Field, Kernel, address_type, domain, vector
 
 
@@ -56,13 +56,15 @@ def repeat(scene, kernel, port):
 
 def stencils(scene):
     """A chain that can nearly always be tiled, and in which every read shows in the result."""
-    rng, type = scene.rng, scene.rng.choice(["Int", "Int", "Float", "Long", "IVec2"])
-    fields, borders = [scene.new_input("main", [type])], rng.choice([["at"], ["at"], ["at_wrap"], ["at", "at_wrap"]])
+    rng, type = scene.rng, scene.rng.choice(["Int", "Int", "Float", "Long", "IVec2", "Vec3", "Vec4", "DVec2"])
+    clamped, wrapped, zero = "at({0}, {1})", "at_wrap({0}, {1})", "at_or({0}, {1}, {2})"
+    fields = [scene.new_input("main", [type])]
+    borders = rng.choice([[clamped], [clamped], [wrapped], [clamped, wrapped], [zero], [clamped, zero]])
     for _ in range(rng.randint(2, 5)):
         kernel, reach = Kernel(scene, fields[-1]), rng.choice([1, 1, 2, 4, 9])
         ports = [kernel.wire(field) for field in fields[-1:] + rng.sample(fields, rng.randint(0, 1))]
         for port in ports + rng.choices(ports, k=rng.randint(0, 2)):
-            kernel.bind(f"{rng.choice(borders)}({port}, {kernel.nearby(reach)})", type)
+            kernel.bind(rng.choice(borders).format(port, kernel.nearby(reach), CONSTANTS[type][0]), type)
         kernel.plant_failure()
         fields.append(kernel.output([type]))
         repeats = rng.random() < 0.2 and fields[-1].port == fields[-2].port
@@ -81,6 +83,32 @@ def product(scene):
     kernel.plant_failure()
     output = kernel.output(["Float", "Vec2"])
     kernel.finish("compute", kernel.value(output), [output])
+
+
+def row_walk(scene):
+    """Each element walks along a row of its own, which is known to lie inside the field."""
+    kernel, rng = scene.kernel(), scene.rng
+    type = rng.choice(["Float", "Vec2", "Vec2", "Vec3", "Vec4", "Vec4", "DVec2"])
+    port, width = kernel.wire(scene.new_input("rows", [type])), rng.choice(["min(n, 40)", "min(n, 40)", "70"])
+    kernel.read(kernel.walked, "own")
+    kernel.know_position()
+    row = f"element() % max(count({port}) / {width}, 1)"
+    until = rng.choice(["", "", " until index() > element() % 23"])
+    walk = f"(loop {width} with total = ${type}{until} {{ total * 0.5 + at({port}, {row} * {width} + index()) }})"
+    kernel.bind(kernel.scope.fill(rng.choice([walk, walk, f"(if $Bool {{ {walk} }} else {{ ${type} }})"]), 1), type)
+    kernel.plant_failure()
+    output = kernel.output([type])
+    kernel.finish("compute", kernel.value(output, is_plain=True), [output])
+
+
+def long_records(scene):
+    kernel = Kernel(scene, scene.new_input("rows", ["Wide"]))
+    kernel.know_position()
+    port, output = kernel.read(kernel.walked, "own"), kernel.output(["Wide"])
+    place = scene.rng.choice(["element()", "element() + 1", "$Place"])
+    other = kernel.bind(kernel.scope.fill(f"at({port}, {place})", 1), "Wide")
+    kernel.plant_failure()
+    kernel.finish("compute", f"[each 21 {{ sample({port})[20 - index()] - {other}[index()] }}]", [output])
 
 
 def reduce(scene):
@@ -115,10 +143,11 @@ def scan(scene):
 
 
 def lines(scene):
-    kernel = scene.kernel()
+    are_few = scene.is_large and scene.rng.random() < 0.5
+    kernel = Kernel(scene, scene.new_input("channels")) if are_few else scene.kernel()
     if kernel.walked.axes == 1:
         return sort(scene)
-    output, axis = kernel.output(), scene.rng.choice("xyz"[: kernel.walked.axes])
+    output, axis = kernel.output(), scene.rng.choice("xyz"[: 1 if are_few else kernel.walked.axes])
     start, port = kernel.scope.expression(output.type, 1), kernel.read_inputs()
     kernel.bind("index()", "Int")
     kernel.bind("carried", output.type)
@@ -160,6 +189,10 @@ def small_integers(scene):
             kernel.read(scene.new_input("main", ["Int"], scene.rng.choice(list(RANGES))), "own")
         known = [leaf for leaf in kernel.scope.leaves["Int"] if leaf.startswith("v")]
         kernel.scope = kernel.scope.knowing(*((leaf, "Byte") for leaf in known))
+        if scene.rng.random() < 0.5:
+            table = kernel.wire(scene.new_input("table", ["Int"], scene.rng.choice(["u8", "i8"])))
+            kernel.scope = kernel.scope.knowing((kernel.bind(f"at({table}, {known[0]} & 255)", "Int"), "Byte"))
+            known.append(kernel.scope.leaves["Byte"][-1])
         source = kernel.output(like=replace(source, type="Int", storage=scene.rng.choice(["", *RANGES])))
         low, high = RANGES.get(source.storage, (-200, 40000))
         value = scene.rng.choice([f"clamp($Byte, {low}, {high})", f"$Byte & {high}", f"$Byte & {high}", "$Byte"])
@@ -264,10 +297,14 @@ def group(scene):
         "$Place",
         "$Int",
         "-1 - lane()",
+        "lane() + 1",
+        f"lane() % 8 * {size // 8} + lane() / 8",
+        f"(loop {size.bit_length() - 1} with turned = 0 {{ turned << 1 | (lane() >> index() & 1) }})",
     ]
     forms = [
         "exchange($T, LANE)",
         "exchange($T, LANE)",
+        f"pick((lane() & {size // 2}) == 0, exchange($T, LANE), $T)",
         "(if on { exchange($T, LANE) } else { $T })",
         "(loop n % 4 with held = $T { pick($Bool, exchange(held, LANE), $T) })",
         "(loop 2000000000 with held = $T until index() > n % 3 { pick($Bool, exchange(held, LANE), $T) })",
@@ -289,13 +326,15 @@ def weights(scene):
         chain: 9 if scene.is_large else 4,
         stencils: 4 if scene.is_large else 2,
         product: 1,
+        row_walk: 0 if scene.is_large else 3,
+        long_records: 0 if scene.is_large else 0.8,
         reduce: 2,
         scan: 1.5,
         prefix: 1.5,
         scatter: 3,
         compaction: 1.5,
         group: 2,
-        lines: 2,
+        lines: 3 if scene.is_large else 2,
         rank: 0.5,
         sort: 0.5,
         small_integers: 3,

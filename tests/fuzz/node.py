@@ -173,6 +173,8 @@ class Kernel:
                     CONSTANTS[type][0],
                     f"({text} * 0.5 + {name})" if type in FLOAT_TYPES else f"add_wrap({text}, {name})",
                 )
+            if named and type in FLOAT_TYPES and not is_plain and self.rng.random() < 0.3:
+                text = mark(CONSTANTS[type][0], f"{self.rng.choice(['min', 'max'])}({text}, {named[0]})")
         if field.storage in RANGES and self.rng.random() > self.scene.daring:
             return f"(({text} & {RANGES[field.storage][1] - RANGES[field.storage][0]}) + {RANGES[field.storage][0]})"
         if type == "Int" and self.rng.random() < 0.3:

@@ -24,6 +24,8 @@ class Program:
         self.files = {"common.ent": "".join(optional(line + "\n") for line in DECLARATIONS)}
         for name, choices in zip(FREE_EXTENTS, ([1, 1, 2, 2, 2, 3], [1], [1, 1, 2, 3]), strict=True):
             self.new_extent(name, rng.choice(choices))
+        self.new_extent("table", 1)
+        self.new_extent("channels", 2)
         self.top = Graph(self)
 
     def new_extent(self, name, axes):
@@ -42,6 +44,9 @@ class Program:
         rng, extents, scalars = self.rng, {}, {}
         for name in FREE_EXTENTS:
             extents[name] = sides(rng, self.axes[name], is_large and (name == "main" or rng.random() < 0.4))
+        channels = rng.choice([1, 2, 2, 4, 15])
+        extents["channels"] = sides(rng, 1, is_large)[0] // channels + 1, channels, 1
+        extents["table"] = rng.choice([256, 256, 256, 255, 128, 300]), 1, 1
         for node, kernel in self.grid_kernels.items():
             launch = kernel.run(is_large)
             scalars |= {f"{node}_{size}": launch.scalars[size] for size in SIZES}
