@@ -95,6 +95,7 @@ static void copy_if(rewriter *r, const ir_value *op) {
 static void copy_loop(rewriter *r, const ir_value *op) {
     ir_value **args = op->blocks[0]->args.items;
     ir_region loop = ir_begin_loop(r->b, rewrite_get(r, op->operands[0]));
+    loop.op->index = op->index;
     loop.op->part = op->part;
     rewrite_set(r, args[0], ir_region_index(loop));
     for (size_t i = 0; i < op->results.count; i++)
