@@ -188,8 +188,7 @@ static bool prove_anything(const ir_value *op, void *context) {
 static bool prove_bounds(prover *self, const ir_value *op, interval first, interval end) {
     const ir_value *index = op->blocks[0]->args.items[0];
     if (first.low >= end.high) {
-        prove_anything(op, self);
-        ir_any(op->blocks[0], prove_anything, self);
+        ir_any_in(op, prove_anything, self);
         return false;
     }
     self->intervals[index->id] = (interval){first.low, end.high - 1};

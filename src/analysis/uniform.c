@@ -99,8 +99,7 @@ static bool forget(const ir_value *op, void *context) {
 }
 
 void ir_find_varying_again(const ir_value *loop, const uint32_t *uses, const bool *is_agreed, bool *varies) {
-    forget(loop, varies);
-    ir_any(loop->blocks[0], forget, varies);
+    ir_any_in(loop, forget, varies);
     spreading self = {.varies = varies, .uses = uses, .is_agreed = is_agreed};
     do {
         self.changed = false;

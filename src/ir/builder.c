@@ -119,6 +119,10 @@ ir_array *ir_local(ir_builder *b, ir_type type, uint32_t length) {
     return ir_array_new(b, (ir_array){.space = IR_SPACE_LOCAL, .layout = ir_layout_of(type), .length = length});
 }
 
+ir_array *ir_shared(ir_builder *b, ir_layout layout, uint32_t length) {
+    return ir_array_new(b, (ir_array){.space = IR_SPACE_SHARED, .layout = layout, .length = length});
+}
+
 ir_array *ir_table(ir_builder *b, ir_type type, const ir_scalar *values, uint32_t length) {
     ir_scalar *copy = COPY_ARRAY(b->memory, ir_scalar, values, length);
     for (uint32_t i = 0; i < length; i++) copy[i] = tidy(type, copy[i]);

@@ -40,6 +40,7 @@ ir_value *ir_query(ir_builder *b, ir_op op, ir_type type, uint32_t index, uint32
 
 ir_array *ir_array_new(ir_builder *b, ir_array shape);
 ir_array *ir_local(ir_builder *b, ir_type type, uint32_t length);
+ir_array *ir_shared(ir_builder *b, ir_layout layout, uint32_t length);
 ir_array *ir_table(ir_builder *b, ir_type type, const ir_scalar *values, uint32_t length); // copies them
 ir_value *ir_load(ir_builder *b, const ir_array *array, ir_value *index, uint32_t part);
 ir_value *ir_store(ir_builder *b, const ir_array *array, ir_value *index, ir_value *value); // a record of one scalar

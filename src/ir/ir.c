@@ -18,13 +18,16 @@ ir_op ir_combine_op(ir_combine combine, ir_type type) {
     UNREACHABLE();
 }
 
+bool ir_any_in(const ir_value *op, bool (*visit)(const ir_value *, void *), void *context) {
+    if (visit(op, context)) return true;
+    for (size_t i = 0; i < COUNT_OF(op->blocks); i++)
+        if (op->blocks[i] && ir_any(op->blocks[i], visit, context)) return true;
+    return false;
+}
+
 bool ir_any(const ir_block *block, bool (*visit)(const ir_value *, void *), void *context) {
-    VEC_EACH (item, block->code) {
-        const ir_value *value = *item;
-        if (visit(value, context)) return true;
-        for (size_t i = 0; i < COUNT_OF(value->blocks); i++)
-            if (value->blocks[i] && ir_any(value->blocks[i], visit, context)) return true;
-    }
+    VEC_EACH (op, block->code)
+        if (ir_any_in(*op, visit, context)) return true;
     return false;
 }
 

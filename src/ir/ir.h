@@ -96,10 +96,12 @@ static inline bool ir_is_const(const ir_value *value) { return value->op == IR_C
 static inline bool ir_is_int(const ir_value *value, int64_t number) {
     return value->op == IR_CONST && !ir_is_float(value->type) && value->constant.i == number;
 }
+static inline bool ir_writes_array(const ir_value *op) { return ir_has_array(op->op) && op->op != IR_LOAD; }
 
 // Calls visit() on each op of the block, before those nested in it, until one call returns true. Returns whether one
 // did.
 bool ir_any(const ir_block *block, bool (*visit)(const ir_value *, void *), void *context);
+bool ir_any_in(const ir_value *op, bool (*visit)(const ir_value *, void *), void *context); // from that op down
 bool ir_contains(const ir_block *block, ir_op op);
 void ir_mark_inside(const ir_value *region, bool *marks); // by id, each value of a loop or foreach
 size_t ir_size(const ir_block *block);                    // the number of ops, nested ones included

@@ -54,7 +54,7 @@ static void leave_stretch(rewriter *r) {
 }
 
 static const ir_array *new_shared(ir_builder *b, ir_type type, uint32_t length) {
-    return ir_array_new(b, (ir_array){.space = IR_SPACE_SHARED, .layout = ir_layout_of(type), .length = length});
+    return ir_shared(b, ir_layout_of(type), length);
 }
 
 // The store is added at the end of the stretch that made the value, which may be long closed.
@@ -126,7 +126,7 @@ static void copy_into_stretch(rewriter *r, const ir_value *op) {
     if (overtakes_readers(self, op)) leave_stretch(r);
     enter_stretch(r);
     if (op->op == IR_LOAD && op->operands[0] != lane_of(self)) self->readers[op->array->id] = self->open;
-    ir_any(&(ir_block){.code = {(ir_value **)&op, 1, 1}}, bring_operands, r);
+    ir_any_in(op, bring_operands, r);
     rewrite_op(r, op);
     note_made(r, op);
     VEC_EACH (result, op->results) note_made(r, *result);
@@ -248,7 +248,7 @@ static bool split_op(rewriter *r, const ir_value *op) {
 
 static bool survey_op(const ir_value *op, void *context) {
     splitter *self = context;
-    if (ir_has_array(op->op) && op->op != IR_LOAD) self->store_count[op->array->id]++;
+    if (ir_writes_array(op)) self->store_count[op->array->id]++;
     if (op->op == IR_FOREACH) self->lane_depths[op->blocks[0]->args.items[0]->id] = 1;
     if (!ir_is_pure(op->op) || ir_is_float(op->type)) return false;
     uint32_t depth = 0;

@@ -113,8 +113,7 @@ const ir_array *lower_field(lowering *self, uint32_t field) {
 }
 
 const ir_array *lower_shared(lowering *self, ir_type type, uint32_t length) {
-    return ir_array_new(&self->code,
-                        (ir_array){.space = IR_SPACE_SHARED, .layout = ir_layout_of(type), .length = length});
+    return ir_shared(&self->code, ir_layout_of(type), length);
 }
 
 static bool note_access(const ir_value *op, void *context) {

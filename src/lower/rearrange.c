@@ -15,9 +15,7 @@ typedef struct {
     size_t copied;
 } rearranger;
 
-static bool writes_array(const ir_value *op, void *array) {
-    return ir_has_array(op->op) && op->op != IR_LOAD && op->array == array;
-}
+static bool writes_array(const ir_value *op, void *array) { return ir_writes_array(op) && op->array == array; }
 
 static bool copy_ahead(const ir_value *op, void *context) {
     rearranger *self = context;
@@ -29,8 +27,7 @@ static bool copy_ahead(const ir_value *op, void *context) {
     ir_scalar *places = COPY_ARRAY(b->memory, ir_scalar, ir_lanes_evaluate(&self->lanes, op->operands[0]), count);
     for (uint32_t lane = 0; lane < count; lane++) places[lane].u = MIN(places[lane].u, op->array->length - 1);
     self->copied += count;
-    self->copies[op->id] =
-        ir_array_new(b, (ir_array){.space = IR_SPACE_SHARED, .layout = op->array->layout, .length = count});
+    self->copies[op->id] = ir_shared(b, op->array->layout, count);
     ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, count));
     ir_value *place = ir_load(b, ir_table(b, IR_I32, places, count), ir_region_index(each), 0);
     ir_store(b, self->copies[op->id], ir_region_index(each), ir_load(b, rewrite_array(self->r, op->array), place, 0));

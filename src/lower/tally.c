@@ -97,7 +97,7 @@ static ir_value *launch_copies(tally *self, uint32_t longest, ir_value *is_done)
                   ir_binary(host, IR_LE, ir_binary_int(host, IR_MUL, length, THREADS_PER_COPIED), count));
     applies = ir_binary(host, IR_AND, applies, ir_not(host, is_done));
     ir_layout layout = self->atomic->array->layout;
-    self->copy = ir_array_new(b, (ir_array){.space = IR_SPACE_SHARED, .layout = layout, .length = longest});
+    self->copy = ir_shared(b, layout, longest);
     ir_value *nothing = ir_const(b, IR_I32, ir_combine_identity_of(self->atomic->index, layout.parts[0].storage));
 
     lower_note(lowered, "each task keeps a private tally");

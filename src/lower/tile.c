@@ -1,65 +1,11 @@
 // tile.c: a chain of stencils as one launch. A task takes a strip of columns and a band of rows, and moves down it; at
 // each move every stage computes one row, just as far ahead of the output as its readers need. In a volume,
 // what it computes is a few rows of one plane.
-// A ring's rows have ghost cells beyond the field's edges, so a read from it needs no clamp or wrap along the row.
 // Inner stages run on whole vectors; their lanes beyond what is needed compute on stale values and never raise the
 // flag.
+#include "lower/tile.h"
 #include "analysis/affine.h"
-#include "lower/tile_cut.h"
 
-typedef struct {
-    lowering *lowered;
-    const plan_step *step;
-    const plan_tiling *tiling;
-    tile_cut cut;
-    table arrays; // by part and storage
-
-    plan_stage *const *run; // the stages that share the code being written
-    size_t run_length;
-    ir_region stages; // the loop over them
-    table numbers;
-    ir_value *at[IR_MAX_AXES]; // the row that it computes, down and across; on an axis that wraps it may lie outside
-    lower_range needed;        // of its columns
-} tile;
-
-typedef int64_t stage_property(const tile *self, const plan_stage *stage, size_t which);
-
-// A number that may differ between the stages of the run. It is loaded once, at the top of their loop.
-static ir_value *look_up(tile *self, stage_property *property, size_t which) {
-    ir_builder b = self->lowered->code;
-    uintptr_t key[] = {(uintptr_t)property, which, (uintptr_t)self->run};
-    void **known = table_slot(b.memory, &self->numbers, key, sizeof key);
-    if (*known) return *known;
-    ir_scalar *values = NEW_ARRAY(b.memory, ir_scalar, self->run_length);
-    bool differ = false;
-    for (size_t i = 0; i < self->run_length; i++) {
-        values[i].i = property(self, self->run[i], which);
-        differ |= values[i].i != values[0].i;
-    }
-    if (!differ) return *known = ir_i32(&b, values[0].i);
-    b.block = self->stages.op->blocks[0];
-    return *known =
-               ir_load(&b, ir_table(&b, IR_I32, values, (uint32_t)self->run_length), ir_region_index(self->stages), 0);
-}
-
-// The fields of a stage are numbered: first those that it reads, then its outputs.
-static uint32_t field_of(const plan_stage *stage, size_t which) {
-    return which < stage->reads.count ? stage->reads.items[which] : stage->outputs.items[which - stage->reads.count];
-}
-
-static const plan_ring *ring_of(const tile *self, const plan_stage *stage, size_t which) {
-    return &self->tiling->rings[field_of(stage, which)];
-}
-
-static int64_t first_row_of(const tile *self, const plan_stage *stage, size_t which) {
-    return self->cut.rings.places[field_of(stage, which)].first_row;
-}
-static int64_t depth_of(const tile *self, const plan_stage *stage, size_t which) {
-    return self->cut.rings.places[field_of(stage, which)].depth;
-}
-static int64_t margin_of(const tile *self, const plan_stage *stage, size_t which) {
-    return ring_of(self, stage, which)->margin;
-}
 static int64_t low_reach_of(const tile *self, const plan_stage *stage, size_t axis) {
     (void)self;
     return stage->reach[axis].low;
@@ -69,62 +15,12 @@ static int64_t high_reach_of(const tile *self, const plan_stage *stage, size_t a
     return stage->reach[axis].high;
 }
 
-// Each scalar of a ring has an array, which all rings share whose scalar in that place is stored alike.
-static lower_records ring_records(tile *self, size_t which) {
-    lowering *lowered = self->lowered;
-    ir_layout layout = ring_of(self, self->run[0], which)->layout;
-    lower_records records = {NEW_ARRAY(lowered->memory, const ir_array *, layout.count), layout.count, true};
-    for (uint32_t i = 0; i < layout.count; i++) {
-        uint32_t key[] = {i, layout.parts[i].storage};
-        void **array = table_slot(lowered->memory, &self->arrays, key, sizeof key);
-        ir_array shape = {.space = IR_SPACE_SHARED,
-                          .layout = ir_layout_new(lowered->memory, &layout.parts[i].storage, 1),
-                          .length = self->cut.rings.rows * self->cut.most_slot};
-        if (!*array) *array = ir_array_new(&lowered->code, shape);
-        records.arrays[i] = *array;
-    }
-    return records;
-}
-
-static ir_value *ring_address(tile *self, size_t which, ir_value *const *at, ir_value *column) {
-    ir_builder *b = &self->lowered->code;
-    ir_value *slot = ir_binary(b, IR_AND, at[PLAN_DOWN], ir_binary_int(b, IR_SUB, look_up(self, depth_of, which), 1));
-    ir_value *start =
-        ir_binary(b, IR_MUL, ir_binary(b, IR_ADD, look_up(self, first_row_of, which), slot), self->cut.slot);
-    start = ir_binary(b, IR_ADD, start, ir_binary(b, IR_MUL, at[PLAN_ACROSS], self->cut.pitch));
-    return ir_binary(b, IR_ADD, ir_binary(b, IR_SUB, start, self->cut.origin), column);
-}
-
-static bool wraps(const tile *self, uint32_t axis) {
-    return axis == PLAN_DOWN ? self->tiling->wraps_rows : self->tiling->wraps_across;
-}
-
-static bool read_ring(rewriter *r, tile *self, const lower_place *place, const ir_value *read) {
-    if (!self->tiling->rings[read->index].depth) return false;
-    size_t which = 0;
-    while (self->run[0]->reads.items[which] != read->index) which++;
-    ir_shift shifts[IR_MAX_AXES] = {0};
-    for (uint32_t axis = 0; axis < self->cut.axes; axis++)
-        ir_match_shift(read->operands[axis], &shifts[plan_tile_axis(self->cut.axes, axis)]);
-    ir_value *at[IR_MAX_AXES] = {0};
-    for (uint32_t axis = PLAN_DOWN; axis < IR_MAX_AXES; axis++) {
-        at[axis] = ir_binary_int(r->b, IR_ADD, self->at[axis], shifts[axis].offset);
-        if (shifts[axis].offset && !wraps(self, axis)) at[axis] = lower_clamp(r->b, at[axis], self->cut.sides[axis]);
-    }
-    ir_value *address =
-        ir_binary_int(r->b, IR_ADD, ring_address(self, which, at, place->coords[0]), shifts[PLAN_ALONG].offset);
-    ir_value *scalar = ir_load(r->b, ring_records(self, which).arrays[read->part], address, 0);
-    // The mask tells intervals the range, and makes that true of stale lanes too.
-    int32_t mask = scalar->type == IR_I32 ? self->tiling->rings[read->index].mask : 0;
-    return rewrite_set(r, read, mask ? ir_binary_int(r->b, IR_AND, scalar, mask) : scalar);
-}
-
 static bool is_last(const tile *self) { return self->run[0] == self->step->stages.items[self->step->stages.count - 1]; }
 
 static bool lower_tiled_op(rewriter *r, const ir_value *op) {
     const lower_place *place = r->context;
     tile *self = place->context;
-    if (op->op == IR_READ) return read_ring(r, self, place, op);
+    if (op->op == IR_READ) return tile_read_ring(r, self, place, op);
     if (op->op != IR_CHECK || is_last(self)) return false;
     ir_value **operands = rewrite_operands(r, op), *x = place->coords[0];
     ir_value *is_needed = ir_binary(r->b, IR_AND, ir_binary(r->b, IR_LE, self->needed.first, x),
@@ -138,34 +34,10 @@ static void visit(const lower_walk *walk, lower_place *place) {
     const plan_stage *stage = self->run[0];
     place->hook = lower_tiled_op;
     ir_list scalars = lower_inline(place, stage->body, NULL);
-    if (is_last(self)) {
+    if (is_last(self))
         lower_store_outputs(self->lowered, stage, place->element, scalars.items);
-        return;
-    }
-    VEC_EACH (scalar, scalars) *scalar = plan_unstored(*scalar);
-    for (size_t which = stage->reads.count; which < stage->reads.count + stage->outputs.count; which++) {
-        lower_records ring = ring_records(self, which);
-        lower_store_all(self->lowered, ring, ring_address(self, which, self->at, place->coords[0]), scalars.items);
-        scalars.items += ring.count;
-    }
-}
-
-static void fill_ghosts(tile *self, size_t which, bool on_left, ir_value *at_edge) {
-    lowering *lowered = self->lowered;
-    ir_builder *b = &lowered->code;
-    ir_value *zero = ir_i32(b, 0), *margin = look_up(self, margin_of, which);
-    if (ir_is_int(margin, 0)) return;
-    ir_region if_at_edge = ir_begin_if(b, at_edge), each = lower_begin_in_order(lowered, zero, margin);
-    ir_value *ghost = ir_binary(b, IR_ADD, on_left ? ir_binary(b, IR_SUB, zero, margin) : self->cut.sides[PLAN_ALONG],
-                                ir_region_index(each));
-    ir_value *source = on_left ? zero : ir_binary_int(b, IR_SUB, self->cut.sides[PLAN_ALONG], 1);
-    if (ring_of(self, self->run[0], which)->wraps)
-        source = ir_binary(b, on_left ? IR_ADD : IR_SUB, ghost, self->cut.sides[PLAN_ALONG]);
-    lower_records ring = ring_records(self, which);
-    lower_store_all(lowered, ring, ring_address(self, which, self->at, ghost),
-                    lower_load_all(lowered, ring, ring_address(self, which, self->at, source)).items);
-    ir_end(b, each);
-    ir_end(b, if_at_edge);
+    else
+        tile_store_rings(self, place, scalars);
 }
 
 static bool reads_outside(const ir_value *op, void *context) {
@@ -190,8 +62,8 @@ static bool tests_column(const ir_value *op, void *context) {
 // What the stage has to compute on an axis, before it is cut to the field. In I64s, since a row may be as long as any.
 static lower_range reach_of_stage(tile *self, uint32_t axis) {
     ir_builder *b = &self->lowered->code;
-    ir_value *low = ir_convert(b, IR_I64, look_up(self, low_reach_of, axis)),
-             *high = ir_convert(b, IR_I64, look_up(self, high_reach_of, axis));
+    ir_value *low = ir_convert(b, IR_I64, tile_look_up(self, low_reach_of, axis)),
+             *high = ir_convert(b, IR_I64, tile_look_up(self, high_reach_of, axis));
     return (lower_range){ir_binary(b, IR_ADD, ir_convert(b, IR_I64, self->cut.own[axis].first), low),
                          ir_binary(b, IR_ADD, ir_convert(b, IR_I64, self->cut.own[axis].end), high)};
 }
@@ -208,7 +80,7 @@ static lower_place place_row(const tile *self) {
         .lowered = self->lowered, .extent = self->cut.domain, .axes = self->cut.axes, .coords = {ir_i32(b, 0)}};
     for (uint32_t axis = PLAN_DOWN; axis < self->cut.axes; axis++) {
         ir_value *side = self->cut.sides[axis], *at = self->at[axis];
-        if (wraps(self, axis))
+        if (tile_wraps(self, axis))
             at = ir_binary(b, IR_UREM,
                            ir_binary(b, IR_ADD, at, ir_binary_int(b, IR_MUL, side, -self->tiling->reach[axis].low)),
                            side);
@@ -243,17 +115,14 @@ static void compute_row(tile *self) {
         lower_walk_row(&walk, place, start, columns.first, columns.end);
     else
         lower_walk_vectors(&walk, place, start, columns);
-    for (size_t i = 0; i < stage->outputs.count && !is_last(self); i++) {
-        fill_ghosts(self, stage->reads.count + i, true, ir_binary_int(b, IR_EQ, columns.first, 0));
-        fill_ghosts(self, stage->reads.count + i, false, ir_binary(b, IR_EQ, columns.end, self->cut.sides[PLAN_ALONG]));
-    }
+    if (!is_last(self)) tile_fill_ghosts(self, columns);
 }
 
 static void compute_rows_across(tile *self) {
     ir_builder *b = &self->lowered->code;
     lower_range rows = {ir_i32(b, 0), ir_i32(b, 1)};
     if (self->cut.axes == IR_MAX_AXES) rows = reach_of_stage(self, PLAN_ACROSS);
-    if (self->cut.axes == IR_MAX_AXES && !wraps(self, PLAN_ACROSS)) rows = cut_to_field(self, rows, PLAN_ACROSS);
+    if (self->cut.axes == IR_MAX_AXES && !tile_wraps(self, PLAN_ACROSS)) rows = cut_to_field(self, rows, PLAN_ACROSS);
     ir_region each = ir_begin_loop(b, ir_convert(b, IR_I32, ir_binary(b, IR_SUB, rows.end, rows.first)));
     self->at[PLAN_ACROSS] = ir_binary(b, IR_ADD, ir_convert(b, IR_I32, rows.first), ir_region_index(each));
     compute_row(self);
@@ -283,11 +152,12 @@ static void advance_run(tile *self, ir_value *move) {
     self->stages = ir_begin_loop(b, ir_i32(b, (int64_t)self->run_length));
     ir_region rows = ir_begin_loop(b, ir_i32(b, self->cut.stride));
     ir_value *output_row = ir_binary(b, IR_ADD, move, ir_region_index(rows));
-    ir_value *row = self->at[PLAN_DOWN] = ir_binary(b, IR_ADD, output_row, look_up(self, high_reach_of, PLAN_DOWN));
-    ir_value *first_due = ir_binary(b, IR_ADD, own.first, look_up(self, low_reach_of, PLAN_DOWN));
+    ir_value *row = self->at[PLAN_DOWN] =
+        ir_binary(b, IR_ADD, output_row, tile_look_up(self, high_reach_of, PLAN_DOWN));
+    ir_value *first_due = ir_binary(b, IR_ADD, own.first, tile_look_up(self, low_reach_of, PLAN_DOWN));
     ir_value *is_due =
         ir_binary(b, IR_AND, ir_binary(b, IR_LE, first_due, row), ir_binary(b, IR_LT, output_row, own.end));
-    if (!wraps(self, PLAN_DOWN))
+    if (!tile_wraps(self, PLAN_DOWN))
         is_due = ir_binary(b, IR_AND, is_due, ir_binary(b, IR_ULT, row, self->cut.sides[PLAN_DOWN]));
     ir_region if_due = ir_begin_if(b, is_due);
     if (self->run_length >= TILE_DEEP_STAGES && self->cut.axes == 2 && !self->cut.is_small)

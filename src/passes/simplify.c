@@ -327,7 +327,7 @@ static bool simplify_op(rewriter *r, const ir_value *op) {
 
 static bool note_write(const ir_value *op, void *context) {
     simplifier *self = context;
-    if (ir_has_array(op->op) && op->op != IR_LOAD) self->is_written[op->array->id] = true;
+    if (ir_writes_array(op)) self->is_written[op->array->id] = true;
     self->has_puts |= op->op == IR_PUT;
     return false;
 }

@@ -153,7 +153,6 @@ void cpu_end_cycle(const cpu_emitter *e, const cpu_cycle *cycle);
 
 // arithmetic.c. The operands, `v`, are all scalars or all vectors, except for a select's condition and a divisor.
 LLVMValueRef cpu_compute(const cpu_emitter *e, ir_op op, ir_type from, ir_type to, LLVMValueRef *v);
-size_t cpu_emit_pure_run(const cpu_emitter *e, ir_value *const *ops, size_t count); // returns how many are pure
 
 // divide.c. `y` may be a scalar beside a vector.
 LLVMValueRef cpu_divide(const cpu_emitter *e, ir_op op, LLVMValueRef x, LLVMValueRef y);
@@ -163,8 +162,8 @@ unsigned cpu_narrowest_bits(const cpu_emitter *e, const ir_block *body); // that
 LLVMValueRef cpu_compute_narrow(const cpu_emitter *e, const ir_value *op, LLVMValueRef *v);
 
 // pattern.c
-cpu_lanes cpu_consecutive(const cpu_emitter *e, LLVMValueRef base, unsigned part,
-                          uint64_t alignment);                                          // from part 0's base
+// The base is that of part 0.
+cpu_lanes cpu_consecutive(const cpu_emitter *e, LLVMValueRef base, unsigned part, uint64_t alignment);
 cpu_lanes cpu_with_offsets(const cpu_emitter *e, ir_type type, const int32_t *offsets); // from the base 0
 bool cpu_is_flat(const cpu_emitter *e, const cpu_lanes *lanes); // a pattern with one value in all lanes
 LLVMValueRef cpu_first_lane(const cpu_emitter *e, const cpu_lanes *lanes);
@@ -192,6 +191,7 @@ static inline bool cpu_is_agreed_test(const cpu_emitter *e, const ir_value *op) 
 
 // The rest, by the ops that each emits.
 void cpu_emit_block(cpu_emitter *e, const ir_block *block);
+size_t cpu_emit_pure_run(const cpu_emitter *e, ir_value *const *ops, size_t count); // returns how many are pure
 void cpu_emit_if(cpu_emitter *e, const ir_value *op);
 void cpu_emit_loop(cpu_emitter *e, const ir_value *op);
 void cpu_emit_until(cpu_emitter *e, const ir_value *op);

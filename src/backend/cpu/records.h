@@ -48,13 +48,14 @@ typedef struct {
 bool cpu_find_span(const cpu_emitter *e, const cpu_access *access, cpu_span *span);
 LLVMValueRef cpu_span_address(const cpu_emitter *e, const cpu_access *access, int32_t offset);
 LLVMValueRef cpu_span_condition(const cpu_emitter *e, const cpu_access *access, const cpu_span *span); // per word
-bool cpu_masks_words(const cpu_emitter *e,
-                     const cpu_access *access); // whether a masked access to them is one instruction
+// Whether a masked access to its words is one instruction.
+bool cpu_masks_words(const cpu_emitter *e, const cpu_access *access);
 
 bool cpu_can_permute(const cpu_emitter *e);
 LLVMValueRef cpu_permute(const cpu_emitter *e, LLVMValueRef words, LLVMValueRef lanes); // by a vector of I32s
 
-// In place, between a vector for each word of the lanes' records and the vectors that those records fill in memory.
+// transpose.c. In place, between a vector for each word of the lanes' records and the vectors that those records fill
+// in memory.
 void cpu_deinterleave(const cpu_emitter *e, LLVMValueRef *vectors, unsigned words);
 void cpu_interleave(const cpu_emitter *e, LLVMValueRef *vectors, unsigned words);
 // The lanes at `sources`, counted through all the vectors. Each further vector that is needed costs one shuffle.

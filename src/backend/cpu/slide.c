@@ -77,7 +77,7 @@ static bool has_made(const history *self, const void *thing) {
 
 static bool note_made(const ir_value *op, void *context) {
     history *self = context;
-    const void *made = ir_has_array(op->op) && op->op != IR_LOAD ? (const void *)op->array : op;
+    const void *made = ir_writes_array(op) ? (const void *)op->array : op;
     *table_slot(self->memory, &self->made, (const void *)&made, sizeof made) = self;
     return false;
 }
@@ -98,7 +98,7 @@ static cpu_windows gather_taps(const cpu_emitter *e, const ir_block *body) {
         if ((*op)->op == IR_LOAD && add_to_sum(e, &index, (*op)->operands[0], 0) && index.elements
             && can_be_early(&before, *op, &index))
             add_tap(e, &all, *op, index);
-        ir_any(&(ir_block){.code = {op, 1, 1}}, note_made, &before);
+        ir_any_in(*op, note_made, &before);
     }
     return all;
 }

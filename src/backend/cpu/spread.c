@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_WINDOWS_PER_PART = 4 };
+enum { MOST_VECTORS_PER_PART = 4 };
 
 // Each `wanted` is a lane, counted through all the sources, or -1. Each half of the sources first packs what is wanted
 // of it into as few vectors as it can, so n vectors take about n log n shuffles.
@@ -50,17 +50,17 @@ static int compare_places(const void *left, const void *right) {
 
 // Chooses where to load vectors so as to cover the places, and turns each place into one among those vectors' lanes.
 static size_t cover(const cpu_emitter *e, int32_t *places, size_t count, int32_t *starts) {
-    size_t windows = 0;
+    size_t loaded = 0;
     memcpy(starts, places, count * sizeof *starts);
     qsort(starts, count, sizeof *starts, compare_places);
     for (size_t i = 0; i < count; i++)
-        if (!windows || starts[i] >= starts[windows - 1] + (int32_t)e->lanes) starts[windows++] = starts[i];
+        if (!loaded || starts[i] >= starts[loaded - 1] + (int32_t)e->lanes) starts[loaded++] = starts[i];
     for (size_t i = 0; i < count; i++) {
-        size_t window = windows - 1;
-        while (starts[window] > places[i]) window--;
-        places[i] += (int32_t)(window * e->lanes) - starts[window];
+        size_t holder = loaded - 1;
+        while (starts[holder] > places[i]) holder--;
+        places[i] += (int32_t)(holder * e->lanes) - starts[holder];
     }
-    return windows;
+    return loaded;
 }
 
 LLVMValueRef *cpu_load_spread(cpu_emitter *e, const ir_value *load) {
@@ -70,12 +70,12 @@ LLVMValueRef *cpu_load_spread(cpu_emitter *e, const ir_value *load) {
     const ir_scalar *given = ir_lanes_evaluate(e->known, load->operands[0]) + LLVMConstIntGetZExtValue(e->done);
     int32_t *places = NEW_ARRAY(e->memory, int32_t, count), *starts = NEW_ARRAY(e->memory, int32_t, count);
     for (size_t i = 0; i < count; i++) places[i] = (int32_t)MIN(given[i].u, load->array->length - 1); // idle outside
-    size_t windows = cover(e, places, count, starts);
-    if (windows > (size_t)MOST_WINDOWS_PER_PART * e->parts) return NULL;
+    size_t loaded = cover(e, places, count, starts);
+    if (loaded > (size_t)MOST_VECTORS_PER_PART * e->parts) return NULL;
     cpu_access access = cpu_access_to(e, load->array);
-    LLVMValueRef *vectors = NEW_ARRAY(e->memory, LLVMValueRef, windows);
-    for (size_t i = 0; i < windows; i++)
+    LLVMValueRef *vectors = NEW_ARRAY(e->memory, LLVMValueRef, loaded);
+    for (size_t i = 0; i < loaded; i++)
         vectors[i] =
             cpu_load(e, LLVMVectorType(access.word, e->lanes), cpu_record_at(e, &access, cpu_i32(e, starts[i])));
-    return route(e, vectors, windows, places, e->parts);
+    return route(e, vectors, loaded, places, e->parts);
 }

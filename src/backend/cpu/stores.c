@@ -1,4 +1,4 @@
-// stores.c: whole records, with their padding: a shuffle and a span where the index allows, else a scatter.
+// stores.c: whole records, with their padding: a shuffle and a span where the index allows, else lane by lane.
 #include "backend/cpu/records.h"
 
 static void store_scalars(cpu_emitter *e, const ir_value *op) {

@@ -146,7 +146,7 @@ static bool survey_op(const ir_value *op, void *context) {
     cpu_emitter *e = context;
     e->foreach_count += op->op == IR_FOREACH;
     if (ir_has_array(op->op) && op->op != IR_STORE) e->is_loaded[op->array->id] = true;
-    if (ir_has_array(op->op) && op->op != IR_LOAD) e->is_written[op->array->id] = true;
+    if (ir_writes_array(op)) e->is_written[op->array->id] = true;
     return false;
 }
 

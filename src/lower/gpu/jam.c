@@ -29,8 +29,7 @@ static bool takes_column_bits(const jam *self, const ir_value *op) {
 
 static bool writes_buffer(const ir_value *op, void *context) {
     const ir_array *array = context;
-    return ir_has_array(op->op) && op->op != IR_LOAD && op->array->space == IR_SPACE_BUFFER
-           && op->array->index == array->index;
+    return ir_writes_array(op) && op->array->space == IR_SPACE_BUFFER && op->array->index == array->index;
 }
 
 bool lower_only_reads(const ir_function *code, const ir_array *array) {

@@ -1,0 +1,145 @@
+// load_gathers.c: each lane's record by itself, unless a test at run time finds them all within a vector's reach.
+#include "backend/cpu/loads.h"
+
+enum { WORDS_PER_FETCH = 4, MOST_NEAR_WORDS = 4 };
+
+// Neighbouring words of a record come in one load for each lane, and are then transposed.
+static void fetch_lane_by_lane(const cpu_emitter *e, const cpu_loading *load, LLVMValueRef *records, unsigned first,
+                               unsigned count) {
+    const cpu_access *access = &load->access;
+    LLVMValueRef pieces[CPU_MOST_LANES], all = LLVMGetPoison(LLVMVectorType(access->word, e->lanes));
+    for (unsigned lane = 0; lane < e->lanes; lane++) {
+        LLVMValueRef address = cpu_byte_offset(e, records[lane], (int64_t)first * access->word_bytes);
+        if (count == 1)
+            all = LLVMBuildInsertElement(e->b, all, cpu_load(e, access->word, address), cpu_i32(e, lane), "");
+        else
+            pieces[lane] = cpu_load_words(e, access, address, count, NULL);
+    }
+    if (count > 1 && count < e->lanes) all = cpu_concatenate(e, pieces, e->lanes);
+    LLVMValueRef *vectors = count == e->lanes ? pieces : cpu_cut(e, all, count);
+    cpu_deinterleave(e, vectors, count);
+    for (unsigned word = 0; word < count; word++) load->words[first + word] = vectors[word];
+}
+
+static bool wants_whole_vector(const cpu_emitter *e, const cpu_loading *load, unsigned first) {
+    unsigned wanted = 0;
+    if (first + e->lanes > load->access.words || load->access.word_bytes < 4) return false;
+    for (unsigned word = first; word < first + e->lanes; word++) wanted += load->is_wanted[word];
+    return 2 * wanted > e->lanes;
+}
+
+static void fetch_records(const cpu_emitter *e, const cpu_loading *load, LLVMValueRef *records) {
+    const cpu_access *access = &load->access;
+    for (unsigned word = 0, count; word < access->words; word += count) {
+        count = 1;
+        if (!load->is_wanted[word]) continue;
+        for (unsigned ahead = 1; ahead < WORDS_PER_FETCH && word + ahead < access->words; ahead++)
+            if (load->is_wanted[word + ahead]) count = ahead + 1;
+        if (wants_whole_vector(e, load, word)) count = e->lanes;
+        if (count == 3) count = word + 4 <= access->words ? 4 : 2;
+        fetch_lane_by_lane(e, load, records, word, count);
+    }
+}
+
+static void gather_in_software(const cpu_emitter *e, const cpu_loading *load) {
+    LLVMValueRef records[CPU_MOST_LANES];
+    cpu_find_records(e, &load->access, NULL, records);
+    fetch_records(e, load, records);
+}
+
+static void gather_in_hardware(const cpu_emitter *e, const cpu_loading *load) {
+    const cpu_access *access = &load->access;
+    LLVMTypeRef type = LLVMVectorType(access->word, e->lanes);
+    for (unsigned word = 0; word < access->words; word++) {
+        if (!load->is_wanted[word]) continue;
+        LLVMValueRef addresses = cpu_word_at(e, access, access->index.vector, word);
+        LLVMValueRef args[] = {addresses, cpu_i32(e, 1), cpu_to_condition(e, cpu_mask_or_all(e, access->mask)),
+                               LLVMConstNull(type)};
+        load->words[word] = cpu_intrinsic(e, "llvm.masked.gather", (LLVMTypeRef[]){type, LLVMTypeOf(addresses)}, 2,
+                                          args, COUNT_OF(args));
+    }
+}
+
+// The instruction is far less code, but it fetches only one word for each lane.
+void cpu_gather(const cpu_emitter *e, const cpu_loading *load, bool is_rare) {
+    unsigned wanted = 0;
+    for (unsigned word = 0; word < load->access.words; word++) wanted += load->is_wanted[word];
+    bool has_instruction = e->target->isa == CPU_ISA_AVX512 && load->access.word_bytes >= 4;
+    if (has_instruction && (is_rare || wanted == 1))
+        gather_in_hardware(e, load);
+    else
+        gather_in_software(e, load);
+}
+
+// Ends the likely side of a branch, which has loaded the words, and gathers them on the other.
+static void gather_otherwise(const cpu_emitter *e, const cpu_loading *load, cpu_branch *branch) {
+    size_t count = load->access.words;
+    LLVMValueRef *likely = COPY_ARRAY(e->memory, LLVMValueRef, load->words, count);
+    cpu_fork_else(e, branch);
+    cpu_gather(e, load, true);
+    cpu_join(e, branch);
+    for (unsigned word = 0; word < count; word++)
+        if (load->is_wanted[word]) load->words[word] = cpu_merge(e, branch, likely[word], load->words[word]);
+}
+
+// Lanes at fixed distances, as down a column, need no index each: plain loads take half the time of a gather.
+bool cpu_load_at_offsets(const cpu_emitter *e, const cpu_loading *load) {
+    const cpu_access *access = &load->access;
+    if (!access->index.offsets || (access->mask && access->words > CPU_WIDEST_SPAN)) return false;
+    cpu_branch branch = {0};
+    if (access->mask) branch = cpu_fork(e, cpu_all_active(e, access->mask), CPU_LIKELY);
+    cpu_loading unmasked = *load;
+    unmasked.access.mask = NULL;
+    gather_in_software(e, &unmasked);
+    if (access->mask) gather_otherwise(e, load, &branch);
+    return true;
+}
+
+static LLVMValueRef active_lane(const cpu_emitter *e, const cpu_access *access, bool is_last) {
+    if (!access->mask)
+        return LLVMBuildExtractElement(e->b, access->index.vector, cpu_i32(e, is_last ? e->lanes - 1 : 0), "");
+    LLVMValueRef bits = cpu_mask_bits(e, access->mask),
+                 zeros = cpu_compute(e, is_last ? IR_CLZ : IR_CTZ, IR_I32, IR_I32, &bits);
+    LLVMValueRef lane =
+        LLVMBuildAnd(e->b, is_last ? LLVMBuildNot(e->b, zeros, "") : zeros, cpu_i32(e, e->lanes - 1), "");
+    LLVMTypeRef type = LLVMGetElementType(LLVMTypeOf(access->index.vector));
+    return cpu_spilled_lane(e, cpu_spill(e, access->index.vector, 0), type, lane);
+}
+
+// Whether all active lanes lie between the first's record and the last's, and those within one vector's reach.
+static LLVMValueRef are_near(const cpu_emitter *e, const cpu_access *access, LLVMValueRef steps, LLVMValueRef reach) {
+    LLVMValueRef beyond =
+        cpu_compute(e, IR_ULT, IR_I32, IR_BOOL, (LLVMValueRef[]){cpu_splat(e, reach, e->lanes), steps});
+    LLVMValueRef strays = cpu_mask_bits(e, cpu_mask_and(e, access->mask, beyond));
+    LLVMValueRef fits = LLVMBuildAnd(e->b, LLVMBuildIsNull(e->b, strays, ""),
+                                     LLVMBuildICmp(e->b, LLVMIntULT, reach, cpu_int_like(reach, e->lanes), ""), "");
+    bool may_be_idle = access->mask && e->parts > 1;
+    return may_be_idle ? LLVMBuildAnd(e->b, fits, LLVMBuildIsNotNull(e->b, cpu_mask_bits(e, access->mask), ""), "")
+                       : fits;
+}
+
+bool cpu_load_near(const cpu_emitter *e, const cpu_loading *load) {
+    const cpu_access *access = &load->access;
+    if (!access->index.is_near || access->words > MOST_NEAR_WORDS || !cpu_masks_words(e, access)) return false;
+    LLVMValueRef ends[] = {active_lane(e, access, false), active_lane(e, access, true)};
+    LLVMValueRef low = cpu_overloaded(e, "llvm.smin", ends, 2),
+                 reach = LLVMBuildSub(e->b, cpu_overloaded(e, "llvm.smax", ends, 2), low, "");
+    LLVMValueRef steps = LLVMBuildSub(e->b, access->index.vector, cpu_splat(e, low, e->lanes), "");
+    cpu_branch branch = cpu_fork(e, are_near(e, access, steps, reach), CPU_LIKELY);
+
+    unsigned count = e->lanes * access->words;
+    int32_t *record_of = NEW_ARRAY(e->memory, int32_t, count);
+    for (unsigned word = 0; word < count; word++) record_of[word] = (int32_t)(word / access->words);
+    LLVMTypeRef narrow = cpu_int_type(e, 32);
+    LLVMValueRef condition = LLVMBuildICmp(e->b, LLVMIntSLE, cpu_int_vector(e, narrow, record_of, count),
+                                           cpu_splat(e, LLVMBuildTruncOrBitCast(e->b, reach, narrow, ""), count), "");
+    LLVMValueRef all = cpu_load_words(e, access, cpu_record_at(e, access, low), count, condition);
+    steps = LLVMBuildTruncOrBitCast(e->b, steps, cpu_vector_type(e, IR_I32), "");
+    for (unsigned word = 0; word < access->words; word++) {
+        const int32_t *picks = cpu_counting(e, (int32_t)word, (int32_t)access->words, e->lanes);
+        if (load->is_wanted[word])
+            load->words[word] = cpu_permute(e, cpu_shuffle(e, all, NULL, picks, e->lanes), steps);
+    }
+    gather_otherwise(e, load, &branch);
+    return true;
+}
