@@ -183,6 +183,10 @@ bool diag_hint(diag_list *diags, const char *format, ...) {
     return false;
 }
 
+bool diag_suggest(diag_list *diags, const text_suggestion *near) {
+    return near->best && diag_hint(diags, "did you mean `%s`?", near->best);
+}
+
 bool diag_note(diag_list *diags, source_span where, const char *format, ...) {
     APPLY_FORMATTED(add_note, .diags = diags, .where = where);
     return false;
@@ -217,6 +221,8 @@ bool diag_guard(diag_list *diags, bool (*body)(void *), void *context) {
     size_t refused = memory_guard(run_guarded, &call);
     return refused ? diag_out_of_memory(diags, refused) : call.result;
 }
+
+bool diag_wants_hints(const diag_list *diags) { return diags->count <= MOST_SHOWN; }
 
 bool diag_is_full(const diag_list *diags) { return diags->store && diags->store->left_out; }
 

@@ -27,6 +27,8 @@ typedef struct diag_list {
 bool diag_error(diag_list *diags, source_span where, const char *code, const char *format, ...) PRINTF_LIKE(4);
 // Puts the fix beside the caret of the last diag_error().
 bool diag_hint(diag_list *diags, const char *format, ...) PRINTF_LIKE(2);
+// Hints at the nearest name, if there is one.
+bool diag_suggest(diag_list *diags, const text_suggestion *near);
 // Adds a second place, with its source line, to the last diag_error().
 bool diag_note(diag_list *diags, source_span where, const char *format, ...) PRINTF_LIKE(3);
 // An error with no source line. The text follows "runtime error: " for DIAG_RUN and "error: " otherwise.
@@ -37,6 +39,8 @@ bool diag_out_of_memory(diag_list *diags, size_t bytes); // allocates nothing
 bool diag_guard(diag_list *diags, bool (*body)(void *), void *context);
 
 bool diag_is_full(const diag_list *diags); // whether further errors will only be counted
+// Whether there are still few enough errors to search for a hint, which may mean reading every name.
+bool diag_wants_hints(const diag_list *diags);
 
 void diag_move(diag_list *to, diag_list *from); // appends, and clears `from`
 const char *diag_text(const diag_list *diags);  // with no final line end; valid until the list changes

@@ -23,6 +23,10 @@ const char *text_string(const text_buffer *text);
 char *text_copy(arena *memory, const char *start, size_t length);
 char *text_format(arena *memory, const char *format, ...) PRINTF_LIKE(2);
 
+// ASCII only. As in a name, `_` is a letter.
+static inline bool text_is_digit(char c) { return c >= '0' && c <= '9'; }
+static inline bool text_is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
+
 enum { TEXT_INVALID_CHARACTER = 0xfffd };
 typedef struct {
     uint32_t code, size;

@@ -90,8 +90,7 @@ static void describe_mode(exporter *self, text_buffer *out, const ir_kernel *ker
     text_printf(out, ".name = %s, .axes = %u, .port_count = %zu, .first_side = %zu,\n    ",
                 export_string(self, kernel->name), kernel->axes, kernel->ports.count, kernel->params.count);
     text_printf(out, ".is_reduce = %d, .walks_input = %d, .ends_at_failure = %d, ", mode == IR_MODE_REDUCE,
-                mode == IR_MODE_SCAN || mode == IR_MODE_PREFIX || mode == IR_MODE_RANK,
-                mode == IR_MODE_MAP || mode == IR_MODE_GRID);
+                ir_walks_whole_input(mode), mode == IR_MODE_MAP || mode == IR_MODE_GRID);
     if (mode == IR_MODE_SCATTER)
         text_printf(out, ".target = %u, .target_axes = %u,", kernel->target, kernel->ports.items[kernel->target].axes);
     else

@@ -43,18 +43,15 @@ static size_t add_scalars(tables *self, size_t count, const ir_scalar *initial, 
 
 // Leaves the entry open for what only some ports have.
 static void begin_port(tables *self, const scene_slot *slot, const char *name, const field_shape *shape) {
-    ir_storage_info first = ir_storages[shape->layout.parts[0].storage];
-    bool has_sign_bit = ir_is_float(first.computed) && first.is_signed;
-    has_sign_bit |= shape->layout.parts[0].storage == IR_AS_F16;
+    zero_test test = scene_zero_test(shape->layout);
     text_printf(&self->ports,
                 "    [%d] = {.name = %s, .full_name = %s, .axes = %u, .bytes = %u, .scalars = %u,\n"
-                "        .first_bytes = %u, .first_bits = 0x%" PRIx64 "u, .last_reader = %d,\n"
+                "        .test = {%u, %d, 0x%" PRIx64 "u}, .last_reader = %d,\n"
                 "        .is_read = %d, .is_held = %d, .is_kept = %d, .is_needed = %d,\n        ",
                 number_of(self, slot), export_string(&self->out, name), export_string(&self->out, slot->name),
-                shape->axes, shape->layout.bytes, shape->layout.count, first.bytes,
-                UINT64_MAX >> (64 - 8 * first.bytes + has_sign_bit), number_of(self, slot->last_reader),
-                scene_slot_is_read(slot), scene_slot_is_held(slot), scene_slot_is_kept(slot),
-                slot->shown || slot->exported || slot->watched);
+                shape->axes, shape->layout.bytes, shape->layout.count, shape->layout.bytes, test.bytes, test.bits,
+                number_of(self, slot->last_reader), scene_slot_is_read(slot), scene_slot_is_held(slot),
+                scene_slot_is_kept(slot), scene_slot_is_needed(slot));
 }
 
 static void add_node_port(tables *self, const scene_node *node, uint32_t index) {
@@ -78,8 +75,8 @@ static const char *add_formula(tables *self, const field_formula *formula, const
 }
 
 static const char *add_settings(tables *self, const field_node *source) {
-    const field_param *params = source->kernel ? source->kernel->params.items : source->graph->params.items;
-    size_t count = source->kernel ? source->kernel->params.count : source->graph->params.count;
+    const field_param *params = field_node_params(source);
+    size_t count = field_node_param_count(source);
     text_buffer items = {.memory = self->out.memory};
     for (size_t i = 0; i < count; i++)
         if (source->settings[i].function)

@@ -15,7 +15,7 @@
 EMBED(export_prelude_support, SUPPORT("prelude.h"));
 EMBED(export_kernels_support, SUPPORT("report.h") PORTABLE("failure.h") SUPPORT("kernels.h"));
 EMBED(export_slices_support, SUPPORT("slices.h"));
-EMBED(export_scenes_support, PORTABLE("decimal.h") PORTABLE("frames.h") SUPPORT("scenes.h"));
+EMBED(export_scenes_support, PORTABLE("decimal.h") PORTABLE("frames.h") PORTABLE("steps.h") SUPPORT("scenes.h"));
 EMBED(export_scene_header, SUPPORT("scene_header.h"));
 EMBED(export_scene_calls, SUPPORT("scene_calls.h"));
 

@@ -95,6 +95,9 @@ field_term *field_new_guard(field_checker *c, field_term *condition, field_term 
 field_term *field_new_block(field_checker *c, const field_type *type, source_span where, field_terms statements,
                             field_term *value);
 
+// overwrite.c: `value` is the body of the loop that carries that slot.
+void field_allow_overwriting(field_term *value, uint32_t carried);
+
 // check_match.c
 field_term *field_check_match(field_checker *c, const field_syntax *node, field_position position);
 

@@ -58,17 +58,19 @@ static ir_type twin_of(ir_type scalar) {
 static const field_type *check_math(field_checker *c, const field_syntax *call, field_rule rule,
                                     field_term **arguments) {
     uint32_t count = 0;
-    SYNTAX_EACH_CHILD (argument, call) arguments[count++] = field_check(c, argument);
+    const field_syntax *argument = call->first;
+    do {
+        arguments[count++] = field_check(c, argument);
+    } while ((argument = argument->next));
     if (field_any_unknown(arguments, count)) return &field_unknown;
     bool takes_integers =
         rule == RULE_INTEGERS || rule == RULE_NUMBERS || rule == RULE_INTEGER_TEST || rule == RULE_FROM_BITS;
     field_settle_operands(c, arguments, count, !takes_integers);
-    const field_type *widest = NULL;
+    const field_type *widest = arguments[0]->type;
     for (uint32_t i = 0; i < count; i++) {
         const field_type *type = arguments[i]->type;
         const char *wanted = wanted_by(rule, type, i);
-        bool is_alike =
-            !widest || (type->scalar == widest->scalar && (type == widest || !type->length || !widest->length));
+        bool is_alike = type->scalar == widest->scalar && (type == widest || !type->length || !widest->length);
         if (wanted)
             field_refuse(c, arguments[i]->where, "E_TYPE", "`%s` takes %s, not %s", call->name, wanted,
                          field_a(c, type));
@@ -76,16 +78,14 @@ static const field_type *check_math(field_checker *c, const field_syntax *call, 
             field_refuse(c, arguments[i]->where, "E_TYPE", "`%s` is given %s and %s", call->name, field_a(c, widest),
                          field_a(c, type));
         if (wanted || !is_alike) {
-            if (widest || !takes_integers)
-                field_hint_conversion(c, arguments[i], widest ? widest : field_scalar_type(IR_F32));
+            if (i || !takes_integers) field_hint_conversion(c, arguments[i], i ? widest : field_scalar_type(IR_F32));
             return &field_unknown;
         }
-        if (!widest || type->length) widest = type;
+        if (type->length) widest = type;
     }
     if (rule == RULE_FLOAT_TEST || rule == RULE_INTEGER_TEST) return field_scalar_type(IR_BOOL);
-    if (widest && (rule == RULE_BITS || rule == RULE_FROM_BITS))
-        return field_with_scalar(widest, twin_of(widest->scalar));
-    return widest && (rule == RULE_MEASURE || rule == RULE_DETERMINANT) ? field_scalar_type(widest->scalar) : widest;
+    if (rule == RULE_BITS || rule == RULE_FROM_BITS) return field_with_scalar(widest, twin_of(widest->scalar));
+    return rule == RULE_MEASURE || rule == RULE_DETERMINANT ? field_scalar_type(widest->scalar) : widest;
 }
 
 // Rows are counted by an Int, unless the context asks for a float as it would of a literal.
@@ -200,7 +200,7 @@ static field_term *check_library(field_checker *c, const field_syntax *call, ir_
 
 static field_term *refuse_function(field_checker *c, const field_syntax *call) {
     text_suggestion near = {.wanted = call->name};
-    if (field_wants_suggestions(c->compiler)) {
+    if (diag_wants_hints(c->diags)) {
         for (size_t i = 0; i < BUILTIN_NONE; i++) text_suggest(&near, field_builtins[i].name);
         for (size_t i = 0; i < IR_MATH_COUNT; i++) text_suggest(&near, ir_math_functions[i].name);
         field_suggest_constructors(&near);

@@ -34,13 +34,13 @@ static const field_member *find_member(field_checker *c, const field_type *type,
     const field_member *member = field_find_member(type, name->name);
     if (member) return member;
     text_suggestion near = {.wanted = name->name};
-    for (uint32_t i = 0; i < type->length && field_wants_suggestions(c->compiler); i++)
+    for (uint32_t i = 0; i < type->length && diag_wants_hints(c->diags); i++)
         text_suggest(&near, type->members[i].name);
     if (type == c->site.record)
         field_refuse(c, name->where, "E_NAME", "the kernel has no output `%s`", name->name);
     else
         field_refuse(c, name->where, "E_NAME", "%s has no field `%s`", type->name, name->name);
-    field_hint_near(c->compiler, &near);
+    diag_suggest(c->diags, &near);
     return NULL;
 }
 

@@ -35,7 +35,7 @@ field_term *field_keep(field_checker *c, field_terms *statements, field_term *va
 
 // A node that is written in place sees the params of the scenes around it.
 static void suggest_outer_params(const field_checker *c, text_suggestion *near) {
-    if (!field_wants_suggestions(c->compiler)) return;
+    if (!diag_wants_hints(c->diags)) return;
     for (const field_scope *scope = c->site.values; scope && scope->is_in_place; scope = scope->outer)
         VEC_EACH (each, scope->outer->known)
             if ((*each)->space == SPACE_VALUE && (*each)->item->kind == ITEM_PARAM) text_suggest(near, (*each)->name);
@@ -43,7 +43,7 @@ static void suggest_outer_params(const field_checker *c, text_suggestion *near) 
 
 static field_term *refuse_name(field_checker *c, const field_syntax *node) {
     text_suggestion near = {.wanted = node->name};
-    if (field_wants_suggestions(c->compiler))
+    if (diag_wants_hints(c->diags))
         VEC_EACH (local, c->visible) text_suggest(&near, (*local)->name);
     const field_scope *scope = c->site.types.scope;
     const field_definition *outer = field_find(scope, SPACE_VALUE, node->name);
@@ -60,7 +60,7 @@ static field_term *refuse_name(field_checker *c, const field_syntax *node) {
     else if (is_function)
         diag_hint(c->diags, "`%s` is a function; call it with parentheses", node->name);
     else
-        field_hint_near(c->compiler, &near);
+        diag_suggest(c->diags, &near);
     return refused;
 }
 

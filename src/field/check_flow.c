@@ -129,40 +129,6 @@ static field_term *check_until(field_checker *c, const field_syntax *node) {
     return done;
 }
 
-static bool names_long_array(const field_term *term, uint32_t first_slot, uint32_t end_slot) {
-    if (term->kind == TERM_LOCAL)
-        return term->slot >= first_slot && term->slot < end_slot && term->type
-               && field_tally_of(term->type).long_arrays;
-    for (uint32_t i = 0; i < term->count; i++)
-        if (names_long_array(term->operands[i], first_slot, end_slot)) return true;
-    return false;
-}
-
-// Any name from `carried` up to the inner loop's own might stand for the same array.
-static bool can_take_over(const field_term *loop, uint32_t carried) {
-    const field_term *initial = loop->operands[1];
-    if (initial->kind != TERM_LOCAL || initial->slot != carried || !names_long_array(initial, carried, carried + 1))
-        return false;
-    for (uint32_t i = 2; i < loop->count; i++)
-        if (names_long_array(loop->operands[i], carried, loop->slot)) return false;
-    return true;
-}
-
-// A loop owns its copy of what it carries, and a trip that ends in `[..carried, i: v]`, or in a loop that starts from
-// it, has no more use for the old one.
-static void allow_overwriting(field_term *value, uint32_t carried) {
-    for (uint32_t i = 0; i < value->count; i++) {
-        field_term *part = value->operands[i];
-        if (value->kind == TERM_BLOCK && part->kind == TERM_GUARD) allow_overwriting(part->operands[1], carried);
-        if (value->kind == TERM_MATCH ? i > 0 : value->kind == TERM_BLOCK && i + 1 == value->count)
-            allow_overwriting(part, carried);
-    }
-    if (value->kind == TERM_LOOP) value->may_overwrite = can_take_over(value, carried);
-    if (value->kind != TERM_REPLACE || value->operands[0]->kind != TERM_LOCAL) return;
-    // An item that is a view might lie in the array.
-    value->may_overwrite = value->operands[0]->slot == carried && !field_tally_of(value->type->item).long_arrays;
-}
-
 static field_term *check_loop(field_checker *c, const field_syntax *node) {
     const field_syntax *initial = node->first->next;
     field_term *operands[4];
@@ -174,7 +140,7 @@ static field_term *check_loop(field_checker *c, const field_syntax *node) {
     if (initial->next != node->last) operands[3] = check_until(c, initial->next);
     operands[2] = field_coerce(c, field_check_trip(c, node->last, carried), carried,
                                text_format(c->memory, "the next `%s`", node->name));
-    allow_overwriting(operands[2], slot);
+    field_allow_overwriting(operands[2], slot);
     field_unbind(c, visible_count);
     field_term *loop = field_new_term(c, TERM_LOOP, carried, node->where, operands, node->count);
     loop->slot = slot;

@@ -37,15 +37,6 @@ const field_type *field_limit_params(field_compiler *compiler, field_param param
     return &field_unknown;
 }
 
-void field_check_definitions(field_compiler *compiler, const field_scope *scope) {
-    for (size_t i = 0; i < scope->own_count; i++) {
-        field_definition *definition = scope->known.items[i];
-        if (definition->space == SPACE_TYPE) field_resolve_definition(compiler, definition);
-        if (definition->space == SPACE_CONSTANT) field_resolve_constant(compiler, definition);
-        if (definition->space == SPACE_FUNCTION) field_check_function(compiler, definition);
-    }
-}
-
 static void take_only(field_compiler *compiler, const field_item **only, const field_item *item, const char *what) {
     if (*only) {
         diag_error(compiler->diags, item->where, "E_MODE", "a kernel has only one %s", what);
@@ -113,7 +104,7 @@ static void grant(field_compiler *compiler, field_draft *draft, const field_synt
     }
     diag_error(compiler->diags, name->where, "E_CAPABILITY",
                "unknown capability `%s`; there are field.read, field.write, time.read and input.read", name->name);
-    field_hint_near(compiler, &near);
+    diag_suggest(compiler->diags, &near);
 }
 
 static void check_capabilities(field_compiler *compiler, field_draft *draft) {

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-enum { MOST_LANES = 1024 };
-
 typedef struct {
     field_compiler *compiler;
     diag_list *diags;
@@ -87,8 +85,8 @@ static bool check_group(const mode_checker *m) {
     if (!field_read_integer(m->compiler, (field_type_site){.scope = m->draft->scope}, size, "a group's size", &lanes))
         return false;
     m->draft->code->group[0] = (uint32_t)lanes;
-    return (lanes >= 1 && lanes <= MOST_LANES)
-           || diag_error(m->diags, size->where, "E_LIMIT", "a group has 1 to %d lanes, not %lld", MOST_LANES,
+    return (lanes >= 1 && lanes <= IR_MAX_GROUP)
+           || diag_error(m->diags, size->where, "E_LIMIT", "a group has 1 to %d lanes, not %lld", IR_MAX_GROUP,
                          (long long)lanes);
 }
 

@@ -77,7 +77,6 @@ static const field_type *result_of(field_token_kind op, const field_type *left, 
 }
 
 static void hint_operator(field_checker *c, field_token_kind op, const field_term *left, const field_term *right) {
-    if (!left->type || !right->type) return;
     const field_type *truth = field_scalar_type(IR_BOOL);
     bool is_bitwise = op == TOKEN_AMPERSAND || op == TOKEN_BAR || op == TOKEN_CARET;
     if (is_bitwise && left->type == truth && right->type == truth)

@@ -88,11 +88,20 @@ field_term *field_settle_alone(field_checker *c, field_term *term) {
     return term;
 }
 
+static bool shifts_a_constant(const field_term *term) {
+    return term->kind == TERM_OPERATOR && term->sign->op == TOKEN_SHIFT_LEFT
+           && term->operands[0]->kind == TERM_CONSTANT;
+}
+
 void field_hint_conversion(field_checker *c, const field_term *term, const field_type *wanted) {
     const field_type *found = field_default_type(c, term->type, term->where);
     bool is_convertible = field_is_numeric(found) || found == field_scalar_type(IR_BOOL);
     bool is_written_out = term->kind == TERM_LITERAL || term->kind == TERM_CONSTANT; // better written anew
     if (is_written_out || !is_convertible || !field_is_numeric(wanted) || found->scalar == wanted->scalar) return;
+    if (wanted->scalar == IR_I64 && shifts_a_constant(term)) {
+        diag_hint(c->diags, "this shifts an Int; the suffix `l` makes a Long, as in `1l << 40`");
+        return;
+    }
     const char *function = field_constructor_name(field_scalar_type(wanted->scalar)),
                *text = field_span_start(term->where);
     bool is_short = term->where.length <= 40 && !memchr(text, '\n', term->where.length);

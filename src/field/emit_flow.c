@@ -131,7 +131,7 @@ static void emit_step(field_emitter *e, junction *meeting, const field_term *ste
 static ir_value *const *emit_flat(field_emitter *e, junction *meeting) {
     const field_term *block = meeting->term;
     ir_value **state = NULL;
-    for (uint32_t first = 0, end; first < block->count; first = end + 1) {
+    for (uint32_t first = 0, end;; first = end + 1) {
         ir_region step = ir_begin_if(e->b, state ? ir_not(e->b, state[0]) : ir_bool(e->b, true));
         end = emit_statements(e, block, first);
         emit_step(e, meeting, block->operands[end]);
@@ -143,8 +143,8 @@ static ir_value *const *emit_flat(field_emitter *e, junction *meeting) {
         yield_list(e, zeros_like(e, yields->items + kept, yields->count - kept), yields->count - kept);
         state = ir_end(e->b, step);
         import_lets(e, block, first, end, state + 1 + meeting->width);
+        if (end + 1 == block->count) return state + 1;
     }
-    return state ? state + 1 : NULL;
 }
 
 field_value field_emit_block(field_emitter *e, const field_term *term) {

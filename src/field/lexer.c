@@ -1,6 +1,8 @@
 // lexer.c: finds the next token. It reports nothing: the parser does, if it meets an invalid one.
 #include "field/lexer.h"
 
+#include "base/text.h"
+
 #include <string.h>
 
 #define AS_INFO(id, text, binds) [TOKEN_##id] = {text, binds},
@@ -11,9 +13,6 @@ typedef struct {
     const char *end, *fault;
 } scanned;
 
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-static bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
-
 static const char *skip_blanks(const char *at) {
     for (;;) {
         at += strspn(at, " \t\n\f\v");
@@ -23,7 +22,7 @@ static const char *skip_blanks(const char *at) {
 }
 
 static const char *skip_word(const char *at) {
-    while (is_letter(*at) || is_digit(*at)) at++;
+    while (text_is_letter(*at) || text_is_digit(*at)) at++;
     return at;
 }
 
@@ -51,13 +50,13 @@ static scanned scan_number(const char *at) {
     if (at[0] == '0' && at[1] == 'x' && at[2] && strchr(hexadecimal + 1, at[2]))
         return end_number(at + 2 + strspn(at + 2, hexadecimal), "l");
     const char *whole_end = at = skip_digits(at);
-    if (at[0] == '.' && is_digit(at[1]))
+    if (at[0] == '.' && text_is_digit(at[1]))
         at = skip_digits(at + 1);
     else if (at[0] == '.' && at[1] != '.')
         return (scanned){TOKEN_INVALID, at + 1, "a number needs a digit after its point, as in `1.0`"};
     if (at[0] == 'e' || at[0] == 'E') {
         const char *exponent = at + 1 + (at[1] == '+' || at[1] == '-');
-        if (is_digit(*exponent)) at = skip_digits(exponent);
+        if (text_is_digit(*exponent)) at = skip_digits(exponent);
     }
     return end_number(at, at == whole_end ? "dl" : "d");
 }
@@ -70,7 +69,7 @@ static scanned scan_string(const char *start) {
 
 static scanned scan_symbol(const char *at) {
     if (at[0] == '/' && at[1] == '*') return (scanned){TOKEN_INVALID, at + 2, "comments start with `//`"};
-    if (at[0] == '.' && is_digit(at[1]))
+    if (at[0] == '.' && text_is_digit(at[1]))
         return (scanned){TOKEN_INVALID, skip_digits(at + 1), "a number needs a digit before its point, as in `0.5`"};
     for (field_token_kind kind = TOKEN_FALSE + 1; kind < TOKEN_NAME; kind++) {
         const char *symbol = field_tokens[kind].text;
@@ -81,8 +80,8 @@ static scanned scan_symbol(const char *at) {
 
 static scanned scan(const char *at) {
     if (!*at) return (scanned){TOKEN_END, at, NULL};
-    if (is_letter(*at)) return scan_word(at);
-    if (is_digit(*at)) return scan_number(at);
+    if (text_is_letter(*at)) return scan_word(at);
+    if (text_is_digit(*at)) return scan_number(at);
     return *at == '"' ? scan_string(at) : scan_symbol(at);
 }
 

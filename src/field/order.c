@@ -59,8 +59,7 @@ void field_order_nodes(field_scene_builder *s) {
     arena *scratch = s->compiler->scratch;
     size_t count = s->scene->nodes.count, done = 0;
     field_indices *readers = NEW_ARRAY(scratch, field_indices, count);
-    uint32_t *waiting = NEW_ARRAY(scratch, uint32_t, count),
-             *order = NEW_ARRAY(s->compiler->memory, uint32_t, count + 1);
+    uint32_t *waiting = NEW_ARRAY(scratch, uint32_t, count), *order = NEW_ARRAY(s->compiler->memory, uint32_t, count);
     heap ready = {.items = NEW_ARRAY(scratch, uint32_t, count)};
     for (uint32_t i = 0; i < count; i++) {
         const field_node *node = &s->scene->nodes.items[i];

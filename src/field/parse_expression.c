@@ -38,7 +38,7 @@ static field_syntax *parse_named(field_parser *p) {
     field_syntax *node = field_parse_name(p, SYNTAX_NAME);
     if (field_accept(p, TOKEN_OPEN_PAREN)) {
         node->kind = SYNTAX_CALL;
-        field_count_part(p, TALLY_CALLS);
+        field_count_part(p, QUOTA_CALLS);
         while (field_list_continues(p, TOKEN_CLOSE_PAREN, node->count)) add_expression(p, node);
         return field_end_syntax(p, node);
     }
@@ -193,7 +193,7 @@ static field_syntax *parse_postfix(field_parser *p, field_syntax *value) {
             return value;
         }
         value = extend(p, value, is_started, link);
-        field_count_part(p, TALLY_SUFFIXES);
+        field_count_part(p, QUOTA_SUFFIXES);
     }
 }
 
@@ -218,7 +218,7 @@ static field_syntax *parse_binary(field_parser *p, field_syntax *value, int loos
             diag_hint(p->diags, "join two comparisons with `&&`");
             break;
         }
-        if (!field_count_part(p, TALLY_OPERATORS)) break;
+        if (!field_count_part(p, QUOTA_OPERATORS)) break;
         field_syntax *link = take(p, SYNTAX_LINK);
         field_add_child(link, parse_binary(p, parse_unary(p), field_tokens[link->op].binds));
         value = extend(p, value, is_started, link);
@@ -320,7 +320,7 @@ field_syntax *field_parse_block(field_parser *p) {
     field_syntax *block = field_begin_syntax(p, SYNTAX_BLOCK);
     field_expect(p, TOKEN_OPEN_BRACE);
     uint32_t braces = p->braces;
-    while (!field_at(p, TOKEN_CLOSE_BRACE) && !field_at(p, TOKEN_END) && field_count_part(p, TALLY_STATEMENTS)) {
+    while (!field_at(p, TOKEN_CLOSE_BRACE) && !field_at(p, TOKEN_END) && field_count_part(p, QUOTA_STATEMENTS)) {
         source_span start = p->token.where;
         field_add_child(block, parse_statement(p));
         field_recover(p, start, braces, false);

@@ -108,7 +108,7 @@ static field_syntax *begin_list(field_parser *p, field_token_kind opening) {
 // Whether a list in braces, whose entries end in `;`, has another. The last `;` may be left out.
 static bool entries_continue(field_parser *p, const field_syntax *list) {
     if (list->count && !field_at(p, TOKEN_CLOSE_BRACE)) field_expect(p, TOKEN_SEMICOLON);
-    return !field_accept(p, TOKEN_CLOSE_BRACE) && field_count_part(p, TALLY_ENTRIES);
+    return !field_accept(p, TOKEN_CLOSE_BRACE) && field_count_part(p, QUOTA_ENTRIES);
 }
 
 // use = "use" string ";"
@@ -368,7 +368,7 @@ static void refuse_item(field_parser *p) {
     for (size_t i = 0; i < COUNT_OF(rules) && p->token.kind == TOKEN_NAME; i++) text_suggest(&near, rules[i].word);
     const char *expected = p->holder == PARSING_KERNEL_OR_NODE ? "a port, a param, a body, a wire or a setting"
                                                                : "an item such as `fn`, `kernel` or `node`";
-    if (field_refuse_token(p, expected) && near.best) diag_hint(p->diags, "did you mean `%s`?", near.best);
+    if (field_refuse_token(p, expected)) diag_suggest(p->diags, &near);
 }
 
 static void parse_item(field_parser *p, field_item *item) {

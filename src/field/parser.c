@@ -16,7 +16,7 @@ void field_advance(field_parser *p) {
     p->token = field_token_after(p->token);
 }
 
-bool field_token_is(field_token token, const char *word) {
+static bool is_word(field_token token, const char *word) {
     return token.kind == TOKEN_NAME && token.where.length == strlen(word)
            && !memcmp(field_span_start(token.where), word, token.where.length);
 }
@@ -28,7 +28,7 @@ bool field_accept(field_parser *p, field_token_kind kind) {
 }
 
 bool field_accept_word(field_parser *p, const char *word) {
-    return field_token_is(p->token, word) && field_accept(p, TOKEN_NAME);
+    return is_word(p->token, word) && field_accept(p, TOKEN_NAME);
 }
 
 bool field_refuse_syntax(field_parser *p, source_span where, const char *message) {
@@ -90,7 +90,7 @@ bool field_list_continues(field_parser *p, field_token_kind closing, uint32_t co
     bool separated = !count || field_accept(p, TOKEN_COMMA);
     if (field_accept(p, closing)) return false;
     if (!separated) field_refuse_token(p, text_format(p->memory, "`,` or `%s`", field_tokens[closing].text));
-    return count ? field_count_part(p, TALLY_ENTRIES) : !p->failed;
+    return count ? field_count_part(p, QUOTA_ENTRIES) : !p->failed;
 }
 
 bool field_nest(field_parser *p) {
@@ -103,9 +103,9 @@ bool field_nest(field_parser *p) {
     return !p->failed;
 }
 
-bool field_count_part(field_parser *p, tally_kind kind) {
-    if (!p->failed && !tally_add(&p->parts, kind)) {
-        tally_refuse(p->diags, p->token.where);
+bool field_count_part(field_parser *p, quota_kind kind) {
+    if (!p->failed && !quota_take(&p->parts, kind)) {
+        quota_refuse(p->diags, p->token.where);
         p->failed = true;
     }
     return !p->failed;
@@ -117,12 +117,12 @@ static bool starts_file_item(field_token token) {
                                         "input", "output", "param",  "require", "const"};
     if (token.kind != TOKEN_NAME || !token.where.offset || field_span_start(token.where)[-1] != '\n') return false;
     for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (field_token_is(token, words[i])) return true;
+        if (is_word(token, words[i])) return true;
     return false;
 }
 
 void field_recover(field_parser *p, source_span start, uint32_t braces, bool is_item) {
-    if (is_item) p->parts = (tally){0};
+    if (is_item) p->parts = (quota){0};
     // These give up the whole item, and the whole of what is hardly a source file.
     if (p->parts.is_past_limit || diag_is_full(p->diags)) return;
     while (p->failed && p->token.kind != TOKEN_END) {

@@ -2,7 +2,7 @@
 // once with what it has, until a statement or an item recovers.
 #pragma once
 
-#include "base/tally.h"
+#include "base/quota.h"
 #include "field/syntax.h"
 
 typedef enum { PARSING_FILE, PARSING_GRAPH, PARSING_KERNEL_OR_NODE } field_holder;
@@ -14,7 +14,7 @@ typedef struct {
     source_span previous;
     uint32_t braces; // those that are open before `token`
     uint32_t nesting;
-    tally parts;         // of this item so far
+    quota parts;         // of this item so far
     field_holder holder; // of the items that are being read
     bool failed;
 } field_parser;
@@ -23,7 +23,6 @@ field_parser field_parser_new(arena *memory, const source_file *file, diag_list 
 void field_advance(field_parser *p);
 field_token field_token_after(field_token token);
 
-bool field_token_is(field_token token, const char *word);
 static inline bool field_at(const field_parser *p, field_token_kind kind) {
     return !p->failed && p->token.kind == kind;
 }
@@ -41,7 +40,7 @@ bool field_refuse_token(field_parser *p, const char *expected);
 // One level further in; false past the limit. The caller lowers `nesting` again either way.
 bool field_nest(field_parser *p);
 // One more part of the item; false past the limit, and after any other error.
-bool field_count_part(field_parser *p, tally_kind kind);
+bool field_count_part(field_parser *p, quota_kind kind);
 // After a failure, skips the rest of the statement or item that began at `start`, inside `braces` braces.
 void field_recover(field_parser *p, source_span start, uint32_t braces, bool is_item);
 

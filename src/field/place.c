@@ -114,6 +114,16 @@ static const field_placeable *find_inline_graph(field_scene_builder *s, const fi
     return build_graph(s, graph, item->where) ? describe_graph(s->compiler, graph) : NULL;
 }
 
+// A kernel that has this name and a version, or NULL.
+static const char *find_versioned(const field_scene_builder *s, const char *name) {
+    size_t length = strlen(name);
+    for (const field_scope *scope = s->file; scope && diag_wants_hints(s->diags); scope = scope->outer)
+        VEC_EACH (each, scope->known)
+            if ((*each)->space == SPACE_KERNEL && !strncmp((*each)->name, name, length) && (*each)->name[length] == '@')
+                return (*each)->name;
+    return NULL;
+}
+
 static const field_placeable *find_named(field_scene_builder *s, const field_item *node) {
     field_compiler *compiler = s->compiler;
     const field_syntax *type = node->type;
@@ -127,8 +137,8 @@ static const field_placeable *find_named(field_scene_builder *s, const field_ite
                                              : describe_draft(compiler, field_draft_of(compiler, kernel)));
     }
     if (is_plain && (type->name[0] < 'A' || type->name[0] > 'Z' || strpbrk(type->name, ".@"))) {
-        if (field_refuse_unknown(compiler, s->file, SPACE_KERNEL, "kernel", type->where,
-                                 (text_suggestion){.wanted = type->name}))
+        text_suggestion near = {.wanted = type->name, .best = find_versioned(s, type->name)};
+        if (field_refuse_unknown(compiler, s->file, SPACE_KERNEL, "kernel", type->where, near))
             diag_hint(s->diags, "bring in its file with `use`");
         return NULL;
     }
@@ -177,9 +187,9 @@ bool field_find_port(field_scene_builder *s, const field_placing *placing, const
         return diag_hint(s->diags, "`%s` is an %s", name, is_read ? "input" : "output");
     if (field_find_param(placing, name)) return diag_hint(s->diags, "`%s` is a param, which is set with `=`", name);
     text_suggestion near = {.wanted = name};
-    for (size_t i = 0; i < placed->port_count && field_wants_suggestions(s->compiler); i++)
+    for (size_t i = 0; i < placed->port_count && diag_wants_hints(s->diags); i++)
         text_suggest(&near, placed->ports[i].name);
-    return field_hint_near(s->compiler, &near);
+    return diag_suggest(s->diags, &near);
 }
 
 const field_param *field_find_param(const field_placing *placing, const char *name) {

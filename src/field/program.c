@@ -5,6 +5,15 @@
 
 #include <string.h>
 
+void field_check_definitions(field_compiler *compiler, const field_scope *scope) {
+    for (size_t i = 0; i < scope->own_count; i++) {
+        field_definition *definition = scope->known.items[i];
+        if (definition->space == SPACE_TYPE) field_resolve_definition(compiler, definition);
+        if (definition->space == SPACE_CONSTANT) field_resolve_constant(compiler, definition);
+        if (definition->space == SPACE_FUNCTION) field_check_function(compiler, definition);
+    }
+}
+
 void field_check_file(field_compiler *compiler, const field_scope *file, bool builds_kernels) {
     field_check_definitions(compiler, file);
     for (size_t i = 0; i < file->own_count; i++) {

@@ -163,6 +163,14 @@ struct field_scene {
     const struct field_scope *scope;
 };
 
+// The params of what a node places, to which its `settings` belong.
+static inline const field_param *field_node_params(const field_node *node) {
+    return node->kernel ? node->kernel->params.items : node->graph->params.items;
+}
+static inline size_t field_node_param_count(const field_node *node) {
+    return node->kernel ? node->kernel->params.count : node->graph->params.count;
+}
+
 typedef struct {
     const field_scene *scene; // of the first file; NULL if that is a .ent file
     // The kernels that are written in the first file, and those that it or its sub-scenes place; each once.

@@ -7,14 +7,15 @@
 static const field_meaning refused = {.type = &field_unknown};
 static const char *const field_type_names[] = {"Image", "Rows", "Grid", "Volume"};
 
-uint32_t field_axes_named(const char *name) {
+// 0 unless it is Rows, Grid or Volume.
+static uint32_t axes_named(const char *name) {
     for (uint32_t axes = 1; axes <= IR_MAX_AXES; axes++)
         if (!strcmp(name, field_type_names[axes])) return axes;
     return 0;
 }
 
 bool field_names_builtin_type(const char *name) {
-    return field_builtin_type(name) || field_axes_named(name) || !strcmp(name, "Image");
+    return field_builtin_type(name) || axes_named(name) || !strcmp(name, "Image");
 }
 
 bool field_check_length(field_compiler *compiler, source_span where, int64_t length) {
@@ -44,7 +45,7 @@ static bool resolve_storage(field_compiler *compiler, const field_syntax *name, 
     }
     diag_error(compiler->diags, name->where, "E_NAME",
                "unknown storage `%s`; there are unorm8, unorm16, f16, u8, i8, u16 and i16", name->name);
-    return field_hint_near(compiler, &near);
+    return diag_suggest(compiler->diags, &near);
 }
 
 static field_meaning refuse_element(field_compiler *compiler, source_span where, const field_type *element) {
@@ -109,7 +110,7 @@ static field_meaning resolve_array(field_compiler *compiler, field_type_site sit
 
 static field_meaning resolve_form(field_compiler *compiler, field_type_site site, const field_syntax *type) {
     if (type->kind == SYNTAX_ARRAY_TYPE) return resolve_array(compiler, site, type);
-    uint32_t axes = field_axes_named(type->name);
+    uint32_t axes = axes_named(type->name);
     if (axes) return resolve_field(compiler, site, type, axes);
     field_meaning meaning = resolve_name(compiler, site, type);
     if (!type->first || meaning.type == &field_unknown) return meaning;

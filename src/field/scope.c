@@ -81,14 +81,10 @@ field_definition *field_find(const field_scope *scope, field_space space, const 
 
 void field_suggest_names(const field_compiler *compiler, const field_scope *scope, field_space space,
                          text_suggestion *near) {
-    if (!scope || !field_wants_suggestions(compiler)) return;
+    if (!scope || !diag_wants_hints(compiler->diags)) return;
     VEC_EACH (definition, scope->known)
         if ((*definition)->space == space) text_suggest(near, (*definition)->name);
     if (space <= SPACE_KERNEL) field_suggest_names(compiler, scope->outer, space, near);
-}
-
-bool field_hint_near(field_compiler *compiler, const text_suggestion *near) {
-    return near->best && diag_hint(compiler->diags, "did you mean `%s`?", near->best);
 }
 
 bool field_refuse_unknown(field_compiler *compiler, const field_scope *scope, field_space space, const char *what,
@@ -98,6 +94,6 @@ bool field_refuse_unknown(field_compiler *compiler, const field_scope *scope, fi
     if (file && file->is_incomplete) return false;
     field_suggest_names(compiler, scope, space, &near);
     diag_error(compiler->diags, where, "E_NAME", "unknown %s `%s`", what, near.wanted);
-    field_hint_near(compiler, &near);
+    diag_suggest(compiler->diags, &near);
     return !near.best;
 }

@@ -101,11 +101,8 @@ void field_refuse_item(field_compiler *compiler, const field_item *item, const c
 field_definition *field_find_own(const field_scope *scope, field_space space, const char *name);
 field_definition *field_find(const field_scope *scope, field_space space, const char *name); // in outer scopes too
 
-// Near names cost time to find, so they are sought only for the errors that a reader will get to.
-static inline bool field_wants_suggestions(const field_compiler *compiler) { return compiler->diags->count < 32; }
 void field_suggest_names(const field_compiler *compiler, const field_scope *scope, field_space space,
                          text_suggestion *near);
-bool field_hint_near(field_compiler *compiler, const text_suggestion *near); // returns false
 // Reports E_NAME, "unknown `what` `name`", with the nearest of the names in `scope` and those that `near` has seen.
 // Returns whether it reported and gave no hint.
 bool field_refuse_unknown(field_compiler *compiler, const field_scope *scope, field_space space, const char *what,
@@ -133,7 +130,6 @@ field_shape field_resolve_shape(field_compiler *compiler, field_type_site site, 
                                 bool may_be_bare);
 field_meaning field_resolve_definition(field_compiler *compiler, field_definition *definition);
 field_definition *field_find_type(field_type_site site, const char *name);
-uint32_t field_axes_named(const char *name); // 0 unless it is Rows, Grid or Volume
 bool field_names_builtin_type(const char *name);
 // 0 after an error.
 uint32_t field_resolve_length(field_compiler *compiler, field_type_site site, const field_syntax *length);

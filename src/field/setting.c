@@ -141,11 +141,11 @@ static void refuse_setting(const setter *self, const field_item *item) {
     }
     text_suggestion near = {.wanted = item->name};
     for (size_t i = 0; i < OPTION_COUNT; i++) text_suggest(&near, options[i].name);
-    for (size_t i = 0; i < placed->param_count && field_wants_suggestions(self->s->compiler); i++)
+    for (size_t i = 0; i < placed->param_count && diag_wants_hints(self->s->diags); i++)
         text_suggest(&near, placed->params[i].name);
     diag_error(self->s->diags, item->where, "E_NAME", "node `%s` has no param or option `%s`",
                self->placing->node->name, item->name);
-    field_hint_near(self->s->compiler, &near);
+    diag_suggest(self->s->diags, &near);
 }
 
 static void apply_setting(setter *self, const field_item *item) {

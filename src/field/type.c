@@ -48,10 +48,10 @@ static const builtin_type builtins[IR_F64 + 1][FORMS] = {
 
 const field_type *field_vector_type(ir_type scalar, uint32_t length) { return &builtins[scalar][length - 1].type; }
 
-const field_type *field_matrix_type(ir_type scalar, uint32_t columns) { return &builtins[scalar][columns + 2].type; }
+static const field_type *matrix_type(ir_type scalar, uint32_t columns) { return &builtins[scalar][columns + 2].type; }
 
 const field_type *field_with_scalar(const field_type *type, ir_type scalar) {
-    return type->kind == FIELD_MATRIX ? field_matrix_type(scalar, type->length)
+    return type->kind == FIELD_MATRIX ? matrix_type(scalar, type->length)
                                       : field_vector_type(scalar, type->scalar_count);
 }
 

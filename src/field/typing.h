@@ -17,7 +17,6 @@ extern const field_type field_no_value;
 // The *open* types, with arrays of them: of literals whose context has not yet asked for a type.
 extern const field_type field_open_integer, field_open_float;
 
-const field_type *field_matrix_type(ir_type scalar, uint32_t columns);
 // The built-in value type with that name, or whose constructor has that name; else NULL.
 const field_type *field_builtin_type(const char *name);
 const field_type *field_constructed_type(const char *function);

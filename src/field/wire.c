@@ -3,12 +3,20 @@
 
 #include <string.h>
 
+static bool hint_first_output(field_scene_builder *s, const field_node *node) {
+    for (uint32_t i = 0; i < node->port_count; i++)
+        if (node->ports[i].kind != IR_PORT_INPUT)
+            return diag_hint(s->diags, "write it as `%s.%s`", node->name, node->ports[i].name);
+    return false;
+}
+
 static bool refuse_input(field_scene_builder *s, const field_syntax *name) {
     if (field_find_own(s->file, SPACE_VALUE, name->name))
         return diag_error(s->diags, name->where, "E_WIRE", "`%s` is a param, and only fields are wired", name->name);
-    if (field_find_own(s->file, SPACE_NODE, name->name)) {
+    const field_definition *node = field_find_own(s->file, SPACE_NODE, name->name);
+    if (node) {
         diag_error(s->diags, name->where, "E_WIRE", "`%s` is a node, so one of its outputs must be named", name->name);
-        return diag_hint(s->diags, "write it as `%s.result`", name->name);
+        return hint_first_output(s, &s->scene->nodes.items[node->number]);
     }
     field_refuse_unknown(s->compiler, s->file, SPACE_VALUE, "input", name->where,
                          (text_suggestion){.wanted = name->name});

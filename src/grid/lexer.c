@@ -1,7 +1,7 @@
 // lexer.c: splits a .ssp file into tokens. It notes each line's indent, and leaves its meaning to the parser.
 #include "grid/lexer.h"
 
-#include "base/tally.h"
+#include "base/quota.h"
 
 #include <string.h>
 
@@ -21,11 +21,9 @@ typedef struct {
     uint32_t indent;
     VEC(uint32_t) strings; // for each open string, how many braces are open in it
     size_t body_start;     // the number of tokens up to the latest `fn` or `test`
-    tally parts;           // since then
+    quota parts;           // since then
 } lexer;
 
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
-static bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 static bool is_continuation_byte(char c) { return (c & 0xC0) == 0x80; }
 static bool is_line_end(char c) { return c == '\n' || c == '\0'; }
 
@@ -38,7 +36,7 @@ static void add_token(lexer *l, grid_token_kind kind, size_t length) {
 
 static size_t word_length(const char *start) {
     size_t length = 0;
-    while (is_letter(start[length]) || is_digit(start[length])) length++;
+    while (text_is_letter(start[length]) || text_is_digit(start[length])) length++;
     return length;
 }
 
@@ -66,13 +64,13 @@ static void lex_number(lexer *l) {
         size_t length = strspn(l->next + 2, "0123456789abcdefABCDEF_");
         if (length > strspn(l->next + 2, "_")) end = l->next + 2 + length;
     } else {
-        if (end[0] == '.' && is_digit(end[1])) {
+        if (end[0] == '.' && text_is_digit(end[1])) {
             kind = GRID_TOKEN_FLOAT;
             end = skip_digits(end + 1);
         }
         if (end[0] == 'e' || end[0] == 'E') {
             const char *exponent = end + (end[1] == '-' || end[1] == '+' ? 2 : 1);
-            if (is_digit(*exponent)) {
+            if (text_is_digit(*exponent)) {
                 kind = GRID_TOKEN_FLOAT;
                 end = skip_digits(exponent);
             }
@@ -137,9 +135,9 @@ static void lex_next(lexer *l) {
     } else if (c == '"') {
         add_token(l, GRID_TOKEN_OPEN_QUOTE, 1);
         VEC_PUSH(l->memory, &l->strings, 0);
-    } else if (is_letter(c)) {
+    } else if (text_is_letter(c)) {
         lex_word(l);
-    } else if (is_digit(c)) {
+    } else if (text_is_digit(c)) {
         lex_number(l);
     } else {
         lex_symbol(l);
@@ -156,15 +154,15 @@ static void count_latest(lexer *l) {
     grid_token_kind kind = latest->kind;
     if (kind == GRID_TOKEN_FN || kind == GRID_TOKEN_TEST) {
         l->body_start = l->tokens.count;
-        l->parts = (tally){0};
+        l->parts = (quota){0};
     } else if (latest->starts_line) {
-        tally_add(&l->parts, TALLY_STATEMENTS);
+        quota_take(&l->parts, QUOTA_STATEMENTS);
     } else if (kind == GRID_TOKEN_COMMA) {
-        tally_add(&l->parts, TALLY_ENTRIES);
+        quota_take(&l->parts, QUOTA_ENTRIES);
     } else if (ends_operand(latest[-1].kind)) {
-        if (kind <= GRID_TOKEN_REMAINDER) tally_add(&l->parts, TALLY_OPERATORS);
-        if (kind == GRID_TOKEN_OPEN_ROUND) tally_add(&l->parts, TALLY_CALLS);
-        if (kind == GRID_TOKEN_DOT || kind == GRID_TOKEN_OPEN_SQUARE) tally_add(&l->parts, TALLY_SUFFIXES);
+        if (kind <= GRID_TOKEN_REMAINDER) quota_take(&l->parts, QUOTA_OPERATORS);
+        if (kind == GRID_TOKEN_OPEN_ROUND) quota_take(&l->parts, QUOTA_CALLS);
+        if (kind == GRID_TOKEN_DOT || kind == GRID_TOKEN_OPEN_SQUARE) quota_take(&l->parts, QUOTA_SUFFIXES);
     }
 }
 
@@ -189,41 +187,4 @@ const grid_token *grid_lex(arena *memory, const source_file *source) {
     l.indent = 0;
     add_token(&l, GRID_TOKEN_END, 0);
     return l.tokens.items;
-}
-
-static __int128 read_integer(const char *digits) {
-    const __int128 largest = (__int128)(~(__uint128_t)0 >> 1);
-    bool is_hex = digits[0] == '0' && digits[1] == 'x';
-    __int128 value = 0;
-    for (const char *c = digits + (is_hex ? 2 : 0); *c; c++) {
-        int digit = is_digit(*c) ? *c - '0' : (*c | 0x20) - 'a' + 10;
-        int base = is_hex ? 16 : 10;
-        if (value > (largest - digit) / base) return largest;
-        value = value * base + digit;
-    }
-    return value;
-}
-
-void grid_read_number(arena *memory, grid_node *literal, const char *digits, size_t length, bool negative) {
-    char *plain = NEW_ARRAY(memory, char, length + 1);
-    for (size_t from = 0, to = 0; from < length; from++)
-        if (digits[from] != '_') plain[to++] = digits[from];
-    if (literal->kind == GRID_NODE_INTEGER) {
-        literal->integer = negative ? -read_integer(plain) : read_integer(plain);
-    } else {
-        literal->real = negative ? -text_to_double(plain) : text_to_double(plain);
-        literal->narrow = negative ? -text_to_float(plain) : text_to_float(plain);
-        literal->is_zero = !is_digit(plain[strspn(plain, "0.")]);
-    }
-}
-
-const char *grid_read_text(arena *memory, const char *start, size_t length) {
-    char *text = NEW_ARRAY(memory, char, length + 1);
-    for (size_t from = 0, to = 0; from < length; from++, to++) {
-        bool escaped = start[from] == '\\';
-        text[to] = start[from += escaped];
-        if (escaped && text[to] == 'n') text[to] = '\n';
-        if (escaped && text[to] == 't') text[to] = '\t';
-    }
-    return text;
 }

@@ -45,6 +45,7 @@ typedef struct {
 const grid_token *grid_lex(arena *memory, const source_file *source); // the last is GRID_TOKEN_END
 const char *grid_token_text(grid_token_kind kind);                    // of an operator, a keyword or punctuation
 
+// literal.c
 // Sets the value of an INTEGER or FLOAT node from its digits.
 void grid_read_number(arena *memory, grid_node *literal, const char *digits, size_t length, bool negative);
 const char *grid_read_text(arena *memory, const char *start, size_t length);

@@ -20,6 +20,7 @@ typedef enum {
 const char *grid_type_name(grid_type type);
 grid_type grid_type_named(const char *name); // GRID_INVALID unless it names Unit or a scalar
 ir_storage grid_type_storage(grid_type type);
+static inline bool grid_host_lacks(grid_type type) { return type == GRID_F32 || type == GRID_I32 || type == GRID_U32; }
 
 typedef struct {
     const char *name;

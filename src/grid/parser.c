@@ -1,7 +1,7 @@
 // parser.c: the parser's cursor, brackets and errors.
 #include "grid/parser.h"
 
-#include "base/tally.h"
+#include "base/quota.h"
 
 #include <string.h>
 
@@ -85,7 +85,7 @@ bool grid_expected(grid_parser *p, const char *what) {
     grid_token_kind found = grid_peek(p);
     if (p->next->kind == GRID_TOKEN_PAST_LIMIT) {
         p->failed = true;
-        return tally_refuse(p->diags, grid_token_span(p, p->next));
+        return quota_refuse(p->diags, grid_token_span(p, p->next));
     }
     if (found == GRID_TOKEN_LINE_END || found == GRID_TOKEN_END) {
         source_span after = {p->file->source, p->next[-1].offset + p->next[-1].length, 0};

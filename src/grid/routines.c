@@ -4,23 +4,16 @@
 
 #include <string.h>
 
-enum { MOST_THREADS_IN_GROUP = 1024 };
-
 // GRID_INVALID for any other type, and for NULL.
 static grid_type scalar_type(const grid_node *type) {
     grid_type named = type && type->kind == GRID_NODE_TYPE && !type->items.count ? grid_type_named(type->name) : 0;
     return named == GRID_UNIT ? GRID_INVALID : named;
 }
 
-static bool is_device_type(const grid_node *type) {
-    grid_type scalar = scalar_type(type);
-    return scalar == GRID_F32 || scalar == GRID_I32 || scalar == GRID_U32;
-}
-
 bool grid_is_device_only(const grid_declaration *function) {
     VEC_EACH (parameter, function->parameters)
-        if (is_device_type((*parameter)->value)) return true;
-    return is_device_type(function->result);
+        if (grid_host_lacks(scalar_type((*parameter)->value))) return true;
+    return grid_host_lacks(scalar_type(function->result));
 }
 
 static grid_routine *new_routine(grid_checker *c, const grid_declaration *declaration) {
@@ -95,16 +88,16 @@ static void check_group(grid_checker *c, grid_routine *kernel) {
         kernel->group[axis] = 1;
         if (axis >= kernel->axes) continue;
         const grid_node *side = kernel->declaration->grid->items.items[kernel->axes + axis];
-        if (side->kind == GRID_NODE_INTEGER && side->integer >= 1 && side->integer <= MOST_THREADS_IN_GROUP)
+        if (side->kind == GRID_NODE_INTEGER && side->integer >= 1 && side->integer <= IR_MAX_GROUP)
             kernel->group[axis] = (uint32_t)side->integer;
         else
             diag_error(c->diags, side->where, "E_KERNEL_GRID", "a group's size must be a literal from 1 to %d",
-                       MOST_THREADS_IN_GROUP);
+                       IR_MAX_GROUP);
         threads *= kernel->group[axis];
     }
-    if (threads > MOST_THREADS_IN_GROUP)
+    if (threads > IR_MAX_GROUP)
         diag_error(c->diags, kernel->declaration->grid->where, "E_KERNEL_GRID",
-                   "a group has at most %d threads, and this one has %u", MOST_THREADS_IN_GROUP, threads);
+                   "a group has at most %d threads, and this one has %u", IR_MAX_GROUP, threads);
 }
 
 static void check_launch(grid_checker *c, grid_routine *kernel) {

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-enum { MOST_ERRORS_WITH_SUGGESTIONS = 100 }; // each suggestion looks at every name
-
 static const struct {
     const char *name;
     ir_op query;
@@ -103,18 +101,18 @@ grid_term *grid_check_intrinsic(grid_checker *c, const grid_node *name, const gr
     return term;
 }
 
-static const char *nearest_name(const grid_checker *c, const grid_node *name) {
+static text_suggestion nearest_name(const grid_checker *c, const grid_node *name) {
     text_suggestion suggestion = {.wanted = name->name};
     if (name->kind == GRID_NODE_CALL) {
         VEC_EACH (declaration, c->module->file->declarations)
             if ((*declaration)->kind == GRID_FUNCTION) text_suggest(&suggestion, (*declaration)->name);
         if (c->place == GRID_IN_BODY) text_suggest(&suggestion, "barrier");
-        return suggestion.best;
+        return suggestion;
     }
     VEC_EACH (local, c->scope) text_suggest(&suggestion, (*local)->name);
     for (size_t i = 0; c->place == GRID_IN_BODY && i < COUNT_OF(intrinsics); i++)
         text_suggest(&suggestion, intrinsics[i].name);
-    return suggestion.best;
+    return suggestion;
 }
 
 grid_term *grid_refuse_name(grid_checker *c, const grid_node *name) {
@@ -127,11 +125,11 @@ grid_term *grid_refuse_name(grid_checker *c, const grid_node *name) {
     } else {
         diag_error(c->diags, name->where, "E_KERNEL", "there is no %s `%s` here",
                    name->kind == GRID_NODE_CALL ? "helper" : "local or parameter", name->name);
-        const char *nearest = c->diags->count <= MOST_ERRORS_WITH_SUGGESTIONS ? nearest_name(c, name) : NULL;
+        text_suggestion nearest = diag_wants_hints(c->diags) ? nearest_name(c, name) : (text_suggestion){0};
         if (name->kind == GRID_NODE_CALL && name->items.count && grid_is_method(name->name))
             diag_hint(c->diags, "in a kernel it is a method: `x.%s`", name->name);
-        else if (nearest)
-            diag_hint(c->diags, "did you mean `%s`?", nearest);
+        else
+            diag_suggest(c->diags, &nearest);
     }
     return grid_refused(c, name->where);
 }

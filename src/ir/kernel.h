@@ -3,7 +3,7 @@
 
 #include "ir/ir.h"
 
-enum { IR_MAX_AXES = 3, IR_MAX_KERNEL_OPS = 1000000 };
+enum { IR_MAX_AXES = 3, IR_MAX_GROUP = 1024, IR_MAX_KERNEL_OPS = 1000000 };
 
 typedef enum {
     IR_MODE_MAP,     // body() yields the computed scalars of every output, in port order
@@ -57,6 +57,11 @@ typedef struct {
 
 // Its lines are numbered as elements would be without their axis, and initial() runs at the first element of each.
 static inline bool ir_scans_lines(const ir_kernel *kernel) { return kernel->mode == IR_MODE_SCAN && kernel->axes > 1; }
+
+// Whether a domain that is set must equal the extent of the input that is walked.
+static inline bool ir_walks_whole_input(ir_mode mode) {
+    return mode == IR_MODE_SCAN || mode == IR_MODE_PREFIX || mode == IR_MODE_RANK;
+}
 
 // Sides are 1 on the axes that a shape lacks.
 typedef struct {

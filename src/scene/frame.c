@@ -81,11 +81,12 @@ static bool check_asleep(scene_frame *frame, const scene_node *node, bool *aslee
     if (!scene_evaluate(frame, node->name, &node->awake_row, &graph->values, NULL, &row)) return false;
     const char *data = scene_read(frame, gate, is_input && graph->name);
     if (!data) return false;
-    *asleep = scene_row_is_zero(data, scene_shape_of(graph, source)->layout, gate.extent, row.i);
+    *asleep =
+        row_is_zero(scene_zero_test(scene_shape_of(graph, source)->layout), data, ir_extent_count(gate.extent), row.i);
     return true;
 }
 
-static bool choose_outcome(scene_frame *frame, scene_node *node, scene_outcome *outcome) {
+static bool choose_outcome(scene_frame *frame, scene_node *node, node_outcome *outcome) {
     *outcome = NODE_RAN;
     if (!node->awake_row.machine && !node->async) return true;
     if (!has_run(node)) {
@@ -107,23 +108,21 @@ static bool choose_outcome(scene_frame *frame, scene_node *node, scene_outcome *
 
 // A run's outputs stay with it until the commit, so that a frame that fails leaves them for the next.
 static bool publish_outputs(scene_frame *frame, scene_node *node) {
-    bool is_fresh = node->outcome == NODE_RAN || node->outcome == NODE_TAKES_RUN;
+    bool is_fresh = has_new_outputs(node->outcome);
     for (uint32_t i = 0; i < node->source->port_count; i++) {
         scene_slot *slot = &node->slots[i];
         if (slot->last_reader || scene_slot_is_held(slot)) scene_hold(&slot->now, is_fresh ? node->out[i] : slot->kept);
         if (node->outcome == NODE_RAN) scene_drop(&node->out[i]);
-        if ((slot->shown || slot->exported || slot->watched)
-            && !check_present(frame, node->name, node->source->where, slot))
-            return false;
+        if (scene_slot_is_needed(slot) && !check_present(frame, node->name, node->source->where, slot)) return false;
     }
     return true;
 }
 
 static bool run_step(scene_frame *frame, scene_node *node) {
-    scene_outcome outcome;
+    node_outcome outcome;
     if (!choose_outcome(frame, node, &outcome)) return false;
     node->outcome = outcome;
-    if ((outcome == NODE_RAN || outcome == NODE_STARTS_RUN) && !gather_inputs(frame, node)) return false;
+    if (takes_inputs(outcome) && !gather_inputs(frame, node)) return false;
     release_sources(node);
     if (outcome == NODE_RAN && !scene_run_node(frame, node, &node->graph->values)) return false;
     if (outcome == NODE_STARTS_RUN && !scene_async_prepare(frame, node)) return false;
@@ -165,8 +164,7 @@ void scene_commit(const scene_frame *frame, scene_graph *graph) {
     VEC_EACH (slot, graph->kept) scene_move(&(*slot)->kept, &(*slot)->now);
     VEC_EACH (step, graph->steps) {
         scene_node *node = *step;
-        if (node->inner && (node->outcome == NODE_RAN || node->outcome == NODE_TAKES_RUN))
-            scene_commit(frame, node->inner);
+        if (node->inner && has_new_outputs(node->outcome)) scene_commit(frame, node->inner);
         if (node->outcome == NODE_TAKES_RUN) scene_async_discard(node);
         if (node->outcome == NODE_STARTS_RUN) scene_async_commit_start(frame, node);
     }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "ir/machine.h"
+#include "portable/steps.h"
 #include "scene/scene.h"
 
 #include <pthread.h>
@@ -64,9 +65,6 @@ typedef struct {
     job_field watched[SCENE_MOST_AHEAD];
 } scene_until;
 
-// What a node has done in this frame, and so what a commit has left to do.
-typedef enum { NODE_RESTED, NODE_RAN, NODE_STARTS_RUN, NODE_TAKES_RUN } scene_outcome;
-
 typedef struct scene_fixing scene_fixing;
 
 struct scene_node {
@@ -77,7 +75,7 @@ struct scene_node {
     scene_slot *slots; // by port
     scene_formula awake_row;
     bool reached;
-    scene_outcome outcome;
+    node_outcome outcome;
 
     // The working members, which one run of the node uses. The arrays of fields are indexed by port.
     job_field *in, *out, *carried;
@@ -145,8 +143,11 @@ static inline const field_shape *scene_shape_of(const scene_graph *graph, field_
 }
 static inline bool scene_slot_is_kept(const scene_slot *slot) { return slot->remembered || slot->shown; }
 static inline bool scene_slot_is_held(const scene_slot *slot) { return scene_slot_is_kept(slot) || slot->exported; }
+static inline bool scene_slot_is_needed(const scene_slot *slot) {
+    return slot->shown || slot->exported || slot->watched;
+}
 static inline bool scene_slot_is_read(const scene_slot *slot) {
-    return slot->last_reader || slot->shown || slot->exported || slot->watched;
+    return slot->last_reader || scene_slot_is_needed(slot);
 }
 static inline bool scene_port_is_input(const scene_node *node, uint32_t port) {
     return node->source->wires[port].kind != FIELD_UNWIRED;
@@ -195,8 +196,7 @@ bool scene_check_cancelled(scene_frame *frame); // false, reported, if it is
 arena *scene_scratch(scene_frame *frame);
 // The bytes of a field, or NULL. Runs the jobs so far if one of them may be the field's writer.
 const void *scene_read(scene_frame *frame, job_field value, bool may_be_queued);
-// Whether the first scalar of a row is 0. The row is read as at() reads: clamped, and as zeros from an empty field.
-bool scene_row_is_zero(const void *data, ir_layout layout, ir_extent extent, int64_t row);
+zero_test scene_zero_test(ir_layout layout);
 // Replaces borrowed memory with a copy.
 bool scene_own(runtime *owner, job_field *value, diag_list *diags);
 

@@ -46,8 +46,7 @@ static bool written_domain(scene_frame *frame, scene_node *node, const scene_val
     const double sides[] = {results[0].d, results[1].d, results[2].d};
     const char *fault = domain_fault(sides, (int)kernel->code->axes, domain->side);
     if (fault) return fail_domain(frame, node, sides, fault);
-    ir_mode mode = kernel->code->mode;
-    if (mode != IR_MODE_SCAN && mode != IR_MODE_PREFIX && mode != IR_MODE_RANK) return true;
+    if (!ir_walks_whole_input(kernel->code->mode)) return true;
     uint32_t over = kernel->domain_ports.items[0];
     return ir_extent_equal(*domain, node->in[over].extent)
            || fail_domain(frame, node, sides, describe_input(frame, node, over));

@@ -8,8 +8,8 @@
 
 static bool evaluate_settings(scene_frame *frame, scene_node *node, const scene_values *values) {
     const field_node *source = node->source;
-    const field_param *params = source->kernel ? source->kernel->params.items : source->graph->params.items;
-    size_t count = source->kernel ? source->kernel->params.count : source->graph->params.count;
+    const field_param *params = field_node_params(source);
+    size_t count = field_node_param_count(source);
     ir_scalar *scalars = source->kernel ? node->params : node->inner->values.scalars;
     node->version = 0;
     if (node->inner) node->inner->values.version++;

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-// Sub-scenes that place each other twice over would otherwise turn a few lines into more nodes than memory holds.
+// The front end's limit does not count a node that places a sub-scene, and 256 of those may wrap each one that it does.
 enum { MAX_PLACED_NODES = 16 * FIELD_MAX_NODES };
 
 static void add_name(scene *self, table *names, const char *name, void *item) {
@@ -120,7 +120,7 @@ static void place_node(scene *self, scene_graph *graph, const field_node *source
     };
     for (uint32_t i = 0; i < source->port_count; i++)
         if (scene_port_is_output(node, i)) node->slots[i].name = qualify(self, node->name, source->ports[i].name);
-    size_t setting_count = source->kernel ? source->kernel->params.count : source->graph->params.count;
+    size_t setting_count = field_node_param_count(source);
     node->settings = NEW_ARRAY(self->memory, scene_formula, setting_count);
     for (size_t i = 0; i < setting_count; i++) node->settings[i] = prepare_formula(self, &source->settings[i]);
     if (source->kernel) place_kernel(self, node);

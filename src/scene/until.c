@@ -34,12 +34,12 @@ static bool run_window(scene_frame *frame, const window *self) {
 // Sets `last` to the window's first pass that asks to stop, or to its count.
 static bool find_last(scene_frame *frame, const window *self, int64_t *last) {
     const scene_node *node = self->node;
-    ir_layout layout = node->source->ports[node->source->until].shape.layout;
+    zero_test test = scene_zero_test(node->source->ports[node->source->until].shape.layout);
     for (*last = 0; *last < self->count; ++*last) {
         job_field watched = node->until->watched[*last];
         const void *data = scene_read(frame, watched, true);
         if (!data) return false;
-        if (!scene_row_is_zero(data, layout, watched.extent, self->row)) break;
+        if (!row_is_zero(test, data, ir_extent_count(watched.extent), self->row)) break;
     }
     return true;
 }

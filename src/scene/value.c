@@ -34,14 +34,11 @@ const void *scene_read(scene_frame *frame, job_field value, bool may_be_queued) 
     return buffer_host(value.memory, BUFFER_READ, frame->diags);
 }
 
-bool scene_row_is_zero(const void *data, ir_layout layout, ir_extent extent, int64_t row) {
-    int64_t count = ir_extent_count(extent);
-    if (!count) return true;
+zero_test scene_zero_test(ir_layout layout) {
     ir_storage storage = layout.parts[0].storage;
-    ir_scalar scalar = ir_load_scalar(storage, (const char *)data + MIN(MAX(row, 0), count - 1) * layout.bytes);
-    if (storage == IR_AS_F16) return !(scalar.u & 0x7fff);
-    if (storage == IR_AS_F32) return scalar.f == 0;
-    return storage == IR_AS_F64 ? scalar.d == 0 : scalar.i == 0;
+    bool has_sign_bit = storage == IR_AS_F16 || storage == IR_AS_F32 || storage == IR_AS_F64;
+    int bytes = (int)ir_storages[storage].bytes;
+    return (zero_test){layout.bytes, bytes, UINT64_MAX >> (64 - 8 * bytes + has_sign_bit)};
 }
 
 bool scene_own(runtime *owner, job_field *value, diag_list *diags) {

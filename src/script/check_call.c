@@ -30,13 +30,13 @@ static const builtin_row *find_builtin(const char *name) {
 
 static script_type *refuse_name(script_checker *self, const grid_node *node) {
     diag_error(self->diags, node->where, "E_NAME", "nothing here is named `%s`", node->name);
-    if (!script_wants_suggestions(self)) return script_refused(self);
+    if (!diag_wants_hints(self->diags)) return script_refused(self);
     text_suggestion suggestion = {.wanted = node->name};
     VEC_EACH (variable, self->scope) text_suggest(&suggestion, (*variable)->name);
     VEC_EACH (each, self->checked->module->file->declarations)
         if ((*each)->kind == GRID_FUNCTION || (*each)->kind == GRID_KERNEL) text_suggest(&suggestion, (*each)->name);
     for (size_t i = 0; i < COUNT_OF(builtins); i++) text_suggest(&suggestion, builtins[i].name);
-    script_hint_suggestion(self, &suggestion);
+    diag_suggest(self->diags, &suggestion);
     return script_refused(self);
 }
 

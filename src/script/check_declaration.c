@@ -11,12 +11,12 @@ script_type *script_find_record(script_checker *self, source_span where, const c
     script_type *record = table_find(&self->records, name, strlen(name));
     if (record) return record;
     diag_error(self->diags, where, "E_NAME", "there is no record type named `%s`", name);
-    if (!script_wants_suggestions(self)) return script_refused(self);
+    if (!diag_wants_hints(self->diags)) return script_refused(self);
     text_suggestion suggestion = {.wanted = name};
     for (size_t i = 0; i < COUNT_OF(builtin_types); i++) text_suggest(&suggestion, builtin_types[i]);
     VEC_EACH (each, self->checked->module->file->declarations)
         if ((*each)->kind == GRID_RECORD) text_suggest(&suggestion, (*each)->name);
-    script_hint_suggestion(self, &suggestion);
+    diag_suggest(self->diags, &suggestion);
     return script_refused(self);
 }
 
@@ -31,10 +31,10 @@ script_type *script_find_field(script_checker *self, const grid_node *node, cons
     const grid_node **place = *field_slot(self, record, node->name);
     if (place) return record->parts[script_note_of(self, node)->field = (uint32_t)(place - fields.items)];
     diag_error(self->diags, node->where, "E_NAME", "%s has no field `%s`", record->record->name, node->name);
-    if (!script_wants_suggestions(self)) return script_refused(self);
+    if (!diag_wants_hints(self->diags)) return script_refused(self);
     text_suggestion suggestion = {.wanted = node->name};
     VEC_EACH (field, fields) text_suggest(&suggestion, (*field)->name);
-    script_hint_suggestion(self, &suggestion);
+    diag_suggest(self->diags, &suggestion);
     return script_refused(self);
 }
 
@@ -51,7 +51,7 @@ static script_type *bare_type(script_checker *self, const grid_node *node) {
     grid_type scalar = grid_type_named(node->name);
     if (scalar == GRID_INVALID) return script_find_record(self, node->where, node->name);
     script_type *host = script_host_type(self->types, scalar);
-    if (scalar != GRID_F32 && scalar != GRID_I32 && scalar != GRID_U32) return host;
+    if (!grid_host_lacks(scalar)) return host;
     diag_error(self->diags, node->where, "E_TYPE_MISMATCH", "host code has no %s", node->name);
     diag_hint(self->diags, "use %s, or a DevBuf[%s]", script_named(self, host), node->name);
     return script_refused(self);

@@ -15,7 +15,7 @@ static script_type *check_float(script_checker *self, const grid_node *node) {
     return script_plain(self, SCRIPT_F64);
 }
 
-static void check_as(script_checker *self, const grid_node *node, script_kind kind, const char *what) {
+void script_check_as(script_checker *self, const grid_node *node, script_kind kind, const char *what) {
     script_check_value(self, node);
     script_expect(self, node, script_plain(self, kind), "%s", what);
 }
@@ -128,8 +128,8 @@ static script_type *check_chain(script_checker *self, const grid_node *node) {
     grid_operator first = node->items.items[0]->op;
     if (grid_is_logical(first)) {
         const char *what = first == GRID_AND ? "an operand of `and`" : "an operand of `or`";
-        check_as(self, node->value, SCRIPT_BOOL, what);
-        VEC_EACH (each, node->items) check_as(self, (*each)->value, SCRIPT_BOOL, what);
+        script_check_as(self, node->value, SCRIPT_BOOL, what);
+        VEC_EACH (each, node->items) script_check_as(self, (*each)->value, SCRIPT_BOOL, what);
         return script_plain(self, SCRIPT_BOOL);
     }
     script_type *type = script_check_value(self, node->value);
@@ -138,8 +138,8 @@ static script_type *check_chain(script_checker *self, const grid_node *node) {
 }
 
 static script_type *check_range(script_checker *self, const grid_node *node) {
-    check_as(self, node->value, SCRIPT_INT, "the start of a range");
-    check_as(self, node->end, SCRIPT_INT, "the end of a range");
+    script_check_as(self, node->value, SCRIPT_INT, "the start of a range");
+    script_check_as(self, node->end, SCRIPT_INT, "the end of a range");
     return script_list_of(self->types, script_plain(self, SCRIPT_INT));
 }
 
@@ -185,7 +185,7 @@ static script_type *check_node(script_checker *self, const grid_node *node) {
     case GRID_NODE_PAR: return check_par(self, node);
     case GRID_NODE_NEGATE: return require_operator(self, node, script_check_value(self, node->value));
     case GRID_NODE_NOT:
-        check_as(self, node->value, SCRIPT_BOOL, "the operand of `not`");
+        script_check_as(self, node->value, SCRIPT_BOOL, "the operand of `not`");
         return script_plain(self, SCRIPT_BOOL);
     case GRID_NODE_BORROW: return refuse_borrow(self, node);
     case GRID_NODE_RANGE: return check_range(self, node);

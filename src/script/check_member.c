@@ -139,8 +139,7 @@ static script_type *check_member(script_checker *self, const grid_node *node, sc
 }
 
 static script_type *check_index(script_checker *self, const grid_node *node, script_type *subject) {
-    script_check_value(self, node->value);
-    script_expect(self, node->value, script_plain(self, SCRIPT_INT), "an index");
+    script_check_as(self, node->value, SCRIPT_INT, "an index");
     return script_element_of(self, node->where, subject, "an index");
 }
 

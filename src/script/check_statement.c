@@ -50,18 +50,13 @@ static void check_assign(script_checker *self, const grid_node *node) {
     self->effects |= SCRIPT_ASSIGNS;
 }
 
-static void check_condition(script_checker *self, const grid_node *node) {
-    script_check_value(self, node);
-    script_expect(self, node, script_plain(self, SCRIPT_BOOL), "a condition");
-}
-
 static void check_loop(script_checker *self, const grid_node *node) {
     size_t scope = self->scope.count;
     if (node->kind == GRID_NODE_FOR) {
         script_type *list = script_check_value(self, node->value);
         script_check_pattern(self, node->target, script_element_of(self, node->value->where, list, "`for`"), false);
     } else {
-        check_condition(self, node->value);
+        script_check_as(self, node->value, SCRIPT_BOOL, "a condition");
     }
     script_check_statement(self, node->body);
     script_leave_scope(self, scope);
@@ -81,7 +76,7 @@ static void check_branch(script_checker *self, const grid_node *body, script_typ
 static script_type *check_if(script_checker *self, const grid_node *node, bool is_used) {
     script_type *result = is_used && node->body ? script_unknown(self->types) : NULL;
     VEC_EACH (arm, node->items) {
-        check_condition(self, (*arm)->value);
+        script_check_as(self, (*arm)->value, SCRIPT_BOOL, "a condition");
         check_branch(self, (*arm)->body, result);
     }
     if (node->body) check_branch(self, node->body, result);

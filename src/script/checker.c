@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-enum { MOST_SUGGESTIONS = 100 };
-
 static const char *const effect_names[] = {"dev", "log", "io", "time"}; // by bit
 
 typedef struct script_question {
@@ -185,10 +183,4 @@ void script_perform(script_checker *self, source_span where, const char *what, u
         diag_hint(self->diags, "end its signature with `! %s`",
                   list_effects(self->memory, missing | self->function->effects));
     }
-}
-
-bool script_wants_suggestions(const script_checker *self) { return self->diags->count <= MOST_SUGGESTIONS; }
-
-void script_hint_suggestion(script_checker *self, const text_suggestion *suggestion) {
-    if (suggestion->best) diag_hint(self->diags, "did you mean `%s`?", suggestion->best);
 }

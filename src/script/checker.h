@@ -74,9 +74,6 @@ void script_check_reach(script_checker *self, source_span where, const script_va
 void script_enter_region(script_checker *self, script_region_kind kind);
 unsigned script_effect_named(const char *name); // 0 if there is none
 void script_perform(script_checker *self, source_span where, const char *what, unsigned effects);
-// Offers names only while errors are still being shown, because each offer reads all that are known.
-bool script_wants_suggestions(const script_checker *self);
-void script_hint_suggestion(script_checker *self, const text_suggestion *suggestion);
 
 // check_declaration.c
 
@@ -89,6 +86,7 @@ script_type *script_find_field(script_checker *self, const grid_node *node, cons
 // check_expression.c
 
 script_type *script_check_value(script_checker *self, const grid_node *node);
+void script_check_as(script_checker *self, const grid_node *node, script_kind kind, const char *what);
 void script_check_values(script_checker *self, grid_nodes nodes);
 script_type *script_tuple_of_nodes(script_checker *self, grid_nodes checked);
 script_type *script_check_lambda(script_checker *self, const grid_node *node, script_type *parameter,

@@ -85,7 +85,6 @@ void script_compare_slots(script_compiler *self, grid_operator op, script_operan
 // compile_statement.c
 
 void script_compile_control(script_compiler *self, const grid_node *node, uint32_t into);
-void script_compile_unused(script_compiler *self, const grid_node *node);
 
 // compile_suffix.c
 

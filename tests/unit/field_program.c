@@ -59,9 +59,18 @@ static void one_mistake_gives_one_error(void **state) {
     }
 }
 
-static void a_misspelt_scene_param_is_offered(void **state) {
-    write_text(*state, "param gain: Int = 1; node n: kernel { output r: Rows<Int>; domain = 1; compute { gian } }");
-    refused_once(*state, "did you mean `gain`?");
+static void hints_offer_what_works(void **state) {
+    static const char *const sources[][2] = {
+        {"param gain: Int = 1; node n: kernel { output r: Rows<Int>; domain = 1; compute { gian } }",
+         "did you mean `gain`?"},
+        {"kernel k@1 { output r: Rows<Int>; compute { 1 } } node n: k { domain = 1; }", "did you mean `k@1`?"},
+        {"node n: kernel { output r: Rows<Int>; domain = 1; compute { 1 } } output o <- n;", "write it as `n.r`"},
+        {"param p: Long = 1 << 40;", "as in `1l << 40`"},
+    };
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        write_text(*state, sources[i][0]);
+        refused_once(*state, sources[i][1]);
+    }
 }
 
 static void values_are_the_same_in_any_rounding_mode(void **state) {
@@ -139,10 +148,10 @@ static void sub_scenes_count_towards_limits(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        SOURCE_TEST(params_and_what_they_depend_on),    SOURCE_TEST(order_follows_the_file_where_it_can),
-        SOURCE_TEST(one_mistake_gives_one_error),       SOURCE_TEST(values_are_the_same_in_any_rounding_mode),
-        SCRATCH_TEST(files_are_found_and_read_once),    SCRATCH_TEST(sub_scenes_count_towards_limits),
-        SOURCE_TEST(a_misspelt_scene_param_is_offered),
+        SOURCE_TEST(params_and_what_they_depend_on), SOURCE_TEST(order_follows_the_file_where_it_can),
+        SOURCE_TEST(one_mistake_gives_one_error),    SOURCE_TEST(values_are_the_same_in_any_rounding_mode),
+        SCRATCH_TEST(files_are_found_and_read_once), SCRATCH_TEST(sub_scenes_count_towards_limits),
+        SOURCE_TEST(hints_offer_what_works),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

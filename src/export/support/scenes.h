@@ -12,8 +12,7 @@ typedef struct {
     const char *name, *full_name, *place; // the last is its wire's
     int axes;
     i64 bytes, scalars; // of an element
-    int first_bytes;    // of its first scalar, which is zero if these bits are:
-    u64 first_bits;
+    zero_test test;
     bool is_output, is_given, sets_domain;
     int source, previous, carried;
     int last_reader;                           // a node's number
@@ -62,7 +61,7 @@ struct graph {
 
 // An `async` run is a pure function of its ticket, so it can wait until the frame that takes it.
 typedef struct {
-    enum { RESTED, RAN, STARTS_RUN, TAKES_RUN } outcome;
+    node_outcome outcome;
     bool has_ticket;
     i64 ticket_frame;
 } progress;
@@ -211,12 +210,8 @@ static void carry(evaluator *e, const node *n) {
     }
 }
 
-static bool row_is_zero(const port *shape, const field *value, i64 row) {
-    i64 last = count_of(value->side) - 1;
-    u64 bits = 0;
-    row = row > last ? last : row;
-    memcpy(&bits, value->data + (row < 0 ? 0 : row) * shape->bytes, (size_t)shape->first_bytes);
-    return !(bits & shape->first_bits);
+static bool is_zero_at(const port *shape, const field *value, i64 row) {
+    return row_is_zero(shape->test, value->data, count_of(value->side), row);
 }
 
 static bool run_passes(evaluator *e, const node *n, const scalar *values, i64 times) {
@@ -227,7 +222,7 @@ static bool run_passes(evaluator *e, const node *n, const scalar *values, i64 ti
     i64 outer = e->pass;
     bool ok = true;
     for (i64 pass = 0; ok && pass < times; pass++) {
-        if (pass && n->until_row && !row_is_zero(&e->ports[n->until], e->cells[n->until].out, row.i)) break;
+        if (pass && n->until_row && !is_zero_at(&e->ports[n->until], e->cells[n->until].out, row.i)) break;
         if (pass) carry(e, n);
         if (n->times) e->pass = pass;
         ok = run_pass(e, n, values);
@@ -292,33 +287,33 @@ static bool has_run(const evaluator *e, const node *n) {
 
 static bool choose_outcome(evaluator *e, const node *n, const scalar *values) {
     progress *own = &e->nodes[n->number];
-    own->outcome = RAN;
+    own->outcome = NODE_RAN;
     if ((!n->awake_row && n->ticket == NONE) || !has_run(e, n)) return true;
     const field *gate = !n->awake_row ? NULL : n->awake_is_input ? e->cells[n->awake].now : e->cells[n->awake].kept;
     scalar row = {0};
     if (gate && !evaluate(e, n->awake_row, NULL, values, &row)) return false;
-    if (gate && row_is_zero(&e->ports[n->awake], gate, row.i))
-        own->outcome = RESTED;
+    if (gate && is_zero_at(&e->ports[n->awake], gate, row.i))
+        own->outcome = NODE_RESTED;
     else if (n->ticket != NONE)
-        own->outcome = own->has_ticket ? TAKES_RUN : STARTS_RUN;
+        own->outcome = own->has_ticket ? NODE_TAKES_RUN : NODE_STARTS_RUN;
     return true;
 }
 
 static bool run_step(evaluator *e, const node *n, const scalar *values) {
     e->out.node = n->name;
     if (!choose_outcome(e, n, values)) return false;
-    int outcome = e->nodes[n->number].outcome;
-    if ((outcome == RAN || outcome == STARTS_RUN) && !gather_inputs(e, n)) return false;
+    node_outcome outcome = e->nodes[n->number].outcome;
+    if (takes_inputs(outcome) && !gather_inputs(e, n)) return false;
     EACH_PORT(at, n) {
         int from = e->ports[at].source;
         if (from != NONE && e->ports[from].last_reader == n->number && !e->ports[from].is_held)
             hold(&e->cells[from].now, NULL);
     }
-    if (outcome == RAN ? !run_node(e, n, values) : outcome == TAKES_RUN && !run_ticket(e, n)) return false;
+    if (outcome == NODE_RAN ? !run_node(e, n, values) : outcome == NODE_TAKES_RUN && !run_ticket(e, n)) return false;
     EACH_PORT(at, n) {
         cell *own = &e->cells[at];
         if (e->ports[at].last_reader != NONE || e->ports[at].is_held)
-            hold(&own->now, outcome == RAN || outcome == TAKES_RUN ? own->out : own->kept);
+            hold(&own->now, has_new_outputs(outcome) ? own->out : own->kept);
         hold(&own->out, NULL);
         if (e->ports[at].is_needed && !check_present(e, n->place, at)) return false;
     }
@@ -355,10 +350,10 @@ static void commit(evaluator *e, const graph *g) {
     EACH_STEP(n, g) {
         progress *own = &e->nodes[n->number];
         EACH_PORT(at, n) commit_port(e, at);
-        if (n->inner && (own->outcome == RAN || own->outcome == TAKES_RUN)) commit(e, n->inner);
-        if (own->outcome == TAKES_RUN) drop_ticket(e, n);
-        if (own->outcome != STARTS_RUN) continue;
-        *own = (progress){STARTS_RUN, true, e->out.frame};
+        if (n->inner && has_new_outputs(own->outcome)) commit(e, n->inner);
+        if (own->outcome == NODE_TAKES_RUN) drop_ticket(e, n);
+        if (own->outcome != NODE_STARTS_RUN) continue;
+        *own = (progress){NODE_STARTS_RUN, true, e->out.frame};
         EACH_PORT(at, n) hold(&e->cells[at].saved, e->cells[at].in);
         memcpy(e->scalars + n->ticket, e->scalars + g->first_value, (size_t)g->value_count * sizeof(scalar));
     }

@@ -1,8 +1,6 @@
 // conflict.c: which atomics may meet, and the words for two accesses that may not.
 #include "grid/race/access.h"
 
-enum { MOST_ERRORS_WITH_WITNESSES = 100 };
-
 bool race_atomics_agree(race_peers peers, const race_access *a, const race_access *b) {
     if (a->effect.op != IR_ATOMIC || b->effect.op != IR_ATOMIC || a->effect.combine != b->effect.combine) return false;
     if (a->effect.combine != IR_COMBINE_CAS) return true;
@@ -27,9 +25,12 @@ static const char *advise(race_checker *c, race_peers peers, const race_access *
     }
     if (has_unknown_index(first) || has_unknown_index(second))
         return "nothing is known of an index that comes from a `var` or an element";
-    const char *witness =
-        c->diags->count <= MOST_ERRORS_WITH_WITNESSES ? race_find_witness(c, peers, first, second) : NULL;
+    const char *witness = diag_wants_hints(c->diags) ? race_find_witness(c, peers, first, second) : NULL;
     if (witness) return witness;
+    if (first == second && race_is_shared(peers, first->effect.index))
+        return peers.in_group
+                   ? "even under a guard the index must be the lane's own: write `lid` under `if lid == 0`"
+                   : "even under a guard the index must be the thread's own: write `gid` under `if gid == 0`";
     if (!peers.in_group)
         return "give each thread elements of its own, like `gid + c`, or `gid * s + j` with `j` in `0..s`";
     return first == second ? "write each lane's own element, like `lid + c`" : "put a barrier between them";
