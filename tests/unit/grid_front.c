@@ -172,6 +172,7 @@ static void long_chains_are_not_nesting(void **state) {
         {"= do\n  t = shared[Int](4)\n", "  t[lid] := y[gid]\n  barrier()\n  y[gid] := t[# % 4]\n  barrier()\n", ""},
         {"= do\n  t = shared[Int](8)\n", "  if lid < 2 and y[gid] > # then t[lid] := t[lid + 2 + #]\n", ""},
         {"= do\n  t = shared[Int](8)\n", "  if n == # then barrier()\n  if n > # then t[lid] := t[lid] + 1\n", ""},
+        {"= do\n  t = shared[Int](8)\n", "  for i in 0..n\n    if gid > # then t[lid] := t[4 + i]\n", ""},
         {"", "  pre n > #\n", "= y[gid] := 1"},
     };
     for (size_t i = 0; i < COUNT_OF(chains); i++)

@@ -69,10 +69,11 @@ static const rule rules['z' + 1] = {
               "$e.shr($j)|1|2"},
              false},
     ['i'] = {{"$I|$I|$I|$I|$I|$I|$I|$I|$I|$I|$I + $e|$e"}, false},
-    ['s'] = {{"1|2|4|b|8.shr(j + 1)|$1.shr(j)|(j + 1)|group_id$.|$C"}, true},
+    ['s'] = {{"1|2|4|b|8.shr(j + 1)|$1.shr(j)|1.shl(j)|$h|(j + 1)|group_id$.|$C"}, true},
+    ['h'] = {{"(j % 2 * $1)|(if $f then 0 else $1)|(if $x % 2 == 0 then 4 else 1)"}, true},
     ['.'] = {{"", ".x", ".y"}, false},
     ['U'] = {{"$L|$L|$L|$L + $C|$L + $s|$L * 2 + $j|$L + $j * 8"}, true},
-    ['u'] = {{"$U|$U|$U|$U|$U + $s|$U + $s|$U - $s|$U + 8|$j|$e"}, false},
+    ['u'] = {{"$U|$U|$U|$U|$U + $s|$U + $s|$U - $s|$U + 8|$L + $1 - $s|$j|$e"}, false},
     ['g'] = {{"$O|$O|$x < $W|$x < $P|$L < $s|$L < $s|$L >= $s|$L != 0|flag|$x % 2 == 0|$e < $e|$g and $g|not ($g)|"
               "($g or $g)"},
              true},

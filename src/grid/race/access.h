@@ -18,6 +18,14 @@ typedef struct race_guard {
     race_knowledge knowledge;
 } race_guard;
 
+// How much of what holds at an access is kept. With less, more accesses look alike.
+typedef enum {
+    RACE_INDEX_FACTS, // the bounds of the groups and trips in its index
+    RACE_LANE_FACTS,  // all that bounds a lane, a group or a trip
+    RACE_ALL_FACTS,
+    RACE_DETAILS,
+} race_detail;
+
 typedef struct race_access {
     const ir_value *op; // a LOAD, STORE or ATOMIC
     // Two accesses with equal `effect`s do the same thing.
@@ -28,10 +36,10 @@ typedef struct race_access {
         const polynomial *index, *expected, *replacement;
         race_guard *guard;
     } effect;
-    uint32_t segment;            // how many barriers stand before it in the text
-    bool is_safe_in_segment;     // together with all accesses to its array there
-    const race_fact *facts;      // for race_facts_at()
-    struct race_access *outline; // of an access to a shared array: the same, under race_outline_guard()
+    uint32_t segment;                           // how many barriers stand before it in the text
+    bool is_safe_in_segment;                    // together with all accesses to its array there
+    const race_fact *facts;                     // for race_facts_at()
+    struct race_access *outlines[RACE_DETAILS]; // of an access to a shared array: the same, with that much known
 } race_access;
 typedef VEC(race_access *) race_accesses;
 
@@ -48,8 +56,8 @@ typedef struct {
 
 // knowledge.c
 const race_fact *race_facts_at(race_checker *c, race_access *access);
-// A guard that knows only what this one does of lanes, groups and trips. Guards that agree on that get the same one.
-race_guard *race_outline_guard(race_checker *c, race_guard *guard);
+// A guard that knows only that much of what holds at the access. Accesses that agree on it get the same one.
+race_guard *race_outline_guard(race_checker *c, const race_access *access, race_detail detail);
 
 // ownership.c: whether, among all of these accesses by all of the peers, an element belongs to one thread.
 bool race_is_owned(race_checker *c, race_peers peers, race_access *const *accesses, size_t count);

@@ -50,17 +50,25 @@ static void describe_quotient(learner *l, const polynomial *quotient, const poly
     if (race_spread_of(polynomial_highest(quotient)) == RACE_UNIFORM) bound_groups(l, quotient);
 }
 
-// The emitter writes `x.shr(count)` as a USHR or, unless the count is a constant, as a choice between that and zero.
+// The emitter writes a shift as a SHL or a USHR or, unless the count is a constant, as a choice between that and zero.
 static const race_atom *find_shift(const learner *l, const race_atom *atom) {
     const polynomial *const *operands = atom->meaning.operands;
     if (atom->meaning.op == IR_SELECT && !operands[2]->count && polynomial_highest(operands[1])) {
         atom = race_atom_of(l->symbols, polynomial_highest(operands[1]));
         if (!polynomial_equal(operands[1], polynomial_variable(l->memory, atom->variable))) return NULL;
     }
-    return atom->meaning.op == IR_USHR ? atom : NULL;
+    return atom->meaning.op == IR_SHL || atom->meaning.op == IR_USHR ? atom : NULL;
 }
 
-static void describe_shift(learner *l, const polynomial *shifted, const polynomial *x, const polynomial *count) {
+// A constant stays positive until it reaches the sign bit.
+static void describe_left_shift(learner *l, const polynomial *shifted, const polynomial *x, const polynomial *count) {
+    int64_t value;
+    if (!polynomial_is_constant(x, &value) || value <= 0) return;
+    int64_t most = __builtin_clzll((uint64_t)value) - 1;
+    if (follows(l, count) && follows(l, polynomial_affine(l->memory, count, -1, most))) learn(l, shifted);
+}
+
+static void describe_right_shift(learner *l, const polynomial *shifted, const polynomial *x, const polynomial *count) {
     if (!follows(l, x)) return;
     bool halves = follows(l, polynomial_affine(l->memory, count, 1, -1));
     learn(l, shifted);
@@ -71,9 +79,13 @@ static void describe_atom(learner *l, const race_atom *atom) {
     const polynomial *self = polynomial_variable(l->memory, atom->variable);
     const polynomial *const *operands = atom->meaning.operands;
     ir_op op = atom->meaning.op;
-    if (op == IR_EXTENT || op == IR_ZERO_EXTEND) learn(l, self);
+    bool is_truth = atom->meaning.type == IR_BOOL;
+    if (op == IR_EXTENT || op == IR_ZERO_EXTEND || is_truth) learn(l, self);
+    if (is_truth) learn_order(l, self, 0, polynomial_constant(l->memory, 1));
     const race_atom *shift = find_shift(l, atom);
-    if (shift) describe_shift(l, self, shift->meaning.operands[0], shift->meaning.operands[1]);
+    if (shift)
+        (shift->meaning.op == IR_SHL ? describe_left_shift : describe_right_shift)(l, self, shift->meaning.operands[0],
+                                                                                   shift->meaning.operands[1]);
     if (op == IR_DIV) describe_quotient(l, self, operands[0], operands[1]);
     if (op == IR_MIN && follows(l, operands[0]) && follows(l, operands[1])) learn(l, self);
     for (size_t i = 0; i < 2; i++) {
@@ -100,7 +112,8 @@ static void describe(learner *l, const polynomial *p, int depth) {
         const race_atom *atom = race_atom_of(l->symbols, *factor);
         ir_op op = atom->meaning.op;
         bool is_binary = op == IR_DIV || op == IR_MIN || op == IR_MAX || op == IR_AND;
-        bool has_bounds = is_binary || op == IR_EXTENT || op == IR_ZERO_EXTEND || find_shift(l, atom);
+        bool has_bounds = is_binary || op == IR_EXTENT || op == IR_ZERO_EXTEND || atom->meaning.type == IR_BOOL
+                          || find_shift(l, atom);
         if (!has_bounds || !mark_described(l, *factor)) continue;
         for (size_t i = 0; is_binary && depth < MOST_ATOM_DEPTH && i < 2; i++)
             describe(l, atom->meaning.operands[i], depth + 1);
@@ -201,19 +214,28 @@ const race_fact *race_facts_at(race_checker *c, race_access *access) {
     return access->facts = l.known.facts;
 }
 
-static bool is_in_outline(const polynomial *fact) {
-    race_spread spread = race_spread_of(polynomial_highest(fact));
-    return spread == RACE_BY_GROUP || spread == RACE_BY_LANE || !polynomial_highest(fact);
+static bool mentions(const polynomial *p, uint32_t variable) {
+    POLYNOMIAL_EACH (factor, p)
+        if (*factor == variable) return true;
+    return false;
 }
 
-race_guard *race_outline_guard(race_checker *c, race_guard *guard) {
-    race_guard *launch = guard;
+static bool is_kept(const polynomial *fact, const race_access *access, race_detail detail) {
+    uint32_t bounded = polynomial_highest(fact);
+    if (!bounded) return true; // the access never runs
+    race_spread spread = race_spread_of(bounded);
+    if (detail == RACE_INDEX_FACTS) return spread == RACE_BY_GROUP && mentions(access->effect.index, bounded);
+    return spread == RACE_BY_GROUP || spread == RACE_BY_LANE;
+}
+
+race_guard *race_outline_guard(race_checker *c, const race_access *access, race_detail detail) {
+    race_guard *guard = access->effect.guard, *launch = guard;
     while (launch->outer) launch = launch->outer;
     learner l = learn_guard(c, launch);
     VEC(const polynomial *) kept = {0};
     text_buffer key = {.memory = c->memory};
     for (const race_fact *fact = learn_guard(c, guard).known.facts; fact != l.known.facts; fact = fact->older) {
-        if (!is_in_outline(fact->nonnegative)) continue;
+        if (!is_kept(fact->nonnegative, access, detail)) continue;
         VEC_PUSH(c->memory, &kept, fact->nonnegative);
         text_append_bytes(&key, fact->nonnegative, polynomial_bytes(fact->nonnegative));
     }

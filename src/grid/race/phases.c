@@ -1,24 +1,17 @@
 // phases.c: checks each pair of accesses to a shared array that no barrier separates. A stretch of code is summed up by
 // the accesses that can be reached from its start, and those that can reach its end, without passing a barrier. Pairs
 // meet where two stretches are joined, where lanes part at an `if`, and over a loop's back edge.
-// Many accesses have one outline, and two outlines that are safe together make all their accesses so. Each outline is
-// compared with another only once where stretches are joined, so a long phase takes time in proportion.
+// Two outlines that are safe together make all their accesses so. Those with the least detail are tried first, and a
+// set remembers how far each has been compared, so a long phase takes time in proportion unless every detail matters.
 // Needs every barrier to be uniform.
 #include "grid/race/access.h"
 
-typedef struct {
-    race_accesses reads, changes;
-    table effects;
-} access_list;
-
-// How many of a set's outlines are known to be safe beside another.
-typedef struct {
-    size_t reads, changes;
-} progress;
+typedef enum { READS, CHANGES, KINDS } access_kind;
 
 typedef struct {
-    access_list accesses, outlines;
-    table progress; // by that other outline and the depth of loops
+    race_accesses outlines[RACE_DETAILS][KINDS];
+    table effects[RACE_DETAILS];
+    table progress; // by another outline, a kind and a depth of loops: how many of these are known to be safe beside it
 } access_set;
 
 typedef struct {
@@ -46,14 +39,26 @@ static bool is_one_lane(arena *memory, race_peers peers, const race_fact *facts)
     return true;
 }
 
+static bool differ(arena *memory, const race_fact *facts, const polynomial *x, const polynomial *y) {
+    return facts->is_absurd || race_prove_less(memory, facts, x, y) || race_prove_less(memory, facts, y, x);
+}
+
+// Which offset is the higher may change from trip to trip, as with the two halves of a double buffer.
+static bool differ_either_way(arena *memory, race_peers peers, const race_fact *facts, const polynomial *x,
+                              const polynomial *y) {
+    const polynomial *gap = race_shared_part(memory, peers, polynomial_subtract(memory, x, y));
+    return gap && polynomial_highest(gap) && differ(memory, race_assume(memory, facts, gap), x, y)
+           && differ(memory, race_assume(memory, facts, polynomial_affine(memory, gap, -1, -1)), x, y);
+}
+
 // Whether two lanes, one at each access, cannot both exist or cannot have the same index.
 static bool are_apart(race_checker *c, race_peers peers, race_access *a, race_access *b) {
     const race_fact *of_a = race_facts_at(c, a), *of_b = race_facts_at(c, b);
     arena *memory = arena_new(c->memory);
     const race_fact *facts = assume_for_other(memory, peers, of_a, of_b);
     const polynomial *x = a->effect.index, *y = polynomial_rename(memory, b->effect.index, as_other_thread, &peers);
-    bool apart = facts->is_absurd || race_prove_less(memory, facts, x, y) || race_prove_less(memory, facts, y, x)
-                 || is_one_lane(memory, peers, facts);
+    bool apart = differ(memory, facts, x, y) || is_one_lane(memory, peers, facts)
+                 || differ_either_way(memory, peers, facts, x, y);
     arena_free(memory);
     return apart;
 }
@@ -63,67 +68,63 @@ static bool may_meet(race_checker *c, race_peers peers, race_access *a, race_acc
     return race_is_owned(c, peers, (race_access *[]){a, b}, 2) || (a != b && are_apart(c, peers, a, b));
 }
 
-static bool is_safe_pair(race_checker *c, uint32_t loop_depth, race_access *a, race_access *b) {
+static bool is_safe_pair(race_checker *c, race_peers peers, race_access *a, race_access *b) {
     if (a->segment == b->segment && a->is_safe_in_segment && b->is_safe_in_segment) return true;
-    return a->effect.array != b->effect.array || c->is_reported[a->effect.array->id]
-           || may_meet(c, (race_peers){&c->symbols, true, loop_depth}, a, b);
+    return a->effect.array != b->effect.array || c->is_reported[a->effect.array->id] || may_meet(c, peers, a, b);
 }
 
-static void check_pair(race_checker *c, uint32_t loop_depth, race_access *a, race_access *b) {
-    if (!is_safe_pair(c, loop_depth, a, b)) race_report(c, (race_peers){&c->symbols, true, loop_depth}, a, b);
-}
-
-// `outlines` are those of `earlier`, and the first `safe` of them are known to be safe beside the access's.
-static void check_access(race_checker *c, uint32_t loop_depth, race_accesses outlines, size_t *safe,
-                         race_accesses earlier, race_access *access) {
-    while (*safe < outlines.count && is_safe_pair(c, loop_depth, outlines.items[*safe], access->outline)) ++*safe;
-    if (*safe == outlines.count) return;
-    VEC_EACH (other, earlier) check_pair(c, loop_depth, *other, access);
-}
-
-static progress *progress_of(race_checker *c, uint32_t loop_depth, access_set *set, const race_access *access) {
-    const uintptr_t key[] = {(uintptr_t)access->outline, loop_depth};
+// The first of the set's outlines of that kind and detail that is not safe beside the access's, or NULL.
+static race_access *find_conflict(race_checker *c, race_peers peers, access_set *set, access_kind kind,
+                                  const race_access *access, race_detail detail) {
+    race_accesses others = set->outlines[detail][kind];
+    if (!others.count) return NULL;
+    const uintptr_t key[] = {(uintptr_t)access->outlines[detail], kind, peers.loop_depth};
     void **slot = table_slot(c->memory, &set->progress, key, sizeof key);
-    if (!*slot) *slot = NEW(c->memory, progress);
-    return *slot;
+    if (!*slot) *slot = NEW(c->memory, size_t);
+    for (size_t *safe = *slot; *safe < others.count; ++*safe)
+        if (!is_safe_pair(c, peers, others.items[*safe], access->outlines[detail])) return others.items[*safe];
+    return NULL;
+}
+
+static void check_access(race_checker *c, race_peers peers, access_set *earlier, access_kind kind,
+                         race_access *access) {
+    for (race_detail detail = 0; detail < RACE_ALL_FACTS; detail++)
+        if (!find_conflict(c, peers, earlier, kind, access, detail)) return;
+    const race_access *other = find_conflict(c, peers, earlier, kind, access, RACE_ALL_FACTS);
+    if (other) race_report(c, peers, other, access);
 }
 
 static void check_sets(race_checker *c, uint32_t loop_depth, access_set *earlier, const access_set *later) {
-    const access_list *outlines = &earlier->outlines, *accesses = &earlier->accesses;
-    VEC_EACH (read, later->accesses.reads) {
-        progress *safe = progress_of(c, loop_depth, earlier, *read);
-        check_access(c, loop_depth, outlines->changes, &safe->changes, accesses->changes, *read);
-    }
-    VEC_EACH (change, later->accesses.changes) {
-        progress *safe = progress_of(c, loop_depth, earlier, *change);
-        check_access(c, loop_depth, outlines->reads, &safe->reads, accesses->reads, *change);
-        check_access(c, loop_depth, outlines->changes, &safe->changes, accesses->changes, *change);
-    }
+    race_peers peers = {&c->symbols, true, loop_depth};
+    const race_accesses *accesses = later->outlines[RACE_ALL_FACTS];
+    VEC_EACH (read, accesses[READS]) check_access(c, peers, earlier, CHANGES, *read);
+    for (access_kind kind = 0; kind < KINDS; kind++)
+        VEC_EACH (change, accesses[CHANGES]) check_access(c, peers, earlier, kind, *change);
 }
 
-static void add_to_list(race_checker *c, access_list *list, race_access *access) {
-    void **slot = table_slot(c->memory, &list->effects, &access->effect, sizeof access->effect);
-    if (*slot) return;
-    *slot = access;
-    VEC_PUSH(c->memory, access->effect.op == IR_LOAD ? &list->reads : &list->changes, access);
-}
-
-static void add_to_set(race_checker *c, access_set *set, race_access *access) {
-    add_to_list(c, &set->accesses, access);
-    add_to_list(c, &set->outlines, access->outline);
+static void add_to_set(race_checker *c, access_set *set, const race_access *access) {
+    for (race_detail detail = 0; detail < RACE_DETAILS; detail++) {
+        race_access *outline = access->outlines[detail];
+        void **slot = table_slot(c->memory, &set->effects[detail], &outline->effect, sizeof outline->effect);
+        if (!*slot)
+            VEC_PUSH(c->memory, &set->outlines[detail][access->effect.op == IR_LOAD ? READS : CHANGES], outline);
+        *slot = outline;
+    }
 }
 
 static void add_set(race_checker *c, access_set *set, const access_set *more) {
-    VEC_EACH (access, more->accesses.reads) add_to_set(c, set, *access);
-    VEC_EACH (access, more->accesses.changes) add_to_set(c, set, *access);
+    for (access_kind kind = 0; kind < KINDS; kind++)
+        VEC_EACH (access, more->outlines[RACE_ALL_FACTS][kind]) add_to_set(c, set, *access);
 }
+
+static bool is_empty(const access_set *set) { return !set->effects[RACE_ALL_FACTS].count; }
 
 static stretch walk_block(race_checker *c, const ir_block *block, uint32_t loop_depth);
 
 static stretch walk_if(race_checker *c, const ir_value *choice, uint32_t loop_depth) {
     stretch both = walk_block(c, choice->blocks[0], loop_depth), other = walk_block(c, choice->blocks[1], loop_depth);
     race_peers peers = {&c->symbols, true, loop_depth};
-    if (both.heads.accesses.effects.count && other.heads.accesses.effects.count
+    if (!is_empty(&both.heads) && !is_empty(&other.heads)
         && !race_is_shared(peers, race_symbol(&c->symbols, c->symbols.of_body, choice->operands[0])))
         check_sets(c, loop_depth, &both.heads, &other.heads);
     add_set(c, &both.heads, &other.heads);
@@ -145,7 +146,8 @@ static stretch walk_op(race_checker *c, const ir_value *op, uint32_t loop_depth)
     stretch single = {.is_closed = op->op == IR_BARRIER};
     race_access *access = c->access_of[op->id];
     if (!access || access->effect.array->space != IR_SPACE_SHARED) return single;
-    if (op->op != IR_LOAD) check_pair(c, loop_depth, access, access);
+    race_peers peers = {&c->symbols, true, loop_depth};
+    if (op->op != IR_LOAD && !is_safe_pair(c, peers, access, access)) race_report(c, peers, access, access);
     add_to_set(c, &single.heads, access);
     add_to_set(c, &single.tails, access);
     return single;
@@ -166,23 +168,27 @@ static stretch walk_block(race_checker *c, const ir_block *block, uint32_t loop_
     return so_far;
 }
 
-static void find_outline(race_checker *c, table *outlines, race_access *access) {
-    race_access *wanted = COPY_ARRAY(c->memory, race_access, access, 1);
-    wanted->effect.guard = race_outline_guard(c, access->effect.guard);
-    wanted->facts = NULL;
-    void **slot = table_slot(c->memory, outlines, &wanted->effect, sizeof wanted->effect);
-    if (!*slot) *slot = wanted;
-    access->outline = *slot;
-    access->outline->is_safe_in_segment &= access->outline->segment == access->segment;
+// `known` has a table for each detail.
+static void find_outlines(race_checker *c, table *known, race_access *access) {
+    access->outlines[RACE_ALL_FACTS] = access;
+    for (race_detail detail = 0; detail < RACE_ALL_FACTS; detail++) {
+        race_access *wanted = COPY_ARRAY(c->memory, race_access, access, 1);
+        wanted->effect.guard = race_outline_guard(c, access, detail);
+        wanted->facts = NULL;
+        void **slot = table_slot(c->memory, &known[detail], &wanted->effect, sizeof wanted->effect);
+        if (!*slot) *slot = wanted;
+        race_access *outline = access->outlines[detail] = *slot;
+        outline->is_safe_in_segment &= outline->segment == access->segment;
+    }
 }
 
 void race_check_phases(race_checker *c) {
     const ir_function *body = c->kernel->code->body;
-    table outlines = {0};
+    table known[RACE_DETAILS] = {0};
     for (size_t id = 0; id < body->value_count; id++) {
         race_access *access = c->access_of[id];
-        if (access && !access->outline && access->effect.array->space == IR_SPACE_SHARED)
-            find_outline(c, &outlines, access);
+        if (access && !access->outlines[0] && access->effect.array->space == IR_SPACE_SHARED)
+            find_outlines(c, known, access);
     }
     walk_block(c, &body->body, 0);
 }

@@ -51,6 +51,15 @@ static const polynomial *quotient(race_symbols *s, race_meaning division) {
     return atom(s, division, RACE_UNIFORM, 0);
 }
 
+// A choice between two constants is linear in its condition, which is 0 or 1.
+static const polynomial *choice(arena *memory, race_meaning select) {
+    int64_t gap, otherwise;
+    const polynomial *const *operands = select.operands;
+    bool is_linear = select.type == IR_I64 && polynomial_is_constant(operands[2], &otherwise)
+                     && polynomial_is_constant(polynomial_subtract(memory, operands[1], operands[2]), &gap);
+    return is_linear ? polynomial_affine(memory, operands[0], gap, otherwise) : NULL;
+}
+
 // NULL if the op is not arithmetic, or if its polynomial is too large.
 static const polynomial *arithmetic(race_symbols *s, race_meaning meaning) {
     arena *m = s->memory;
@@ -62,6 +71,7 @@ static const polynomial *arithmetic(race_symbols *s, race_meaning meaning) {
     case IR_MUL: return polynomial_multiply(m, x, y);
     case IR_DIV: return quotient(s, meaning);
     case IR_REM: return polynomial_subtract(m, x, polynomial_multiply(m, y, quotient(s, meaning)));
+    case IR_SELECT: return choice(m, meaning);
     case IR_CONVERT: return meaning.from == IR_I32 && meaning.type == IR_I64 ? x : NULL;
     case IR_ELEMENT: return s->thread;
     case IR_COORD: return s->positions[meaning.index];
