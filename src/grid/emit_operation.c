@@ -36,8 +36,7 @@ ir_value *grid_emit_conversion(ir_builder *b, source_span where, grid_type from,
 
 // An integer that orders as the host's floats do.
 static ir_value *total_order_key(ir_builder *b, ir_value *x) {
-    ir_value *bits = ir_cast(b, IR_BITCAST, IR_I64, ir_unary(b, IR_CANONICAL, x));
-    return ir_binary(b, IR_XOR, bits, ir_binary_int(b, IR_USHR, ir_binary_int(b, IR_SHR, bits, 63), 1));
+    return ir_flip_negative(b, ir_cast(b, IR_BITCAST, IR_I64, ir_unary(b, IR_CANONICAL, x)));
 }
 
 static ir_value *compare(grid_emitter *e, grid_operation operation, grid_type type, ir_value *x, ir_value *y) {

@@ -30,7 +30,8 @@ static bool is_comparison(const grid_node *node) {
 static void compile_test(script_compiler *self, const script_function *test) {
     script_scope scope = begin_routine(self, test->routine);
     const grid_node *body = test->declaration->body;
-    while (body->kind == GRID_NODE_BLOCK && body->items.count == 1) body = body->items.items[0];
+    for (; body->kind == GRID_NODE_BLOCK; body = body->items.items[body->items.count - 1])
+        for (size_t i = 0; i + 1 < body->items.count; i++) script_compile_statement(self, body->items.items[i]);
     uint32_t reason = script_constant(self, 0), holds = script_slots(self, 1);
     script_operand left = {0}, right = {0};
     if (is_comparison(body)) {

@@ -1,7 +1,11 @@
 // compile_statement.c: blocks, branches, loops, assignments and `with`.
 #include "script/compiler.h"
 
-static void compile_unused(script_compiler *self, const grid_node *node) {
+void script_compile_statement(script_compiler *self, const grid_node *node) {
+    if (node->kind == GRID_NODE_LET) {
+        script_bind(self, node->target, script_compile_temporary(self, node->value));
+        return;
+    }
     script_operand value = script_compile_temporary(self, node);
     script_drop(self, value);
     self->top = value.slot;
@@ -9,10 +13,8 @@ static void compile_unused(script_compiler *self, const grid_node *node) {
 
 // A body whose value goes into a slot, if the whole has one.
 static void compile_body(script_compiler *self, const grid_node *body, const grid_node *whole, uint32_t into) {
-    if (body->kind == GRID_NODE_LET)
-        script_bind(self, body->target, script_compile_temporary(self, body->value));
-    else if (!whole || script_type_of(self, whole)->kind == SCRIPT_UNIT)
-        compile_unused(self, body);
+    if (!whole || script_type_of(self, whole)->kind == SCRIPT_UNIT)
+        script_compile_statement(self, body);
     else
         script_compile(self, body, into);
 }
@@ -47,7 +49,7 @@ static void compile_if(script_compiler *self, const grid_node *node, uint32_t in
 
 static void compile_while(script_compiler *self, const grid_node *node) {
     size_t start = self->code.count, leave = compile_condition(self, node->value);
-    compile_unused(self, node->body);
+    script_compile_statement(self, node->body);
     EMIT(JUMP, 0, .jump = -(int32_t)(self->code.count - start));
     script_land(self, leave);
 }
@@ -59,7 +61,7 @@ static void compile_for(script_compiler *self, const grid_node *node) {
     script_begin_trips(self, &loop);
     script_scope scope = script_open_scope(self);
     script_bind(self, node->target, loop.item);
-    compile_unused(self, node->body);
+    script_compile_statement(self, node->body);
     script_close_scope(self, scope);
     script_end_trips(self, &loop);
 }

@@ -84,6 +84,7 @@ void script_compare_slots(script_compiler *self, grid_operator op, script_operan
 
 // compile_statement.c
 
+void script_compile_statement(script_compiler *self, const grid_node *node); // drops its value
 void script_compile_control(script_compiler *self, const grid_node *node, uint32_t into);
 
 // compile_suffix.c
