@@ -201,7 +201,7 @@ static bool can_replay(replay *self, const ir_function *code) {
 static bool may_leave_at_failure(const ir_function *code, ir_mode mode, const lower_launch *launch,
                                  lower_checking checking) {
     if (launch->lanes || ir_contains(&code->body, IR_WAIT_TURN) || ir_contains(&code->body, IR_BARRIER)) return false;
-    return checking == LOWER_FLAG || mode == IR_MODE_GRID || mode == IR_MODE_SCAN;
+    return checking == LOWER_FLAG || (!launch->is_out_of_order && (mode == IR_MODE_GRID || mode == IR_MODE_SCAN));
 }
 
 ir_function *lower_checks(arena *memory, const ir_function *code, const ir_kernel *kernel, const lower_launch *launch,

@@ -34,7 +34,8 @@ typedef struct {
     uint32_t tasks; // the param that holds their number; with none, the launch is skipped and never compiled
     uint32_t lanes; // the threads of a task on a GPU; 0 on a CPU
     lower_block block;
-    const char *notes; // for `explain`: lines, each with its end
+    const char *notes;    // for `explain`: lines, each with its end
+    bool is_out_of_order; // a task may come to an element before it has come to all earlier ones
 } lower_launch;
 
 typedef struct {

@@ -133,7 +133,9 @@ void lower_end_launch(lowering *self, ir_value *host_tasks) {
     const ir_function *code = ir_optimize(self->memory, self->code.function);
     if (!self->target->is_gpu) code = lower_choose_scalar(self->memory, code);
     if (self->host_is_done) host_tasks = ir_select(&self->host, self->host_is_done, ir_i64(&self->host, 0), host_tasks);
-    lower_launch launch = {code, derive(self, host_tasks, IR_I64), self->lanes, self->block, text_string(&self->notes)};
+    lower_launch launch = {code,        derive(self, host_tasks, IR_I64), self->lanes,
+                           self->block, text_string(&self->notes),        self->is_out_of_order};
+    self->is_out_of_order = false;
     self->notes = (text_buffer){0};
     ir_any(&launch.code->body, note_access, self->step);
     VEC_PUSH(self->memory, &self->step->launches, launch);

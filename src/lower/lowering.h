@@ -16,6 +16,7 @@ typedef struct {
     ir_builder host, code;
     uint32_t lanes; // of the current launch
     lower_block block;
+    bool is_out_of_order;   // see lower_launch
     ir_value *host_is_done; // if it holds, the launches that follow are skipped. May be NULL
     text_buffer notes;      // of the current launch
     table params, buffers;
@@ -81,8 +82,8 @@ void lower_tiles(lowering *lowered, const plan_step *step);
 void lower_group(lowering *self, const plan_stage *stage);
 void lower_reduce(lowering *self, const plan_stage *stage);
 void lower_scan(lowering *self, const plan_stage *stage);
-void lower_lines(lowering *self, const plan_stage *stage);       // on a GPU too, as is the next
-void lower_rank(lowering *self, const plan_stage *stage);        // or a scatter that sorts
+void lower_lines(lowering *self, const plan_stage *stage); // on a GPU too, as is the next
+void lower_rank(lowering *self, const plan_stage *stage);  // or a scatter that sorts
 void lower_prefix(lowering *self, const plan_stage *stage);
 void lower_scatter(lowering *self, const plan_stage *stage);
 void lower_compaction(lowering *lowered, const plan_stage *stage);

@@ -162,6 +162,7 @@ static ir_value *walk_stacks(const lower_walk *walk, lower_place place, lower_ra
     ir_value *top = lower_divide_up(b, range.first, length), *bottom = ir_binary(b, IR_DIV, range.end, length);
     ir_value *count = ir_binary_int(b, IR_DIV, ir_binary(b, IR_SUB, bottom, top), STACKED_ROWS);
     lower_note(walk->lowered, "rows that share loads run together");
+    walk->lowered->is_out_of_order = true;
     ir_region stacks = ir_begin_loop(b, count);
     ir_value *row = ir_binary(b, IR_ADD, top, ir_binary_int(b, IR_MUL, ir_region_index(stacks), STACKED_ROWS));
     row = ir_binary_int(b, IR_MAX, ir_binary(b, IR_MIN, row, ir_binary_int(b, IR_SUB, bottom, STACKED_ROWS)), 0);
