@@ -3,6 +3,7 @@
 #include "backend/cpu/records.h"
 
 enum { MOST_BLOCKS = 4, MOST_WORDS = 4, FEWEST_TRIPS = 8, SHORTEST_STRIDE = 8, DEEPEST_SUM = 4, DEEPEST_LIKENESS = 12 };
+enum { MOST_PARTS_MOVED = 160 }; // by the blocks of a launch: each has its own transposition, and its room on the stack
 
 typedef struct {
     const ir_value *trip;
@@ -165,9 +166,11 @@ static bool begin_column(cpu_emitter *e, const ir_value *op, column *self) {
     const ir_value *loop = e->values[op->id].walker;
     e->values[op->id].walker = NULL;
     if (!loop || e->is_rare || e->agreeing || e->column_blocks == MOST_BLOCKS) return false;
+    if (e->column_parts + e->parts > MOST_PARTS_MOVED) return false;
     cpu_access access = cpu_access_of(e, op, 0);
     if (!suits_blocks(e, &access)) return false;
     e->column_blocks++;
+    e->column_parts += e->parts;
     LLVMTypeRef vector = LLVMVectorType(access.word, e->lanes), narrow = cpu_int_type(e, 32);
     LLVMValueRef block = new_block(e, vector), trip = cpu_scalar(e, loop->blocks[0]->args.items[0]);
     LLVMValueRef phase = LLVMBuildAnd(e->b, LLVMBuildTruncOrBitCast(e->b, trip, narrow, ""),

@@ -76,7 +76,8 @@ typedef struct {
     const struct cpu_cycle *agreeing;          // the loop to leave when lanes disagree; see agree.c
     const ir_value *element;                   // the index of the foreach
     const ir_lanes *known;                     // set while a foreach is written out, with `done` a constant
-    size_t unrolled_ops, column_blocks;
+    size_t unrolled_ops, column_parts;         // of the launch so far
+    size_t column_blocks;                      // of the foreach
 } cpu_emitter;
 
 // values.c. Types follow their model: a vector if it is one.

@@ -34,7 +34,7 @@ void cpu_pack(const cpu_emitter *e, const cpu_access *access, ir_part part, LLVM
 
 void cpu_want_part(const cpu_access *access, uint32_t part, bool *is_wanted); // marks the words that hold it
 // loads.c: the wanted words of the load's array at another index, with all lanes active.
-void cpu_load_lanes(cpu_emitter *e, const ir_value *load, cpu_lanes index, const bool *is_wanted, LLVMValueRef *words);
+void cpu_load_lanes(cpu_emitter *e, const ir_value *op, cpu_lanes index, const bool *is_wanted, LLVMValueRef *words);
 
 // The consecutive records that the lanes of a pattern fall in.
 typedef struct {

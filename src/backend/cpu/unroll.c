@@ -19,7 +19,7 @@ static bool decides_whole_vectors(const survey *self, const ir_value *condition)
     for (size_t first = 0; first < self->known->count; first += lanes) {
         size_t ones = 0;
         for (size_t lane = 0; lane < lanes; lane++) ones += outcomes[first + lane].u;
-        mixed += ones % lanes != 0;
+        mixed += ones && ones < lanes;
     }
     return 2 * mixed * lanes < self->known->count;
 }
