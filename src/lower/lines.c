@@ -142,6 +142,7 @@ static void scan_strips(const line_scan *self) {
     lower_store_all(lowered, states, slot, state.items);
     ir_end(b, each);
     ir_end(b, steps);
+    lowered->is_out_of_order = true;
     lower_note(lowered, "a line in each lane, a row at a time");
     lower_end_launch(lowered, ir_binary(host, IR_MUL, strips, rows));
 }

@@ -268,6 +268,7 @@ bool lines_in_blocks(line_scan *scan) {
     self.lines = lower_task_range(lowered, share, scan->host_lines, IR_I32);
     scan_stretches(&self, stretch);
     lower_note(lowered, "a line in each lane, through transposed blocks");
+    lowered->is_out_of_order = true;
     lower_end_launch(lowered, lower_divide_up(&lowered->host, scan->host_lines, share));
     return true;
 }
