@@ -182,7 +182,8 @@ class Kernel:
             line = f"{'var ' if kind == 'var' else ''}{name} = ${type}"
             return [scope.fill(line, self.depth)], scope.knowing((name, type))
         if kind == "trap":
-            return [f"{name} = 1 / ({rng.choice(['thread', 'thread % 4099', 'thread + 3'])} - trap)"], scope
+            place = rng.choice(["thread", "thread % 4099", "thread + 3", "thread % 211 + trap / 211 * 211"])
+            return [f"{name} = 1 / ({place} - trap)"], scope
         if kind == "atomic":
             return [scope.fill(rng.choice(self.tallies), self.depth)], scope
         if kind == "set":

@@ -10,6 +10,7 @@ FLOAT_TYPES = ["Float", "Double", "Vec2", "Vec3", "Vec4", "DVec2"]
 INTEGER_TYPES = ["Int", "Int", "Int", "Long", "IVec2", "IVec3", "LVec2", "Ints"]
 RANGES = {"u8": (0, 255), "i8": (-128, 127), "u16": (0, 65535), "i16": (-32768, 32767)}
 ROWS = ["0", "0", "1", "n", "k"]  # that `awake` and `until` look at
+MANY_PLACES = "element() % 211 + trap / 211 * 211"  # at which that equals `trap`, of which the first must be reported
 
 
 @dataclass(frozen=True)
@@ -153,7 +154,7 @@ class Kernel:
 
     def plant_failure(self):
         if self.rng.random() < 0.35:
-            place = self.rng.choice(["element()", "element()", "element() % 4099", "element() + 3"])
+            place = self.rng.choice(["element()", "element()", "element() % 4099", "element() + 3", MANY_PLACES])
             failure = self.rng.choice([f"1 / ({place} - trap)", f"[1, 2][int({place} == trap) * (element() + 2)]"])
             self.statements.append(optional(f"let {self.scope.fresh()} = {failure};"))
 
@@ -161,7 +162,15 @@ class Kernel:
         for _ in range(self.rng.randint(0, 1 if self.scene.is_large else 2)):
             statement, self.scope = self.scope.let(self.depth)
             self.statements.append(optional(statement))
+        if not self.scene.is_large and self.rng.random() < 0.12:
+            self.chase()
         self.plant_failure()
+
+    def chase(self):
+        """A loop that is mostly gathers, for which elements run one by one."""
+        links = self.wire(self.scene.new_input("table", ["Int"]))
+        start = f"at({links}, element() % 128)"
+        self.bind(f"(loop {start} & 7 with place = {start} {{ at({links}, at({links}, place)) }})", "Int")
 
     def value(self, field, is_plain=False):
         """Most often it depends on all the latest values of its type, which a random expression seldom would."""
