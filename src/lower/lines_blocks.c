@@ -2,6 +2,7 @@
 // block, transposes that, takes the steps, and transposes the results back: memory is touched only along rows.
 // A GPU need not transpose, since its threads can read workgroup memory in either direction.
 #include "analysis/affine.h"
+#include "lower/gpu/gpu.h"
 #include "lower/lines.h"
 
 #include <string.h>
@@ -12,6 +13,7 @@ enum {
     LARGEST_SQUARES = 128 << 10,
     WIDEST_UNSHUFFLE = 4, // four vectors are sorted into four in two rounds of shuffles
     GPU_SIDE = 32,
+    LOADS_UNDER_WAY = 16,
     LINE_BYTES = 64,
     MOST_PREFETCHED = 8 * LINE_BYTES,
 };
@@ -159,38 +161,71 @@ static void transpose(const blocks *self, block *all, size_t count) {
             unshuffle(self, &all[i], MIN(left, WIDEST_UNSHUFFLE));
 }
 
-static void copy_in(const blocks *self, lower_place place, ir_value *line, ir_value *step) {
-    ir_value *slot = slot_of(self, COPIED_IN, line, step), *loaded[MOST_STAGED];
-    for (size_t i = 0; i < self->read_count; i++) loaded[i] = load_read(self, &self->reads[i], place);
-    for (size_t i = 0; i < self->read_count; i++) ir_store(&self->lowered->code, self->inputs[i].now, slot, loaded[i]);
+static ir_value *line_count(const blocks *self) {
+    ir_builder *b = &self->lowered->code;
+    return ir_binary_int(b, IR_MIN, ir_binary(b, IR_SUB, self->lines.end, self->lines.first), self->side);
 }
 
-static void copy_out(const blocks *self, lower_place place, ir_value *line, ir_value *step) {
-    ir_value *slot = slot_of(self, COPIED_OUT, line, step);
+static scan_line line_at(const blocks *self, ir_value *row) {
+    return lines_find(self->scan, ir_binary(&self->lowered->code, IR_ADD, self->lines.first, row));
+}
+
+static lower_place place_at(const blocks *self, ir_value *row, ir_value *step) {
+    return lines_place(self->scan, line_at(self, row), ir_binary(&self->lowered->code, IR_ADD, self->first_step, step));
+}
+
+typedef struct {
+    ir_region outer, inner;
+    ir_value *nth, *step;
+} copy_loops;
+
+// A GPU's threads would meet at a barrier before each row, so there the rows are the inner loop.
+static copy_loops begin_copy(const blocks *self, ir_value *count) {
+    ir_builder *b = &self->lowered->code;
+    bool is_gpu = self->lowered->target->is_gpu;
+    ir_region outer = is_gpu ? ir_begin_foreach(b, ir_i32(b, 0), self->steps) : ir_begin_loop(b, count);
+    ir_region inner = is_gpu ? lower_begin_bounded_loop(b, count) : ir_begin_foreach(b, ir_i32(b, 0), self->steps);
+    return (copy_loops){outer, inner, ir_region_index(is_gpu ? inner : outer), ir_region_index(is_gpu ? outer : inner)};
+}
+
+static void end_copy(const blocks *self, copy_loops loops) {
+    ir_end(&self->lowered->code, loops.inner);
+    ir_end(&self->lowered->code, loops.outer);
+}
+
+// A GPU's thread would wait for each row in turn, so it asks for several before it stores any.
+static void copy_in(const blocks *self) {
+    ir_builder *b = &self->lowered->code;
+    uint32_t reads = (uint32_t)self->read_count;
+    if (!reads) return;
+    uint32_t batch = self->lowered->target->is_gpu ? MAX(LOADS_UNDER_WAY / reads, 1) : 1;
+    ir_value *count = line_count(self), *last = ir_binary_int(b, IR_SUB, count, 1);
+    copy_loops loops = begin_copy(self, lower_divide_up(b, count, ir_i32(b, batch)));
+    ir_value *first = ir_binary_int(b, IR_MUL, loops.nth, batch), *rows[LOADS_UNDER_WAY], *loaded[MOST_STAGED];
+    for (uint32_t i = 0; i < batch; i++)
+        rows[i] = i ? ir_binary(b, IR_MIN, ir_binary_int(b, IR_ADD, first, i), last) : first;
+    for (uint32_t i = 0; i < batch * reads; i++)
+        loaded[i] = load_read(self, &self->reads[i % reads], place_at(self, rows[i / reads], loops.step));
+    for (uint32_t i = 0; i < batch * reads; i++)
+        ir_store(b, self->inputs[i % reads].now, slot_of(self, COPIED_IN, rows[i / reads], loops.step), loaded[i]);
+    end_copy(self, loops);
+}
+
+static void copy_out(const blocks *self) {
+    copy_loops loops = begin_copy(self, line_count(self));
+    ir_value *slot = slot_of(self, COPIED_OUT, loops.nth, loops.step);
     ir_value **stored = NEW_ARRAY(self->lowered->memory, ir_value *, self->output_count);
     for (size_t i = 0; i < self->output_count; i++)
         stored[i] = ir_load(&self->lowered->code, self->outputs[i].now, slot, 0);
-    lower_store_outputs(self->lowered, self->scan->stage, place.element, stored);
-}
-
-static void copy_rows(const blocks *self, void (*copy)(const blocks *, lower_place, ir_value *, ir_value *)) {
-    ir_builder *b = &self->lowered->code;
-    ir_region rows = ir_begin_loop(
-        b, ir_binary_int(b, IR_MIN, ir_binary(b, IR_SUB, self->lines.end, self->lines.first), self->side));
-    scan_line line = lines_find(self->scan, ir_binary(b, IR_ADD, self->lines.first, ir_region_index(rows)));
-    ir_region each = ir_begin_foreach(b, ir_i32(b, 0), self->steps);
-    ir_value *step = ir_region_index(each);
-    copy(self, lines_place(self->scan, line, ir_binary(b, IR_ADD, self->first_step, step)), ir_region_index(rows),
-         step);
-    ir_end(b, each);
-    ir_end(b, rows);
+    lower_store_outputs(self->lowered, self->scan->stage, place_at(self, loops.nth, loops.step).element, stored);
+    end_copy(self, loops);
 }
 
 static ir_region begin_lanes(const blocks *self, scan_line *line) {
     ir_builder *b = &self->lowered->code;
     ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_binary(b, IR_SUB, self->lines.end, self->lines.first));
     each.op->rare = true; // one vector
-    *line = lines_find(self->scan, ir_binary(b, IR_ADD, self->lines.first, ir_region_index(each)));
+    *line = line_at(self, ir_region_index(each));
     return each;
 }
 
@@ -227,11 +262,11 @@ static void scan_stretches(blocks *self, uint32_t stretch) {
     self->first_step = ir_binary_int(b, IR_MUL, ir_region_index(stretches), stretch);
     self->steps = ir_binary_int(b, IR_MIN, ir_binary(b, IR_SUB, length, self->first_step), stretch);
     self->width = lower_round_up(b, self->steps, ir_i32(b, self->side));
-    copy_rows(self, copy_in);
+    copy_in(self);
     transpose(self, self->inputs, self->read_count);
     take_steps(self, states);
     transpose(self, self->outputs, self->output_count);
-    copy_rows(self, copy_out);
+    copy_out(self);
     ir_end(b, stretches);
 }
 

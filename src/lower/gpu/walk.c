@@ -9,6 +9,7 @@ enum {
     DEEPEST_BLOCK = 4,
     BYTES_UNDER_WAY = 32, // of a thread: with more, fewer threads fit and memory is no busier
     TILE_WIDTH = 64,
+    LOOPING_LANES = 64,   // of a workgroup whose threads run long: a few thousand of them then reach most processors
     PATCH_WIDTH = 8,      // a subgroup covers 8 x 4 elements, which mostly leave a loop together
     DIVERGING_WEIGHT = 2, // of such a body's size: threads that are all over its code miss the cache more
     STAGED_THREADS = 16,  // on each side of a tile
@@ -24,7 +25,7 @@ typedef struct {
 } survey;
 
 typedef struct {
-    uint32_t width, height;
+    uint32_t width, height, lanes;
     lower_block block;
     bool has_rows, gathers;
     bool may_overlap; // an element may run twice, so the last tile on each axis can move back to end at the edge
@@ -50,12 +51,16 @@ static uint32_t staged_side(const survey *found, size_t ops) {
     return side;
 }
 
+static uint32_t lanes_of(const lower_walk *walk) {
+    return ir_contains(&walk->body->body, IR_LOOP) ? LOOPING_LANES : GPU_LANES;
+}
+
 static tiling choose_tiling(const lower_walk *walk) {
     arena *memory = walk->lowered->memory;
     size_t arrays = walk->body->arrays.count, ops = ir_size(&walk->body->body);
     survey found = {.is_loaded = NEW_ARRAY(memory, bool, arrays), .is_stored = NEW_ARRAY(memory, bool, arrays)};
     ir_any(&walk->body->body, survey_op, &found);
-    tiling tiles = {GPU_LANES, 1, {1, 1, 0}, walk->by_rows || walk->divisor, .may_overlap = !found.accumulates};
+    tiling tiles = {GPU_LANES, 1, GPU_LANES, {1, 1, 0}, walk->by_rows || walk->divisor, .may_overlap = !found.accumulates};
     uint32_t depth = lower_gpu_depth(walk->lowered, DEEPEST_BLOCK, ops, walk->gathered_bytes);
     uint32_t side = staged_side(&found, ops);
     uint32_t room = MIN(MOST_STAGED_BYTES, walk->lowered->target->shared_bytes);
@@ -65,7 +70,8 @@ static tiling choose_tiling(const lower_walk *walk) {
         if (ir_contains(&walk->body->body, IR_LOOP)) depth = 1; // its trips are under way together
         while (depth > 1 && depth * found.loaded_bytes > BYTES_UNDER_WAY * 3 / 2) depth /= 2;
         tiles.block.columns = depth;
-        tiles.width = GPU_LANES * depth;
+        tiles.lanes = lanes_of(walk);
+        tiles.width = tiles.lanes * depth;
     } else if (found.diverges) {
         tiles.block.columns =
             lower_gpu_depth(walk->lowered, DEEPEST_BLOCK, ops * DIVERGING_WEIGHT, 0); // in turn, to share the prologue
@@ -166,11 +172,12 @@ static ir_value *launch_tiles(const lower_walk *walk, tiling tiles, ir_value *co
     ir_value *rows = tiles.has_rows ? ir_binary(b, IR_DIV, count, length) : ir_i64(b, 1);
     ir_value *across = lower_divide_up(b, length, ir_i64(b, tiles.width));
     ir_value *tasks = ir_binary(b, IR_MUL, across, lower_divide_up(b, rows, ir_i64(b, tiles.height)));
-    int64_t least = is_deep(tiles) ? (int64_t)self->target->workers * GPU_RESIDENT_LANES : GPU_LANES;
+    int64_t least = is_deep(tiles) ? (int64_t)self->target->workers * GPU_RESIDENT_LANES : tiles.lanes;
     ir_value *runs = ir_binary(b, IR_LE, ir_i64(b, least), count);
     runs = ir_binary(b, IR_AND, runs, ir_binary_int(b, IR_LE, tasks, INT32_MAX));
     runs = ir_binary(b, IR_AND, runs, is_covered(b, tiles, length, tiles.width));
     runs = ir_binary(b, IR_AND, runs, is_covered(b, tiles, rows, tiles.height));
+    self->lanes = tiles.lanes;
     write_tile(walk, tiles, length, rows, across);
     lower_note(self, tiles.block.staged_bytes ? "tiles stage their loads in workgroup memory"
                                               : "each thread takes a block of a tile");
@@ -183,8 +190,9 @@ static ir_value *launch_tiles(const lower_walk *walk, tiling tiles, ir_value *co
 static void launch_rest(const lower_walk *walk, ir_value *host_done, ir_value *host_count) {
     lowering *self = walk->lowered;
     ir_builder *b = &self->code, *host = &self->host;
-    ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, GPU_LANES));
-    ir_value *element = lower_scaled(b, lower_task(self, IR_I64), GPU_LANES, lower_pass(self, host_done, IR_I64));
+    uint32_t lanes = self->lanes = lanes_of(walk);
+    ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, lanes));
+    ir_value *element = lower_scaled(b, lower_task(self, IR_I64), lanes, lower_pass(self, host_done, IR_I64));
     element = ir_binary(b, IR_ADD, element, ir_convert(b, IR_I64, ir_region_index(each)));
     ir_value *count = lower_pass(self, host_count, IR_I64);
     ir_region if_real = ir_begin_if(b, ir_binary(b, IR_LT, element, count));
@@ -195,7 +203,7 @@ static void launch_rest(const lower_walk *walk, ir_value *host_done, ir_value *h
     ir_end(b, if_real);
     ir_end(b, each);
     lower_end_launch(self,
-                     lower_divide_up(host, ir_binary(host, IR_SUB, host_count, host_done), ir_i64(host, GPU_LANES)));
+                     lower_divide_up(host, ir_binary(host, IR_SUB, host_count, host_done), ir_i64(host, lanes)));
 }
 
 void lower_walk_all_on_gpu(const lower_walk *walk) {
@@ -205,7 +213,6 @@ void lower_walk_all_on_gpu(const lower_walk *walk) {
     if (walk->is_done) count = ir_select(b, walk->is_done, ir_i64(b, 0), count);
     tiling tiles = choose_tiling(walk);
     uint32_t callers_lanes = self->lanes;
-    self->lanes = GPU_LANES; // the tiles are cut for as many
     if (!self->planned->graph->extents.items[walk->extent].small || (tiles.block.staged_bytes && !is_deep(tiles)))
         done = launch_tiles(walk, tiles, count);
     launch_rest(walk, done, count);
