@@ -12,6 +12,7 @@ from conftest import ROOT, command
 # Between them: every mode, shared arrays, barriers, atomics, tables, narrow storage and doubles.
 WORKLOADS = ["grid.ssp", "compact.esn", "fft.esn", "histogram.esn", "lowpass.esn", "luma.esn", "splat.esn"]
 PROGRAMS = [*(ROOT / "bench/workloads" / name for name in WORKLOADS), Path(__file__).with_name("exported.ssp")]
+ROW_SUM = "loop %s with s = 0 { s + at(a, element() * n + index()) }"
 each_program = pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.name)
 
 
@@ -98,6 +99,15 @@ def test_comments_name_what_a_kernel_takes_from_outside(tmp_path):
     (tmp_path / "a.ent").write_text("kernel k { output y: Rows<Int>; compute { frame() + pass() + int(time()) } }")
     manual = emit(tmp_path / "a.ent", "cuda")
     assert all(f": {name}()\n" in manual for name in ("frame", "pass", "time"))
+
+
+@pytest.mark.parametrize(
+    ("body", "threads"), [("at(a, 3)", 256), (ROW_SUM % "n", 64), (ROW_SUM % "at(a, element())", 256)]
+)
+def test_only_loops_of_one_length_get_narrow_groups(body, threads, tmp_path):
+    ports = "input a: Rows<Int>; param n: Int = 9; output y: Rows<Int>;"
+    (tmp_path / "a.ent").write_text(f"kernel k {{ {ports} compute {{ {body} }} }}")
+    assert set(re.findall(r"threads in a group: (\d+)", emit(tmp_path / "a.ent", "cuda"))) == {str(threads)}
 
 
 def test_refusals(tmp_path):

@@ -4,6 +4,7 @@
 #include "lower/gpu/gpu.h"
 
 #include "analysis/affine.h"
+#include "analysis/uniform.h"
 
 enum {
     DEEPEST_BLOCK = 4,
@@ -51,8 +52,16 @@ static uint32_t staged_side(const survey *found, size_t ops) {
     return side;
 }
 
+static bool is_ragged_loop(const ir_value *op, void *varies) {
+    return op->op == IR_LOOP && ((const bool *)varies)[op->operands[0]->id];
+}
+
+// The bursts of a ragged loop are sized for workgroups of the usual width.
 static uint32_t lanes_of(const lower_walk *walk) {
-    return ir_contains(&walk->body->body, IR_LOOP) ? LOOPING_LANES : GPU_LANES;
+    const ir_block *body = &walk->body->body;
+    if (!ir_contains(body, IR_LOOP)) return GPU_LANES;
+    bool is_ragged = ir_any(body, is_ragged_loop, (void *)ir_find_varying(walk->lowered->memory, walk->body));
+    return is_ragged ? GPU_LANES : LOOPING_LANES;
 }
 
 static tiling choose_tiling(const lower_walk *walk) {
@@ -60,7 +69,8 @@ static tiling choose_tiling(const lower_walk *walk) {
     size_t arrays = walk->body->arrays.count, ops = ir_size(&walk->body->body);
     survey found = {.is_loaded = NEW_ARRAY(memory, bool, arrays), .is_stored = NEW_ARRAY(memory, bool, arrays)};
     ir_any(&walk->body->body, survey_op, &found);
-    tiling tiles = {GPU_LANES, 1, GPU_LANES, {1, 1, 0}, walk->by_rows || walk->divisor, .may_overlap = !found.accumulates};
+    tiling tiles = {
+        GPU_LANES, 1, GPU_LANES, {1, 1, 0}, walk->by_rows || walk->divisor, .may_overlap = !found.accumulates};
     uint32_t depth = lower_gpu_depth(walk->lowered, DEEPEST_BLOCK, ops, walk->gathered_bytes);
     uint32_t side = staged_side(&found, ops);
     uint32_t room = MIN(MOST_STAGED_BYTES, walk->lowered->target->shared_bytes);
@@ -202,8 +212,7 @@ static void launch_rest(const lower_walk *walk, ir_value *host_done, ir_value *h
     walk->visit(walk, &place);
     ir_end(b, if_real);
     ir_end(b, each);
-    lower_end_launch(self,
-                     lower_divide_up(host, ir_binary(host, IR_SUB, host_count, host_done), ir_i64(host, lanes)));
+    lower_end_launch(self, lower_divide_up(host, ir_binary(host, IR_SUB, host_count, host_done), ir_i64(host, lanes)));
 }
 
 void lower_walk_all_on_gpu(const lower_walk *walk) {
