@@ -29,7 +29,9 @@ def dump(isobit, monkeypatch):
 
 
 def test_a_stencil_of_records_carries_its_window(dump):
-    assert re.search(r"(%\d+) = phi <8 x i32>.*shufflevector <8 x i32> \1,", dump("sliding-window.esn", "ll"), re.DOTALL)
+    assert re.search(
+        r"(%\d+) = phi <8 x i32>.*shufflevector <8 x i32> \1,", dump("sliding-window.esn", "ll"), re.DOTALL
+    )
 
 
 def test_a_transpose_is_copied_ahead_by_shuffles(dump):

@@ -135,17 +135,21 @@ ir_value *team_sum_before(team *self, ir_value *own, ir_value **total) {
     return ir_binary(self->b, IR_SUB, ir_binary(self->b, IR_ADD, sums.earlier.items[0], end.items[0]), own);
 }
 
+static ir_list new_list(lowering *self, size_t count) {
+    return (ir_list){NEW_ARRAY(self->memory, ir_value *, count), count, count};
+}
+
 ir_list lower_combine_all(lowering *self, ir_combine how, ir_list earlier, ir_list later) {
-    ir_list totals = {0};
-    for (size_t i = 0; i < MIN(earlier.count, later.count); i++)
-        VEC_PUSH(self->memory, &totals, lower_combine(&self->code, how, earlier.items[i], later.items[i]));
+    ir_list totals = new_list(self, MIN(earlier.count, later.count));
+    for (size_t i = 0; i < totals.count; i++)
+        totals.items[i] = lower_combine(&self->code, how, earlier.items[i], later.items[i]);
     return totals;
 }
 
 ir_list lower_select_all(lowering *self, ir_value *condition, ir_list yes, ir_list no) {
-    ir_list chosen = {0};
-    for (size_t i = 0; i < MIN(yes.count, no.count); i++)
-        VEC_PUSH(self->memory, &chosen, ir_select(&self->code, condition, yes.items[i], no.items[i]));
+    ir_list chosen = new_list(self, MIN(yes.count, no.count));
+    for (size_t i = 0; i < chosen.count; i++)
+        chosen.items[i] = ir_select(&self->code, condition, yes.items[i], no.items[i]);
     return chosen;
 }
 
