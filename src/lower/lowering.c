@@ -232,8 +232,9 @@ ir_value *lower_combine(ir_builder *b, ir_combine how, ir_value *earlier, ir_val
 ir_list lower_identities(lowering *self, ir_layout layout, ir_combine how) {
     ir_list identities = {0};
     for (size_t i = 0; i < layout.count; i++) {
-        ir_type type = ir_storages[layout.parts[i].storage].stored;
-        VEC_PUSH(self->memory, &identities, ir_const(&self->code, type, ir_combine_identity(how, type)));
+        ir_storage storage = layout.parts[i].storage;
+        VEC_PUSH(self->memory, &identities,
+                 ir_const(&self->code, ir_storages[storage].stored, ir_combine_identity_of(how, storage)));
     }
     return identities;
 }

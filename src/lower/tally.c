@@ -3,6 +3,7 @@
 #include "lower/tally.h"
 
 #include "lower/gpu/gpu.h"
+#include "lower/ways.h"
 
 enum {
     THREADS_PER_COPIED = 4,  // for each element of the slice: fewer would not repay a copy
@@ -64,16 +65,23 @@ static bool needs_list(const ir_value *op, void *context) {
            && !(ir_is_const(op->operands[0]) && op->operands[0]->constant.u < self->copy->length);
 }
 
-static void fill_copy(tally *self, lower_range threads) {
-    if (self->run_groups) {
+static void fill_by_list(tally *self, lower_range threads, ir_value *host_threads) {
+    lowering *lowered = self->walk->lowered;
+    update_list updates = list_for(self, self->copy);
+    ways spread = ways_choose(lowered, self->copy->layout, updates.how, host_length(self), host_threads);
+    ways_run(spread, self->updates = &updates, ir_i32(&lowered->code, 0), threads);
+    self->updates = NULL;
+}
+
+static void fill_directly(const tally *self, lower_range threads, ir_value *length, ir_value *nothing) {
+    ir_builder *b = &self->walk->lowered->code;
+    ir_region clear = ir_begin_foreach(b, ir_i32(b, 0), length);
+    ir_store(b, self->copy, ir_region_index(clear), nothing);
+    ir_end(b, clear);
+    if (self->run_groups)
         self->run_groups(self->walk, threads);
-    } else if (self->walk->lowered->target->is_gpu || !ir_any(&self->stage->body->body, needs_list, self)) {
+    else
         lower_walk_range(self->walk, threads.first, threads.end);
-    } else {
-        update_list updates = list_for(self, self->copy);
-        update_list_run(self->updates = &updates, threads);
-        self->updates = NULL;
-    }
 }
 
 static void merge_copy(const tally *self, ir_value *length, ir_value *nothing) {
@@ -102,12 +110,12 @@ static ir_value *launch_copies(tally *self, uint32_t longest, ir_value *is_done)
 
     lower_note(lowered, "each task keeps a private tally");
     length = lower_pass(lowered, length, IR_I32);
-    ir_region clear = ir_begin_foreach(b, ir_i32(b, 0), length);
-    ir_store(b, self->copy, ir_region_index(clear), nothing);
-    ir_end(b, clear);
     lower_range mine = lower_task_range(lowered, share, count, IR_I64);
     lower_origin(lowered, ir_i32(b, 0), mine.first);
-    fill_copy(self, mine);
+    if (!self->run_groups && !lowered->target->is_gpu && ir_any(&self->stage->body->body, needs_list, self))
+        fill_by_list(self, mine, share);
+    else
+        fill_directly(self, mine, length, nothing);
     merge_copy(self, length, nothing);
     lower_end_launch(lowered, ir_select(host, applies, lower_divide_up(host, count, share), ir_i64(host, 0)));
     self->copy = NULL;

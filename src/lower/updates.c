@@ -67,6 +67,7 @@ void update_list_add(update_list *self, ir_value *is_wanted, ir_value *address, 
         ir_value *band = ir_binary(b, IR_AND, ir_binary_int(b, IR_USHR, address, BAND_SHIFT), self->band_mask);
         is_wanted = ir_binary(b, IR_AND, is_wanted, ir_binary(b, IR_EQ, band, self->band));
     }
+    if (self->own_way) address = ir_binary(b, IR_ADD, self->own_way, address);
     ir_region if_wanted = ir_begin_if(b, is_wanted);
     if (!self->most_pairs) {
         update_target(self, address, amounts, false);
@@ -161,6 +162,10 @@ static void fold_pairs(const update_list *self, ir_value *first, uint32_t count,
 static void visit_and_fold(const lower_walk *walk, lower_place *place) {
     update_list *self = walk->context;
     ir_builder *b = &walk->lowered->code;
+    if (self->way_mask) {
+        ir_value *way = ir_binary(b, IR_AND, ir_convert(b, IR_I32, place->element), self->way_mask);
+        self->own_way = ir_binary(b, IR_ADD, self->first_record, ir_binary(b, IR_MUL, way, self->way_pitch));
+    }
     self->walk.visit(&self->walk, place);
     uint32_t turn = MAX(walk->lowered->target->lanes * self->most_pairs / self->most_bands, 1);
     if (!self->given.count || turn * self->given.count > MOST_INTERLEAVED) return;

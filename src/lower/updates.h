@@ -11,6 +11,9 @@ typedef struct {
     uint32_t most_pairs; // of one element; 0 if there may be too many to list, which needs an order that cannot show
     bool is_far;         // the target may not fit the nearest cache
 
+    ir_value *first_record, *way_mask, *way_pitch; // if set, where the target's ways are; see ways.h
+    ir_value *own_way;                             // the first record of the current element's
+
     uint32_t most_bands;
     ir_value *band, *band_mask; // if set, only the pairs of this band of the target are taken
     uint32_t block;             // the most elements whose pairs it holds

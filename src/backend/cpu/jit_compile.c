@@ -13,7 +13,7 @@
 #include <string.h>
 
 // The IR comes vectorised and unrolled, so these only tidy it. Instcombine would narrow the masks that we keep wide.
-static const char passes[] = "function(sroa,early-cse,simplifycfg,loop-mssa(licm),adce)";
+static const char passes[] = "function(sroa,early-cse<memssa>,simplifycfg,loop-mssa(licm),adce)";
 static const char passes_for_huge[] = "function(adce)";
 
 // About twice what it usually takes to generate a module, and to translate one.

@@ -19,10 +19,18 @@ static bool load_one_record(const cpu_emitter *e, const cpu_loading *load) {
     return true;
 }
 
+// Of a sum with a loop's counter, the other term moves the array's address, which is then set up before the loop.
+static LLVMValueRef scalar_record(const cpu_emitter *e, cpu_access access, const ir_value *index) {
+    if (index->op != IR_ADD || index->type != IR_I64 || index->operands[1]->op != IR_ARG)
+        return cpu_record_at(e, &access, cpu_scalar(e, index));
+    access.base = cpu_record_at(e, &access, cpu_scalar(e, index->operands[0]));
+    return cpu_record_at(e, &access, cpu_scalar(e, index->operands[1]));
+}
+
 static void load_scalar(cpu_emitter *e, const ir_value *op) {
     cpu_access access = cpu_access_to(e, op->array);
     ir_part part = access.layout.parts[op->part];
-    LLVMValueRef address = cpu_byte_offset(e, cpu_record_at(e, &access, cpu_scalar(e, op->operands[0])), part.offset);
+    LLVMValueRef address = cpu_byte_offset(e, scalar_record(e, access, op->operands[0]), part.offset);
     e->values[op->id].scalar = cpu_load_stored(e, part.storage, address);
 }
 
