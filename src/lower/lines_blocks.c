@@ -2,7 +2,6 @@
 // block, transposes that, takes the steps, and transposes the results back: memory is touched only along rows.
 // A GPU need not transpose, since its threads can read workgroup memory in either direction.
 #include "analysis/affine.h"
-#include "lower/gpu/gpu.h"
 #include "lower/lines.h"
 
 #include <string.h>

@@ -63,6 +63,11 @@ void lower_store_field(lowering *self, uint32_t field, ir_value *index, ir_value
 void lower_origin(lowering *self, ir_value *level, ir_value *element);
 ir_region lower_begin_in_order(lowering *self, ir_value *first, ir_value *end);
 ir_region lower_begin_single(lowering *self); // in which to store something once
+static inline ir_region lower_begin_bounded_loop(ir_builder *b, ir_value *count) {
+    ir_region loop = ir_begin_loop(b, count);
+    loop.op->part = IR_BOUNDED;
+    return loop;
+}
 void lower_store_once(lowering *self, const ir_array *cell, ir_value *value);
 // Adds one to a cell that holds a list's length. Returns the position that this element has got.
 ir_value *lower_append(lowering *self, const ir_array *length);

@@ -60,8 +60,3 @@ static inline ir_value *lower_atomic(ir_builder *b, ir_type result, ir_combine h
     ir_value shape = {.op = IR_ATOMIC, .type = result, .index = how, .array = array};
     return ir_emit(b, shape, (ir_value *[]){index, value}, 2);
 }
-static inline ir_region lower_begin_bounded_loop(ir_builder *b, ir_value *count) {
-    ir_region loop = ir_begin_loop(b, count);
-    loop.op->part = IR_BOUNDED;
-    return loop;
-}

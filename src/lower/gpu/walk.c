@@ -64,7 +64,7 @@ static uint32_t lanes_of(const lower_walk *walk) {
     return is_ragged ? GPU_LANES : LOOPING_LANES;
 }
 
-static tiling choose_tiling(const lower_walk *walk) {
+static tiling choose_tiling(const lower_walk *walk, uint32_t flat_lanes) {
     arena *memory = walk->lowered->memory;
     size_t arrays = walk->body->arrays.count, ops = ir_size(&walk->body->body);
     survey found = {.is_loaded = NEW_ARRAY(memory, bool, arrays), .is_stored = NEW_ARRAY(memory, bool, arrays)};
@@ -80,7 +80,7 @@ static tiling choose_tiling(const lower_walk *walk) {
         if (ir_contains(&walk->body->body, IR_LOOP)) depth = 1; // its trips are under way together
         while (depth > 1 && depth * found.loaded_bytes > BYTES_UNDER_WAY * 3 / 2) depth /= 2;
         tiles.block.columns = depth;
-        tiles.lanes = lanes_of(walk);
+        tiles.lanes = flat_lanes;
         tiles.width = tiles.lanes * depth;
     } else if (found.diverges) {
         tiles.block.columns =
@@ -197,10 +197,10 @@ static ir_value *launch_tiles(const lower_walk *walk, tiling tiles, ir_value *co
     return ir_select(b, runs, ir_binary(b, IR_MUL, length, rows), ir_i64(b, 0));
 }
 
-static void launch_rest(const lower_walk *walk, ir_value *host_done, ir_value *host_count) {
+static void launch_rest(const lower_walk *walk, uint32_t lanes, ir_value *host_done, ir_value *host_count) {
     lowering *self = walk->lowered;
     ir_builder *b = &self->code, *host = &self->host;
-    uint32_t lanes = self->lanes = lanes_of(walk);
+    self->lanes = lanes;
     ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, lanes));
     ir_value *element = lower_scaled(b, lower_task(self, IR_I64), lanes, lower_pass(self, host_done, IR_I64));
     element = ir_binary(b, IR_ADD, element, ir_convert(b, IR_I64, ir_region_index(each)));
@@ -220,10 +220,10 @@ void lower_walk_all_on_gpu(const lower_walk *walk) {
     ir_builder *b = &self->host;
     ir_value *count = lower_host_count(self, walk->extent), *done = ir_i64(b, 0);
     if (walk->is_done) count = ir_select(b, walk->is_done, ir_i64(b, 0), count);
-    tiling tiles = choose_tiling(walk);
-    uint32_t callers_lanes = self->lanes;
+    uint32_t lanes = lanes_of(walk), callers_lanes = self->lanes;
+    tiling tiles = choose_tiling(walk, lanes);
     if (!self->planned->graph->extents.items[walk->extent].small || (tiles.block.staged_bytes && !is_deep(tiles)))
         done = launch_tiles(walk, tiles, count);
-    launch_rest(walk, done, count);
+    launch_rest(walk, lanes, done, count);
     self->lanes = callers_lanes;
 }
