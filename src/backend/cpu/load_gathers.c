@@ -1,24 +1,31 @@
 // load_gathers.c: each lane's record by itself, unless a test at run time finds them all within a vector's reach.
 #include "backend/cpu/loads.h"
 
-enum { WORDS_PER_FETCH = 4, MOST_NEAR_WORDS = 4 };
+enum { WORDS_PER_FETCH = 4, MOST_NEAR_WORDS = 3 };
+
+static LLVMValueRef first_lanes(const cpu_emitter *e, unsigned first, unsigned count) {
+    return LLVMBuildICmp(e->b, LLVMIntSLT, cpu_iota(e, cpu_int_type(e, 32), count),
+                         cpu_splat(e, cpu_i32(e, first), count), "");
+}
 
 // Neighbouring words of a record come in one load for each lane, and are then transposed.
 static void fetch_lane_by_lane(const cpu_emitter *e, const cpu_loading *load, LLVMValueRef *records, unsigned first,
                                unsigned count) {
     const cpu_access *access = &load->access;
     LLVMValueRef pieces[CPU_MOST_LANES], all = LLVMGetPoison(LLVMVectorType(access->word, e->lanes));
+    unsigned left = access->words - first;
+    LLVMValueRef within_record = count > left ? first_lanes(e, left, count) : NULL;
     for (unsigned lane = 0; lane < e->lanes; lane++) {
         LLVMValueRef address = cpu_byte_offset(e, records[lane], (int64_t)first * access->word_bytes);
         if (count == 1)
             all = LLVMBuildInsertElement(e->b, all, cpu_load(e, access->word, address), cpu_i32(e, lane), "");
         else
-            pieces[lane] = cpu_load_words(e, access, address, count, NULL);
+            pieces[lane] = cpu_load_words(e, access, address, count, within_record);
     }
     if (count > 1 && count < e->lanes) all = cpu_concatenate(e, pieces, e->lanes);
     LLVMValueRef *vectors = count == e->lanes ? pieces : cpu_cut(e, all, count);
     cpu_deinterleave(e, vectors, count);
-    for (unsigned word = 0; word < count; word++) load->words[first + word] = vectors[word];
+    for (unsigned word = 0; word < MIN(count, left); word++) load->words[first + word] = vectors[word];
 }
 
 static bool wants_whole_vector(const cpu_emitter *e, const cpu_loading *load, unsigned first) {
@@ -30,13 +37,14 @@ static bool wants_whole_vector(const cpu_emitter *e, const cpu_loading *load, un
 
 static void fetch_records(const cpu_emitter *e, const cpu_loading *load, LLVMValueRef *records) {
     const cpu_access *access = &load->access;
+    bool masks_cheaply = e->target->isa == CPU_ISA_AVX512 && access->word_bytes >= 4;
     for (unsigned word = 0, count; word < access->words; word += count) {
         count = 1;
         if (!load->is_wanted[word]) continue;
         for (unsigned ahead = 1; ahead < WORDS_PER_FETCH && word + ahead < access->words; ahead++)
             if (load->is_wanted[word + ahead]) count = ahead + 1;
         if (wants_whole_vector(e, load, word)) count = e->lanes;
-        if (count == 3) count = word + 4 <= access->words ? 4 : 2;
+        if (count == 3) count = word + 4 <= access->words || masks_cheaply ? 4 : 2;
         fetch_lane_by_lane(e, load, records, word, count);
     }
 }
@@ -72,11 +80,11 @@ void cpu_gather(const cpu_emitter *e, const cpu_loading *load, bool is_rare) {
 }
 
 // Ends the likely side of a branch, which has loaded the words, and gathers them on the other.
-static void gather_otherwise(const cpu_emitter *e, const cpu_loading *load, cpu_branch *branch) {
+static void gather_otherwise(const cpu_emitter *e, const cpu_loading *load, cpu_branch *branch, bool is_rare) {
     size_t count = load->access.words;
     LLVMValueRef *likely = COPY_ARRAY(e->memory, LLVMValueRef, load->words, count);
     cpu_fork_else(e, branch);
-    cpu_gather(e, load, true);
+    cpu_gather(e, load, is_rare);
     cpu_join(e, branch);
     for (unsigned word = 0; word < count; word++)
         if (load->is_wanted[word]) load->words[word] = cpu_merge(e, branch, likely[word], load->words[word]);
@@ -91,7 +99,7 @@ bool cpu_load_at_offsets(const cpu_emitter *e, const cpu_loading *load) {
     cpu_loading unmasked = *load;
     unmasked.access.mask = NULL;
     gather_in_software(e, &unmasked);
-    if (access->mask) gather_otherwise(e, load, &branch);
+    if (access->mask) gather_otherwise(e, load, &branch, true);
     return true;
 }
 
@@ -140,6 +148,6 @@ bool cpu_load_near(const cpu_emitter *e, const cpu_loading *load) {
         if (load->is_wanted[word])
             load->words[word] = cpu_permute(e, cpu_shuffle(e, all, NULL, picks, e->lanes), steps);
     }
-    gather_otherwise(e, load, &branch);
+    gather_otherwise(e, load, &branch, e->is_rare); // a picture that is scaled down always comes this way
     return true;
 }
