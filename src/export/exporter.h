@@ -1,10 +1,11 @@
 // exporter.h: what the parts of the exporter share. An exported source is the fixed text of support/, then kernels and
-// formulas as the printer gives them, then tables that describe both to that text. No text of the user's gets into it
+// formulas as the printer gives them, then what describes both to that text. No text of the user's gets into it
 // but as a string literal, or as the end of a name that has a prefix.
 #pragma once
 
 #include "export/export.h"
 #include "lower/lower.h"
+#include "scene/scene.h"
 
 typedef struct {
     arena *memory;
@@ -41,6 +42,9 @@ static inline uint32_t export_side_scalar(const ir_kernel *kernel, size_t extent
 static inline uint32_t export_scalar_count(const ir_kernel *kernel) {
     return export_side_scalar(kernel, 2 * kernel->ports.count + 1, 0);
 }
+
+// placed.c: prints the scene's kernels and formulas, and the tables that support/scene_calls.h builds it from.
+void export_placed(exporter *self, const scene *placed);
 
 // routine.c
 // Prints a launch with exact checks, and no assumptions, as a routine.

@@ -80,7 +80,7 @@ static void describe_step(exporter *self, text_buffer *out, const lower_step *st
     text_printf(out, "\n    .setup = %s,", export_formula(self, step->setup, NULL, NULL));
     text_printf(out, " .param_count = %zu, .params = %s,", step->params.count, export_array(self, "int", &params, "0"));
     text_printf(out, "\n    .buffer_count = %zu, .buffers = %s,", step->buffers.count,
-                export_array(self, "buffer", &buffers, "{0}"));
+                export_array(self, "launch_buffer", &buffers, "{0}"));
     text_printf(out, " .launch_count = %zu, .launches = %s", step->launches.count,
                 export_array(self, "launch", &launches, "{0}"));
 }
@@ -89,8 +89,7 @@ static void describe_mode(exporter *self, text_buffer *out, const ir_kernel *ker
     ir_mode mode = kernel->mode;
     text_printf(out, ".name = %s, .axes = %u, .port_count = %zu, .first_side = %zu,\n    ",
                 export_string(self, kernel->name), kernel->axes, kernel->ports.count, kernel->params.count);
-    text_printf(out, ".is_reduce = %d, .walks_input = %d, .ends_at_failure = %d, ", mode == IR_MODE_REDUCE,
-                ir_walks_whole_input(mode), mode == IR_MODE_MAP || mode == IR_MODE_GRID);
+    text_printf(out, ".ends_at_failure = %d, ", mode == IR_MODE_MAP || mode == IR_MODE_GRID);
     if (mode == IR_MODE_SCATTER)
         text_printf(out, ".target = %u, .target_axes = %u,", kernel->target, kernel->ports.items[kernel->target].axes);
     else

@@ -15,7 +15,8 @@
 EMBED(export_prelude_support, SUPPORT("prelude.h"));
 EMBED(export_kernels_support, SUPPORT("report.h") PORTABLE("failure.h") SUPPORT("kernels.h"));
 EMBED(export_slices_support, SUPPORT("slices.h"));
-EMBED(export_scenes_support, PORTABLE("decimal.h") PORTABLE("frames.h") PORTABLE("steps.h") SUPPORT("scenes.h"));
+EMBED(export_scenes_support, PORTABLE("decimal.h") SUPPORT("scene_types.h") PORTABLE("placed.h") PORTABLE("domain.h")
+                                 PORTABLE("passes.h") PORTABLE("steps.h") SUPPORT("scene_host.h"));
 EMBED(export_scene_header, SUPPORT("scene_header.h"));
 EMBED(export_scene_calls, SUPPORT("scene_calls.h"));
 
@@ -63,10 +64,11 @@ export_files export_finish(const exporter *self, const char *before, const char 
                 text_string(&self->declarations));
     text_printf(&files.source,
                 "// Written by `isobit export-c`.\n#include \"%s.h\"\n\n"
-                "enum { ERROR_BYTES = %s_ERROR_SIZE, AMBIENT_COUNT = %d, AMBIENT_FRAME = %d };\n\n%s%s%s%s\n// ---- "
+                "enum { ERROR_BYTES = %s_ERROR_SIZE, FIELD_AMBIENT_COUNT = %d, FIELD_FRAME = %d, FIELD_PASS = %d "
+                "};\n\n%s%s%s%s\n// ---- "
                 "The program ----\n%s",
-                self->name, prefix, FIELD_AMBIENT_COUNT, FIELD_FRAME, export_prelude_support, gpu_half_prelude,
-                export_kernels_support, before, text_string(&self->code));
+                self->name, prefix, FIELD_AMBIENT_COUNT, FIELD_FRAME, FIELD_PASS, export_prelude_support,
+                gpu_half_prelude, export_kernels_support, before, text_string(&self->code));
     if (after) export_append_support(self, &files.source, after);
     text_append(&files.source, text_string(&self->calls));
     return files;

@@ -19,14 +19,14 @@ typedef struct {
 
 bool scene_async_has_ticket(const scene_node *node) {
     const scene_async *async = node->async;
-    for (uint32_t i = 0; i < node->source->port_count; i++)
-        if (scene_port_is_input(node, i) && !async->inputs[i].memory) return false;
+    for (uint32_t i = 0; i < node->port_count; i++)
+        if (node->ports[i].source && !async->inputs[i].memory) return false;
     return async->setting.memory && ir_extent_count(async->setting.extent) == 1;
 }
 
 bool scene_async_prepare(scene_frame *frame, scene_node *node) {
-    for (uint32_t i = 0; i < node->source->port_count; i++)
-        if (!scene_own(frame->owner, &node->in[i], frame->diags)) return false;
+    for (uint32_t i = 0; i < node->port_count; i++)
+        if (!scene_keep(frame, &node->in[i])) return false;
     ir_layout layout = node->async->setting_layout;
     buffer *setting = buffer_new(frame->owner, layout.bytes, frame->diags);
     scene_move(&node->async->next_setting, &(job_field){setting, {{1, 1, 1}}});
@@ -50,7 +50,7 @@ static bool run_ticket(void *context) {
     for (uint32_t i = 0; i < layout.count; i++)
         async->values.scalars[i] = ir_load_scalar(layout.parts[i].storage, record + layout.parts[i].offset);
     run->frame.number = async->values.scalars[layout.count - 1].i;
-    for (uint32_t i = 0; i < node->source->port_count; i++) scene_hold(&node->in[i], async->inputs[i]);
+    for (uint32_t i = 0; i < node->port_count; i++) scene_hold(&node->in[i], async->inputs[i]);
     return scene_run_node(&run->frame, node, &async->values);
 }
 
@@ -80,7 +80,7 @@ static bool start(scene_node *node, bool realtime, diag_list *diags) {
 }
 
 void scene_async_commit_start(const scene_frame *frame, scene_node *node) {
-    for (uint32_t i = 0; i < node->source->port_count; i++) scene_move(&node->async->inputs[i], &node->in[i]);
+    for (uint32_t i = 0; i < node->port_count; i++) scene_move(&node->async->inputs[i], &node->in[i]);
     scene_move(&node->async->setting, &node->async->next_setting);
     diag_list ignored = {0}; // a commit cannot fail, and the next frame will try again
     start(node, frame->realtime, &ignored);
@@ -149,12 +149,12 @@ static void stop(scene_node *node) {
 
 void scene_async_discard(scene_node *node) {
     stop(node);
-    for (uint32_t i = 0; i < node->source->port_count; i++) scene_drop(&node->async->inputs[i]);
+    for (uint32_t i = 0; i < node->port_count; i++) scene_drop(&node->async->inputs[i]);
     scene_drop(&node->async->setting);
 }
 
 void scene_async_pause(scene_graph *graph) {
-    for (scene_node *node = graph->nodes; node < graph->nodes + graph->source->nodes.count; node++) {
+    SCENE_EACH_NODE (node, graph) {
         if (node->async) stop(node);
         if (node->inner) scene_async_pause(node->inner);
     }

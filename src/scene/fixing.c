@@ -21,7 +21,7 @@ scene_fixing *scene_fixing_new(arena *memory, const field_node *source) {
 }
 
 const bool *scene_fixed_params(const scene_node *node) {
-    scene_fixing *self = node->fixing;
+    scene_fixing *self = node->kernel->fixing;
     const bool *always = node->source->fixed;
     if (!self || self->changes > MOST_CHANGES) return always;
     bool has_changed = false;

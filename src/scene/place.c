@@ -23,9 +23,23 @@ static const field_node *find_excess(const field_scene *source, size_t *total) {
 }
 
 static scene_formula prepare_formula(scene *self, const field_formula *source) {
-    if (!source->function) return (scene_formula){.source = source};
-    return (scene_formula){source, ir_machine_new(self->memory, source->function),
-                           NEW_ARRAY(self->memory, ir_scalar, source->uses.count)};
+    if (!source->function) return (scene_formula){0};
+    scene_code *code = NEW(self->memory, scene_code);
+    *code = (scene_code){source, ir_machine_new(self->memory, source->function),
+                         NEW_ARRAY(self->memory, ir_scalar, source->uses.count)};
+    return (scene_formula){code, source->where};
+}
+
+static scene_test prepare_test(scene *self, const field_formula *row, ir_layout layout) {
+    ir_storage storage = layout.parts[0].storage;
+    bool has_sign_bit = storage == IR_AS_F16 || storage == IR_AS_F32 || storage == IR_AS_F64;
+    uint32_t bytes = ir_storages[storage].bytes;
+    return (scene_test){prepare_formula(self, row), layout.bytes, bytes, UINT64_MAX >> (64 - 8 * bytes + has_sign_bit)};
+}
+
+static const field_shape *shape_of(const scene_graph *graph, field_source source) {
+    return source.node == FIELD_SCENE_INPUT ? &graph->source->inputs.items[source.port].shape
+                                            : &graph->source->nodes.items[source.node].ports[source.port].shape;
 }
 
 static void set_defaults(const field_param *params, size_t count, ir_scalar *scalars) {
@@ -79,7 +93,7 @@ static scene_async *place_async(scene *self, const scene_node *node) {
     add_cell(self, name, setting, &async->setting);
     for (uint32_t i = 0; i < source->port_count; i++) {
         const field_port *port = &source->ports[i];
-        if (scene_port_is_input(node, i))
+        if (source->wires[i].kind != FIELD_UNWIRED)
             add_cell(self, qualify(self, name, port->name), &port->shape, &async->inputs[i]);
     }
     return async;
@@ -87,58 +101,108 @@ static scene_async *place_async(scene *self, const scene_node *node) {
 
 static void place_kernel(scene *self, scene_node *node) {
     const field_kernel *kernel = node->source->kernel;
-    node->params = NEW_ARRAY(self->memory, ir_scalar, kernel->code->params.count);
+    const ir_kernel *code = kernel->code;
+    node->params = NEW_ARRAY(self->memory, ir_scalar, code->params.count);
     set_defaults(kernel->params.items, kernel->params.count, node->params);
-    node->fixing = scene_fixing_new(self->memory, node->source);
-    node->domain = prepare_formula(self, &node->source->domain);
-    node->bound = NEW_ARRAY(self->memory, ir_field, node->source->port_count);
-    if (kernel->code->mode != IR_MODE_GRID) return;
-    node->launch = ir_machine_new(self->memory, kernel->code->launch);
-    node->slices = NEW_ARRAY(self->memory, job_field, 2 * node->source->port_count);
-}
-
-static scene_until *place_until(scene *self, const field_node *source) {
-    scene_until *until = NEW(self->memory, scene_until);
-    until->row = prepare_formula(self, &source->until_row);
-    until->start = NEW_ARRAY(self->memory, job_field, source->port_count);
-    return until;
+    node->ambient = kernel->ambient.items;
+    node->ambient_count = kernel->ambient.count;
+    node->ambient_params = node->params + code->params.count - kernel->ambient.count;
+    node->domain = (scene_domain){
+        .written = prepare_formula(self, &node->source->domain),
+        .ports = kernel->domain_ports.items,
+        .port_count = kernel->domain_ports.count,
+        .axes = code->axes,
+        .walks_input = ir_walks_whole_input(code->mode),
+        .is_reduce = code->mode == IR_MODE_REDUCE,
+        .is_scatter = code->mode == IR_MODE_SCATTER,
+        .target = code->target,
+    };
+    node->kernel = NEW(self->memory, scene_kernel);
+    node->kernel->fixing = scene_fixing_new(self->memory, node->source);
+    node->kernel->bound = NEW_ARRAY(self->memory, ir_field, node->port_count);
+    if (code->mode != IR_MODE_GRID) return;
+    node->kernel->launch = ir_machine_new(self->memory, code->launch);
+    node->kernel->slices = NEW_ARRAY(self->memory, job_field, 2 * node->port_count);
 }
 
 static scene_graph *place_graph(scene *self, const field_scene *source, const scene_node *placer);
+
+static void place_sub_scene(scene *self, scene_node *node) {
+    node->inner = place_graph(self, node->source->graph, node);
+    node->params = node->inner->values.scalars;
+    scene_port *port = node->ports + node->inner->input_count;
+    VEC_EACH (output, node->inner->source->outputs) port++->result = scene_slot_of(node->inner, output->source);
+}
+
+static void place_ports(scene *self, scene_node *node) {
+    for (uint32_t i = 0; i < node->port_count; i++) {
+        const field_port *port = &node->source->ports[i];
+        const field_wire *wire = &node->source->wires[i];
+        node->ports[i] = (scene_port){
+            .name = port->name,
+            .axes = port->shape.axes,
+            .bytes = port->shape.layout.bytes,
+            .scalars = port->shape.layout.count,
+            .is_output = port->kind != IR_PORT_INPUT,
+            .where = wire->where,
+            .is_carried = wire->carried,
+            .carried_from = wire->carried_from,
+        };
+        if (node->ports[i].is_output) node->slots[i].name = qualify(self, node->name, port->name);
+    }
+}
+
+// A param that the node does not set keeps its default.
+static void place_settings(scene *self, scene_node *node) {
+    const field_node *source = node->source;
+    size_t count = field_node_param_count(source);
+    scene_setting *settings = NEW_ARRAY(self->memory, scene_setting, count);
+    for (size_t i = 0; i < count; i++)
+        if (source->settings[i].function)
+            settings[node->setting_count++] =
+                (scene_setting){prepare_formula(self, &source->settings[i]), field_node_params(source)[i].first};
+    node->settings = settings;
+}
+
+static void place_until(scene *self, scene_node *node) {
+    const field_node *source = node->source;
+    node->until_port = source->until;
+    node->until = prepare_test(self, &source->until_row, source->ports[source->until].shape.layout);
+    node->window = NEW(self->memory, scene_window);
+    node->window->start = NEW_ARRAY(self->memory, job_field, node->port_count);
+}
 
 static void place_node(scene *self, scene_graph *graph, const field_node *source, scene_node *node) {
     *node = (scene_node){
         .source = source,
         .name = qualify(self, graph->name, source->name),
+        .where = source->where,
         .graph = graph,
+        .port_count = source->port_count,
+        .ports = NEW_ARRAY(self->memory, scene_port, source->port_count),
         .slots = NEW_ARRAY(self->memory, scene_slot, source->port_count),
-        .awake_row = prepare_formula(self, &source->awake_row),
         .in = NEW_ARRAY(self->memory, job_field, source->port_count),
         .out = NEW_ARRAY(self->memory, job_field, source->port_count),
         .carried = NEW_ARRAY(self->memory, job_field, source->port_count),
         .times = prepare_formula(self, &source->times),
     };
-    for (uint32_t i = 0; i < source->port_count; i++)
-        if (scene_port_is_output(node, i)) node->slots[i].name = qualify(self, node->name, source->ports[i].name);
-    size_t setting_count = field_node_param_count(source);
-    node->settings = NEW_ARRAY(self->memory, scene_formula, setting_count);
-    for (size_t i = 0; i < setting_count; i++) node->settings[i] = prepare_formula(self, &source->settings[i]);
+    place_ports(self, node);
+    place_settings(self, node);
     if (source->kernel) place_kernel(self, node);
-    if (source->graph) node->inner = place_graph(self, source->graph, node);
-    if (source->until_row.function) node->until = place_until(self, source);
+    if (source->graph) place_sub_scene(self, node);
+    if (source->until_row.function) place_until(self, node);
     if (source->async) node->async = place_async(self, node);
 }
 
 static void place_inputs(scene *self, scene_graph *graph, const scene_node *placer) {
-    size_t count = graph->source->inputs.count;
-    graph->inputs = NEW_ARRAY(self->memory, scene_slot, count);
-    graph->given = NEW_ARRAY(self->memory, scene_input *, count);
-    for (uint32_t i = 0; i < count; i++) {
+    graph->input_count = graph->source->inputs.count;
+    graph->inputs = NEW_ARRAY(self->memory, scene_slot, graph->input_count);
+    for (uint32_t i = 0; i < graph->input_count; i++) {
         const field_input *source = &graph->source->inputs.items[i];
         const char *name = qualify(self, graph->name, source->name);
         graph->inputs[i].name = text_format(self->memory, "input %s", name);
-        if (placer && scene_port_is_input(placer, i)) continue;
-        scene_input *input = graph->given[i] = NEW(self->memory, scene_input);
+        if (placer && placer->source->wires[i].kind != FIELD_UNWIRED) continue;
+        scene_input *input = graph->inputs[i].given = NEW(self->memory, scene_input);
         *input = (scene_input){.name = name, .source = source, .index = self->inputs.count, .nested = placer != NULL};
         VEC_PUSH(self->memory, &self->inputs, input);
         add_name(self, &self->input_names, name, input);
@@ -149,47 +213,60 @@ static void remember(scene *self, scene_graph *graph, field_source source) {
     scene_slot *slot = scene_slot_of(graph, source);
     if (slot->remembered) return;
     slot->remembered = true;
-    add_cell(self, slot->name, scene_shape_of(graph, source), &slot->kept);
+    add_cell(self, slot->name, shape_of(graph, source), &slot->kept);
 }
 
-static void watch(scene *self, scene_graph *graph, field_source source) {
+static scene_slot *watch(scene *self, scene_graph *graph, field_source source) {
     remember(self, graph, source);
-    scene_slot_of(graph, source)->watched = true;
+    scene_slot *slot = scene_slot_of(graph, source);
+    slot->watched = true;
+    return slot;
 }
 
-// Marks what a node needs of the frame before.
-static void mark_past(scene *self, scene_graph *graph, uint32_t index) {
-    const scene_node *node = &graph->nodes[index];
-    const field_node *source = node->source;
-    bool sleeps = node->awake_row.machine != NULL;
-    if (sleeps && source->awake.node != FIELD_SCENE_INPUT) watch(self, graph, source->awake);
-    for (uint32_t i = 0; i < source->port_count; i++) {
-        if (source->wires[i].kind == FIELD_STATE) watch(self, graph, source->wires[i].previous);
-        if ((sleeps || source->async) && scene_port_is_output(node, i)) remember(self, graph, (field_source){index, i});
+static void wire_gate(scene *self, scene_node *node) {
+    field_source gate = node->source->awake;
+    node->gate_is_input = gate.node == FIELD_SCENE_INPUT;
+    node->gate = node->gate_is_input ? scene_slot_of(node->graph, gate) : watch(self, node->graph, gate);
+    node->awake = prepare_test(self, &node->source->awake_row, shape_of(node->graph, gate)->layout);
+}
+
+// Joins a node to the slots that it reads, and marks what it needs of the frame before.
+static void wire_node(scene *self, scene_graph *graph, uint32_t index) {
+    scene_node *node = &graph->nodes[index];
+    if (node->source->awake_row.function) wire_gate(self, node);
+    for (uint32_t i = 0; i < node->port_count; i++) {
+        const field_wire *wire = &node->source->wires[i];
+        scene_port *port = &node->ports[i];
+        if (wire->kind != FIELD_UNWIRED) port->source = scene_slot_of(graph, wire->source);
+        if (wire->kind == FIELD_STATE) port->previous = watch(self, graph, wire->previous);
+        if ((node->gate || node->async) && port->is_output) remember(self, graph, (field_source){index, i});
     }
+}
+
+static void place_requirements(scene *self, scene_graph *graph) {
+    scene_requirement *placed = NEW_ARRAY(self->memory, scene_requirement, graph->source->requirements.count);
+    VEC_EACH (each, graph->source->requirements)
+        placed[graph->requirement_count++] = (scene_requirement){each->name, prepare_formula(self, &each->holds)};
+    graph->requirements = placed;
 }
 
 static scene_graph *place_graph(scene *self, const field_scene *source, const scene_node *placer) {
     scene_graph *graph = NEW(self->memory, scene_graph);
-    graph->source = source;
-    graph->name = placer ? placer->name : NULL;
-    graph->values = (scene_values){NEW_ARRAY(self->memory, ir_scalar, source->value_count), 1};
+    *graph = (scene_graph){
+        .source = source,
+        .name = placer ? placer->name : NULL,
+        .path = source->path,
+        .values = {NEW_ARRAY(self->memory, ir_scalar, source->value_count), 1},
+        .value_count = source->value_count,
+        .nodes = NEW_ARRAY(self->memory, scene_node, source->nodes.count),
+    };
     set_defaults(source->params.items, source->params.count, graph->values.scalars);
-    graph->requirements = NEW_ARRAY(self->memory, scene_formula, source->requirements.count);
-    for (size_t i = 0; i < source->requirements.count; i++)
-        graph->requirements[i] = prepare_formula(self, &source->requirements.items[i].holds);
+    place_requirements(self, graph);
     place_inputs(self, graph, placer);
-
-    size_t slot_count = source->inputs.count;
-    graph->nodes = NEW_ARRAY(self->memory, scene_node, source->nodes.count);
-    for (size_t i = 0; i < source->nodes.count; i++) {
+    for (uint32_t i = 0; i < source->nodes.count; i++)
         place_node(self, graph, &source->nodes.items[i], &graph->nodes[i]);
-        slot_count += source->nodes.items[i].port_count;
-    }
-    for (uint32_t i = 0; i < source->nodes.count; i++) mark_past(self, graph, i);
+    for (uint32_t i = 0; i < source->nodes.count; i++) wire_node(self, graph, i);
     VEC_EACH (output, source->outputs) scene_slot_of(graph, output->source)->exported = true;
-    graph->steps.items = NEW_ARRAY(self->memory, scene_node *, source->nodes.count);
-    graph->kept.items = NEW_ARRAY(self->memory, scene_slot *, slot_count);
     return graph;
 }
 
@@ -226,9 +303,9 @@ static void list_ports(scene *self, const scene_graph *graph, bool runs) {
     for (size_t step = 0; step < graph->source->nodes.count; step++) {
         const scene_node *node = &graph->nodes[graph->source->order[step]];
         bool reached = runs && node->reached;
-        if (node->inner && !node->times.machine) list_ports(self, node->inner, reached);
-        for (uint32_t i = 0; i < node->source->port_count; i++)
-            if (scene_port_is_output(node, i))
+        if (node->inner && !node->times.code) list_ports(self, node->inner, reached);
+        for (uint32_t i = 0; i < node->port_count; i++)
+            if (node->ports[i].is_output)
                 add_result(self, (scene_result){node->slots[i].name, &node->source->ports[i].shape,
                                                 .optional = !reached, .slot = &node->slots[i]});
     }

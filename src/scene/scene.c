@@ -1,8 +1,6 @@
 // scene.c: the life of a scene: what its caller sets between frames, and each frame from attempt to commit.
 #include "scene/graph.h"
 
-#include "portable/frames.h"
-
 #include <string.h>
 
 typedef struct {
@@ -31,7 +29,7 @@ scene *scene_new(const field_scene *source, runtime *owner, diag_list *diags) {
 }
 
 static void free_queues(scene_graph *graph) {
-    for (scene_node *node = graph->nodes; node < graph->nodes + graph->source->nodes.count; node++) {
+    SCENE_EACH_NODE (node, graph) {
         if (node->async) queue_free(node->async->jobs);
         if (node->inner) free_queues(node->inner);
     }
@@ -91,7 +89,7 @@ void scene_request(scene *self, scene_result *result) {
 
 const ir_scalar *scene_param_value(const scene *self, const scene_param *param, diag_list *diags) {
     if (param->given || param->source->initial) return self->top->values.scalars + param->source->first;
-    diag_fail(diags, DIAG_ARGUMENT, FRAME_PARAM_MISSING, param->source->name, self->source->path);
+    diag_fail(diags, DIAG_ARGUMENT, SCENE_PARAM_MISSING, param->source->name, self->source->path);
     return NULL;
 }
 
@@ -133,8 +131,8 @@ job_field scene_result_value(const scene_result *result) { return result->slot->
 job_field scene_output_under_review(const scene_result *output) { return output->slot->now; }
 
 void scene_forget_results(scene *self) {
-    VEC_EACH (slot, self->top->kept)
-        if (!(*slot)->remembered) scene_drop(&(*slot)->kept);
+    SCENE_EACH_KEPT (slot, self->top)
+        if (!slot->remembered) scene_drop(&slot->kept);
 }
 
 void scene_cancel(scene *self) {

@@ -16,9 +16,9 @@ typedef struct {
     int64_t row, first, count;
 } window;
 
-void scene_until_drop(scene_node *node) {
-    for (uint32_t i = 0; i < node->source->port_count; i++) scene_drop(&node->until->start[i]);
-    for (size_t i = 0; i < SCENE_MOST_AHEAD; i++) scene_drop(&node->until->watched[i]);
+void scene_window_drop(scene_node *node) {
+    for (uint32_t i = 0; i < node->port_count; i++) scene_drop(&node->window->start[i]);
+    for (size_t i = 0; i < SCENE_MOST_AHEAD; i++) scene_drop(&node->window->watched[i]);
 }
 
 static bool run_window(scene_frame *frame, const window *self) {
@@ -26,7 +26,7 @@ static bool run_window(scene_frame *frame, const window *self) {
     for (int64_t i = 0; i < self->count; i++) {
         if (i) scene_carry(node);
         if (!scene_run_pass(frame, node, self->values, self->first + i)) return false;
-        scene_hold(&node->until->watched[i], node->out[node->source->until]);
+        scene_hold(&node->window->watched[i], node->out[node->until_port]);
     }
     return true;
 }
@@ -34,12 +34,11 @@ static bool run_window(scene_frame *frame, const window *self) {
 // Sets `last` to the window's first pass that asks to stop, or to its count.
 static bool find_last(scene_frame *frame, const window *self, int64_t *last) {
     const scene_node *node = self->node;
-    zero_test test = scene_zero_test(node->source->ports[node->source->until].shape.layout);
     for (*last = 0; *last < self->count; ++*last) {
-        job_field watched = node->until->watched[*last];
+        job_field watched = node->window->watched[*last];
         const void *data = scene_read(frame, watched, true);
         if (!data) return false;
-        if (!row_is_zero(test, data, ir_extent_count(watched.extent), self->row)) break;
+        if (!scene_row_is_zero(&node->until, data, watched.extent, self->row)) break;
     }
     return true;
 }
@@ -50,18 +49,18 @@ static bool attempt_window(void *context) {
 }
 
 static void rewind_window(scene_node *node) {
-    for (uint32_t i = 0; i < node->source->port_count; i++) {
-        scene_move(&node->in[i], &node->until->start[i]);
+    for (uint32_t i = 0; i < node->port_count; i++) {
+        scene_move(&node->in[i], &node->window->start[i]);
         scene_drop(&node->out[i]);
     }
-    scene_until_drop(node);
+    scene_window_drop(node);
     if (node->inner) scene_roll_back(node->inner);
 }
 
 // The queue must be empty, so that a failure is the window's own. That is not reported: the window is rewound.
 static bool run_ahead(const scene_frame *frame, window *self) {
     scene_node *node = self->node;
-    for (uint32_t i = 0; i < node->source->port_count; i++) scene_hold(&node->until->start[i], node->in[i]);
+    for (uint32_t i = 0; i < node->port_count; i++) scene_hold(&node->window->start[i], node->in[i]);
     diag_list failure = {0};
     self->frame = *frame;
     self->frame.diags = &failure;
@@ -74,7 +73,7 @@ static bool run_ahead(const scene_frame *frame, window *self) {
 
 // A power of two, so that few plans serve all windows.
 static int64_t next_count(const window *self) {
-    size_t bytes = buffer_bytes(self->node->out[self->node->source->until].memory);
+    size_t bytes = buffer_bytes(self->node->out[self->node->until_port].memory);
     int64_t count = FEWEST_AHEAD;
     while (count < SCENE_MOST_AHEAD && 2 * count * PASSES_PER_GUESS <= self->first
            && 2 * (size_t)count * bytes <= WATCHED_BYTES)
@@ -82,13 +81,11 @@ static int64_t next_count(const window *self) {
     return count;
 }
 
-bool scene_run_until(scene_frame *frame, scene_node *node, const scene_values *values, int64_t times) {
-    ir_scalar row;
-    if (!scene_evaluate(frame, node->name, &node->until->row, values, NULL, &row)) return false;
+bool scene_run_until(scene_frame *frame, scene_node *node, const scene_values *values, int64_t row, int64_t times) {
     bool runs_ahead = runtime_gpu(frame->owner);
     // Nodes before this one are planned apart, so that the first pass has the plan of all the others.
     if (!queue_finish(frame->jobs, frame->diags)) return false;
-    window self = {.node = node, .values = values, .row = row.i, .count = runs_ahead ? FEWEST_AHEAD : 1};
+    window self = {.node = node, .values = values, .row = row, .count = runs_ahead ? FEWEST_AHEAD : 1};
     for (;;) {
         self.count = MIN(self.count, times - self.first);
         if (self.count > 1 && !run_ahead(frame, &self)) {
@@ -102,7 +99,7 @@ bool scene_run_until(scene_frame *frame, scene_node *node, const scene_values *v
             self.count = last + 1;
             if (!run_window(frame, &self)) return false;
         }
-        scene_until_drop(node);
+        scene_window_drop(node);
         self.first += self.count;
         if (last < self.count || self.first == times) return true;
         if (runs_ahead) self.count = next_count(&self);

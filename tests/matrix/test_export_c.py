@@ -19,6 +19,7 @@ from test_matrix import FORMS, ROWS, Bench, allows
 CASES = Path(__file__).parents[1] / "cases"
 SOME_CASES = (
     "scene/async-asleep.esn",
+    "scene/async-in-async.esn",
     "scene/sub-scene-state.esn",
     "field/builtins/borders.esn",
     "field/failures/group-stretch.esn",

@@ -32,13 +32,13 @@ typedef struct {
 
 typedef struct {
     int port, bytes; // NONE for a temporary, and the param that holds its size
-} buffer;
+} launch_buffer;
 
 // A kernel's scalars are its params, each port's sides, the domain's sides, and each port's sides as they are read.
 typedef struct {
     const char *name;
     int axes, port_count, first_side;
-    bool is_reduce, walks_input, ends_at_failure;
+    bool ends_at_failure;
     int target, target_axes; // a scatter's port, or NONE
     int along;               // the axis of a scan, whose failures are ranked by line
     i64 group[AXES];         // of a grid kernel in lockstep, whose failures are ranked by group
@@ -47,7 +47,7 @@ typedef struct {
     int param_count, buffer_count, launch_count;
     const int *params; // the scalar that each is, or NONE for the next that `setup` gives
     routine *setup;
-    const buffer *buffers;
+    const launch_buffer *buffers;
     const launch *launches;
 } kernel;
 
@@ -163,7 +163,7 @@ static bool run_job(report *out, const kernel *code, scalar *scalars, u8 *const 
     bool ok = buffers != NULL;
     if (ok) size_launches(code, scalars, params);
     for (int i = 0; ok && i < code->buffer_count; i++) {
-        buffer wanted = code->buffers[i];
+        launch_buffer wanted = code->buffers[i];
         buffers[i] = wanted.port == NONE ? take_memory(out, params[wanted.bytes].u) : ports[wanted.port];
         ok = wanted.port != NONE || buffers[i];
     }

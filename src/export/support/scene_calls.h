@@ -1,51 +1,55 @@
 
 // ---- The functions of the header ----
 
+// Each array has one to spare, so that none is empty.
 struct PREFIX_scene {
-    evaluator core;
-    PREFIX_environment environment;
-    cell cells[PORT_COUNT + 1];
-    u8 *buffers[PORT_COUNT + 2];
+    scene_graph graphs[GRAPH_COUNT];
+    scene_node nodes[NODE_COUNT + 1];
+    scene_async runs[NODE_COUNT + 1];
+    scene_input inputs[INPUT_COUNT + 1];
+    scene_slot slots[SLOT_COUNT + 1];
+    scene_port ports[SLOT_COUNT + 1];
+    job_field in[SLOT_COUNT + 1], out[SLOT_COUNT + 1], carried[SLOT_COUNT + 1], tickets[SLOT_COUNT + 1];
     scalar scalars[SCALAR_COUNT];
-    progress nodes[NODE_COUNT + 1];
+    u8 *buffers[FIRST_PORT_BUFFER + SLOT_COUNT];
     const char *unset[PARAM_COUNT + 1]; // the name of each param that still needs a value
-    char message[ERROR_BYTES];
+    PREFIX_environment environment;
+    int64_t frame;
+    char message[ERROR_BYTES], detail[ERROR_BYTES];
 };
 
 PREFIX_scene *PREFIX_new(void) {
     PREFIX_scene *scene = calloc(1, sizeof *scene);
     if (!scene) return NULL;
-    scene->core =
-        (evaluator){all_ports, scene->cells, scene->buffers, scene->scalars, scene->nodes, {.text = scene->message}, 0};
-    scene->environment = (PREFIX_environment){.fps = 60, .rate = 48000, .scale = 1};
+    const scene_parts all = {scene->graphs, scene->nodes, scene->runs,    scene->inputs,  scene->slots,  scene->ports,
+                             scene->in,     scene->out,   scene->carried, scene->tickets, scene->scalars};
+    for (int i = 0; placers[i]; i++) placers[i](&all);
     for (int i = 0; defaults[i].scalar != NONE; i++) scene->scalars[defaults[i].scalar].u = defaults[i].bits;
     memcpy(scene->unset, without_default, sizeof scene->unset);
+    scene->environment = (PREFIX_environment){.fps = 60, .rate = 48000, .scale = 1};
     return scene;
 }
 
 void PREFIX_reset(PREFIX_scene *scene) {
-    for (int at = 0; at < PORT_COUNT; at++) {
-        hold(&scene->cells[at].kept, NULL);
-        if (!all_ports[at].is_given) hold(&scene->cells[at].saved, NULL);
-    }
-    memset(scene->nodes, 0, sizeof scene->nodes);
-    scene->core.out.frame = 0;
+    for (int i = 0; i < SLOT_COUNT; i++) scene_drop(&scene->slots[i].kept);
+    for (int i = 0; i < NODE_COUNT; i++)
+        if (scene->nodes[i].async) scene_async_discard(&scene->nodes[i]);
+    scene->frame = 0;
 }
 
 void PREFIX_free(PREFIX_scene *scene) {
     if (!scene) return;
     PREFIX_reset(scene);
-    for (int at = 0; at < PORT_COUNT; at++) hold(&scene->cells[at].saved, NULL);
+    for (int i = 0; i < INPUT_COUNT; i++) scene_drop(&scene->inputs[i].bound);
     free(scene);
 }
 
 const char *PREFIX_error(const PREFIX_scene *scene) { return scene->message; }
 PREFIX_environment *PREFIX_surroundings(PREFIX_scene *scene) { return &scene->environment; }
 
-static report *start_report(PREFIX_scene *scene) {
+static report start_report(PREFIX_scene *scene) {
     scene->message[0] = 0;
-    scene->core.out.length = 0;
-    return &scene->core.out;
+    return (report){.text = scene->message};
 }
 
 static i32 word_of_flags(const bool *flags) {
@@ -66,36 +70,38 @@ static void fill_ambient(scalar *next, const PREFIX_environment *from, i64 frame
 }
 
 bool PREFIX_advance(PREFIX_scene *scene) {
-    report *out = start_report(scene);
+    scene_graph *top = scene->graphs;
+    scene_frame frame = {start_report(scene), scene->detail, scene->buffers, scene->frame, 0};
     for (int i = 0; i < PARAM_COUNT; i++)
-        if (scene->unset[i]) return say(out, FRAME_PARAM_MISSING, scene->unset[i], top.path);
+        if (scene->unset[i]) return say(&frame.out, SCENE_PARAM_MISSING, scene->unset[i], top->path);
     fenv_t callers;
-    bool ok = enter_exact_mode(out, &callers);
-    fill_ambient(scene->scalars + top.first_value, &scene->environment, out->frame);
-    ok = ok && run_graph(&scene->core, &top, NULL);
+    bool ok = enter_exact_mode(&frame.out, &callers);
+    fill_ambient(top->values.scalars, &scene->environment, scene->frame);
+    ok = ok && scene_run_graph(&frame, top, NULL);
     fesetenv(&callers);
-    if (ok) commit(&scene->core, &top);
-    out->frame += ok;
-    for (cell *each = scene->cells; each < scene->cells + PORT_COUNT; each++) {
-        hold(&each->now, NULL);
-        hold(&each->in, NULL);
-        hold(&each->out, NULL);
+    if (ok) scene_commit(&frame, top);
+    scene->frame += ok;
+    for (int i = 0; i < SLOT_COUNT; i++) {
+        scene_drop(&scene->slots[i].now);
+        scene_drop(&scene->in[i]);
+        scene_drop(&scene->out[i]);
     }
     return ok;
 }
 
-static bool take_input(PREFIX_scene *scene, int at, const void *data, const i64 *side) {
-    report *out = start_report(scene);
-    const char *fault = extent_fault(side, all_ports[at].axes);
-    if (!fault && !data && count_of(side)) fault = "its data is NULL";
-    if (fault) return say(out, "input `%s`: %s", all_ports[at].name, fault);
-    return make_field(out, &scene->cells[at].saved, side, all_ports[at].bytes, data);
+static bool take_input(PREFIX_scene *scene, int number, const void *data, ir_extent extent) {
+    report out = start_report(scene);
+    scene_input *input = &scene->inputs[number];
+    const char *fault = extent_fault(extent, input->axes);
+    if (!fault && !data && ir_extent_count(extent)) fault = "its data is NULL";
+    if (fault) return say(&out, "input `%s`: %s", input->name, fault);
+    return make_field(&out, &input->bound, extent, input->bytes, data);
 }
 
 // `kinds` has a letter for each scalar: b for a Bool, i for an Int, f for a Float, and w for one of 8 bytes.
 static void take_param(PREFIX_scene *scene, int number, int first, const void *value, const char *kinds) {
     size_t offset = 0;
-    for (scalar *next = scene->scalars + first; *kinds; kinds++, next++) {
+    for (scalar *next = scene->graphs->values.scalars + first; *kinds; kinds++, next++) {
         size_t bytes = *kinds == 'b' ? 1 : *kinds == 'w' ? 8 : 4;
         offset = (offset + bytes - 1) / bytes * bytes;
         next->u = 0;
@@ -104,9 +110,11 @@ static void take_param(PREFIX_scene *scene, int number, int first, const void *v
         offset += bytes;
     }
     scene->unset[number] = NULL;
+    scene->graphs->values.version++;
 }
 
-static PREFIX_result give_output(const PREFIX_scene *scene, int at) {
-    const field *kept = scene->cells[at].kept;
-    return kept ? (PREFIX_result){kept->data, kept->side[0], kept->side[1], kept->side[2]} : (PREFIX_result){0};
+static PREFIX_result give_output(const PREFIX_scene *scene, int number) {
+    job_field kept = scene->slots[slot_of_output[number]].kept;
+    const int64_t *side = kept.extent.side;
+    return kept.memory ? (PREFIX_result){kept.memory->data, side[0], side[1], side[2]} : (PREFIX_result){0};
 }
