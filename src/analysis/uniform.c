@@ -71,7 +71,7 @@ static void spread(spreading *self, const ir_block *block) {
             self->in_order = op->index == IR_IN_ORDER;
             mark(self, op->blocks[0]->args.items[0], !self->in_order);
             spread(self, op->blocks[0]);
-        } else if (!self->is_agreed || !self->is_agreed[op->id]) {
+        } else if (op->op != IR_ANY && (!self->is_agreed || !self->is_agreed[op->id])) {
             mark(self, op, is_source(self, op));
             for (size_t i = 0; i < op->operand_count; i++) mark(self, op, varies(self, op->operands[i]));
             VEC_EACH (result, op->results) mark(self, *result, true);

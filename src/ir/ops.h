@@ -124,6 +124,7 @@ typedef union {
     X(WAIT_TURN,  "wait_turn",  LAUNCH,  true)  /* until every earlier task has passed its turn */                   \
     X(PASS_TURN,  "pass_turn",  LAUNCH,  true)  /* each task of the launch waits and passes exactly once */          \
     X(SHUFFLE,    "shuffle",    LAUNCH,  true)  /* (value, lane): that lane's, in a vector or a subgroup of 32 */    \
+    X(ANY,        "any",        LAUNCH,  false) /* (vote): whether it holds for any of the elements run at once */   \
     X(BALLOT,     "ballot",     LAUNCH,  true)  /* (vote): a bit for each lane of the subgroup, which all run it */  \
     X(PEERS,      "peers",      LAUNCH,  true)  /* (key): likewise, for the lanes whose low [index] bits agree */    \
     X(LEAST,      "least",      LAUNCH,  false) /* the least key that has failed, as other tasks change it */

@@ -256,6 +256,7 @@ static const char *verify_meaning(verifier *v, const ir_value *value, const ir_v
         TRY(verify_signature(value, 'a', "aw"));
         return value->type == value->operands[0]->type ? NULL : wrong_result;
     case IR_PEERS: return verify_signature(value, 'w', "w");
+    case IR_ANY: return verify_signature(value, 'b', "b");
     case IR_BALLOT: return verify_signature(value, 'w', "b");
     case IR_ORIGIN: return verify_signature(value, 'v', "i");
     case IR_FAIL: return verify_signature(value, 'v', "iiii");

@@ -1,62 +1,49 @@
-// short_loops.c: a loop whose count comes from data, as over a row of a sparse matrix, is mostly short and in bounds.
-// Where a test before it shows both, a copy runs that neither watches the flag nor checks what just counts along.
+// short_loops.c: a loop whose count is known only at run time, as over a blur's taps or a row of a sparse matrix, is
+// mostly short and in bounds. Where a test before it shows both, a copy runs that does not watch the flag, has no
+// checks of what just counts along, and takes from tables what depends only on the trip.
+#include "lower/trip_ends.h"
+#include "lower/trip_tables.h"
 #include "lower/variant.h"
-#include "passes/rewrite.h"
 
-enum { LARGEST_BODY = 120, MOST_TRIPS = 512, FEW_TRIPS = 4, MOST_COPIES = 4 };
+enum {
+    LARGEST_BODY = 120,
+    LARGEST_WITH_TABLES = 600, // library functions are long, but mostly in arms that seldom run
+    MOST_TRIPS = 512,
+    FEW_TRIPS = 4,
+    MOST_COPIES = 4,
+};
 
 typedef struct {
-    const ir_value *loop; // that is being copied
-    bool *is_inner;       // by id: it is part of such a loop
-    bool may_split;
+    bool *is_inner;    // by id: it is part of a loop that may be copied
+    bool *is_repeated; // by id: it is part of any loop or foreach
+    uint32_t *costs;   // for trip_tables
+    ir_block *once;    // around the outermost of those, or NULL outside them
+    bool in_foreach, may_stop_watching;
     size_t copies;
 } splitter;
 
-// The other operand, if one is the loop's trip and that one is the same in all trips.
-static const ir_value *beside_trip(const splitter *self, const ir_value *op) {
-    const ir_value *trip = self->loop->blocks[0]->args.items[0];
-    for (size_t i = 0; i < 2; i++)
-        if (op->operands[i] == trip && !self->is_inner[op->operands[!i]->id]) return op->operands[!i];
-    return NULL;
-}
+static bool is_brief(const ir_value *op) { return op->op == IR_LOOP && (op->index || op->part == IR_BOUNDED); }
 
-// Whether a check that passes in the first and the last of a few trips passes in all.
-static bool counts_along(const splitter *self, const ir_value *check) {
-    const ir_value *failed = check->operands[0];
-    if (failed->op == IR_ADD_OVERFLOWS) return beside_trip(self, failed);
-    if (failed->op != IR_ULE || self->is_inner[failed->operands[0]->id]) return false;
-    const ir_value *index = failed->operands[1]; // against a length, which is too short for it to wrap unseen
-    return index == self->loop->blocks[0]->args.items[0] || (index->op == IR_ADD && beside_trip(self, index));
-}
-
-static ir_value *in_trip(rewriter *r, const ir_value *value, ir_value *trip) {
-    const splitter *self = r->context;
-    if (!self->is_inner[value->id]) return rewrite_get(r, value);
-    if (value->op == IR_ARG) return trip;
-    ir_value *left = in_trip(r, value->operands[0], trip);
-    return ir_binary(r->b, value->op, left, in_trip(r, value->operands[1], trip));
-}
-
-static ir_value *needs_whole_loop(rewriter *r, const splitter *self) {
-    ir_builder *b = r->b;
-    ir_value *count = rewrite_get(r, self->loop->operands[0]);
-    ir_value *ends[] = {ir_int(b, count->type, 0), ir_binary_int(b, IR_SUB, count, 1)};
-    ir_value *needs = ir_binary(b, IR_LT, ir_int(b, count->type, MOST_TRIPS), count);
-    VEC_EACH (op, self->loop->blocks[0]->code)
-        for (size_t i = 0; i < COUNT_OF(ends) && (*op)->op == IR_CHECK && counts_along(self, *op); i++)
-            needs = ir_binary(b, IR_OR, needs, in_trip(r, (*op)->operands[0], ends[i]));
-    return needs;
-}
-
-static void copy_as_arm(rewriter *r, const ir_value *loop, bool is_short) {
-    splitter *self = r->context;
-    ir_region copy = rewrite_open(r, loop);
-    copy.op->index = is_short;
-    VEC_EACH (op, loop->blocks[0]->code)
-        if (!is_short || (*op)->op != IR_CHECK || !counts_along(self, *op)) rewrite_op(r, *op);
+static void end_arm(rewriter *r, const ir_value *loop, ir_region copy) {
     VEC_EACH (yielded, loop->blocks[0]->yields) ir_yield(r->b, rewrite_get(r, *yielded));
     ir_value **results = rewrite_close(r, loop, copy);
     for (size_t i = 0; i < loop->results.count; i++) ir_yield(r->b, results[i]);
+}
+
+static void copy_whole(rewriter *r, const ir_value *loop) {
+    ir_region copy = rewrite_open(r, loop);
+    rewrite_code(r, loop->blocks[0]);
+    end_arm(r, loop, copy);
+}
+
+static void copy_short(rewriter *r, trip_ends ends, const trip_tables *tables) {
+    ir_region copy = rewrite_open(r, ends.loop);
+    copy.op->index = true;
+    VEC_EACH (op, ends.loop->blocks[0]->code) {
+        if (!trip_ends_decide(ends, *op)) rewrite_op(r, *op);
+        trip_tables_load(tables, r, *op);
+    }
+    end_arm(r, ends.loop, copy);
 }
 
 static bool needs_company(const ir_value *op, void *context) {
@@ -64,40 +51,64 @@ static bool needs_company(const ir_value *op, void *context) {
     return op->op == IR_LOOP || op->op == IR_BARRIER || op->op == IR_SHUFFLE;
 }
 
+static bool loses_checks(trip_ends ends) {
+    VEC_EACH (op, ends.loop->blocks[0]->code)
+        if (trip_ends_decide(ends, *op)) return true;
+    return false;
+}
+
+// The whole loop is right for any element, so all that run at once take it if one has to, and neither copy is masked.
 static bool split_loop(rewriter *r, const ir_value *loop) {
     splitter *self = r->context;
-    const ir_block *body = loop->blocks[0];
-    if (self->copies == MOST_COPIES || ir_size(body) > LARGEST_BODY || ir_any(body, needs_company, NULL)) return false;
-    self->loop = loop;
+    ir_builder *b = r->b;
+    size_t size = ir_size(loop->blocks[0]);
+    if (self->copies == MOST_COPIES || size > LARGEST_WITH_TABLES || ir_any(loop->blocks[0], needs_company, NULL))
+        return false;
     ir_mark_inside(loop, self->is_inner);
-    bool gains = false;
-    VEC_EACH (op, body->code) gains |= (*op)->op == IR_CHECK && counts_along(self, *op);
-    if (!gains) return false;
+    trip_ends ends = {loop, self->is_inner};
+    trip_tables tables = trip_tables_find(b->memory, loop, self->is_repeated, self->costs);
+    if (!tables.kept.count && (size > LARGEST_BODY || !loses_checks(ends))) return false;
     self->copies++;
-    ir_region choice = ir_begin_if(r->b, needs_whole_loop(r, self));
+    trip_tables_fill(&tables, r, self->once, MOST_TRIPS);
+    ir_value *count = rewrite_get(r, loop->operands[0]);
+    ir_value *is_long = ir_binary(b, IR_LT, ir_int(b, count->type, MOST_TRIPS), count);
+    ir_value *needs_whole = ir_binary(b, IR_OR, is_long, trip_ends_may_fail(ends, r));
+    ir_region choice = ir_begin_if(b, ir_emit(b, (ir_value){.op = IR_ANY, .type = IR_BOOL}, &needs_whole, 1));
     choice.op->rare = true;
-    copy_as_arm(r, loop, false);
-    ir_else(r->b, choice);
-    copy_as_arm(r, loop, true);
-    return rewrite_set_all(r, loop->results, ir_end(r->b, choice));
+    copy_whole(r, loop);
+    ir_else(b, choice);
+    copy_short(r, ends, &tables);
+    return rewrite_set_all(r, loop->results, ir_end(b, choice));
+}
+
+static bool is_sure_to_be_long(const ir_value *loop) {
+    return ir_is_const(loop->operands[0]) && loop->operands[0]->constant.i > MOST_TRIPS;
 }
 
 // A brief loop counts on those inside it to watch the flag, unless it has only a few trips.
 static bool split_op(rewriter *r, const ir_value *op) {
     splitter *self = r->context;
     if (op->op != IR_LOOP && op->op != IR_FOREACH) return false;
-    bool may_split = self->may_split, is_brief = op->op == IR_LOOP && (op->index || op->part == IR_BOUNDED);
-    if (op->op == IR_LOOP && may_split && !is_brief && split_loop(r, op)) return true;
-    self->may_split =
-        op->op == IR_FOREACH
-        || (may_split && (!is_brief || (ir_is_const(op->operands[0]) && op->operands[0]->constant.i <= FEW_TRIPS)));
+    bool may_split = op->op == IR_LOOP && self->in_foreach && (self->may_stop_watching || is_brief(op));
+    if (may_split && !is_sure_to_be_long(op) && split_loop(r, op)) return true;
+    splitter outside = *self;
+    if (!self->once) {
+        self->once = r->b->block;
+        ir_mark_inside(op, self->is_repeated);
+    }
+    bool is_few = ir_is_const(op->operands[0]) && op->operands[0]->constant.i <= FEW_TRIPS;
+    self->in_foreach |= op->op == IR_FOREACH;
+    self->may_stop_watching = op->op == IR_FOREACH || (self->may_stop_watching && (!is_brief(op) || is_few));
     rewrite_copy(r, op);
-    self->may_split = may_split;
+    outside.copies = self->copies;
+    *self = outside;
     return true;
 }
 
 ir_function *lower_split_short_loops(arena *memory, const ir_function *code) {
-    splitter self = {.is_inner = NEW_ARRAY(memory, bool, code->value_count)};
+    splitter self = {.is_inner = NEW_ARRAY(memory, bool, code->value_count),
+                     .is_repeated = NEW_ARRAY(memory, bool, code->value_count),
+                     .costs = NEW_ARRAY(memory, uint32_t, code->value_count)};
     ir_builder b = ir_builder_new(memory);
     rewriter r = rewrite_begin(&b, code, split_op, &self);
     return rewrite_whole(&r);

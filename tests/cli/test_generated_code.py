@@ -44,6 +44,13 @@ def test_a_short_loop_has_a_copy_that_does_not_watch_the_flag(dump):
     assert (len(re.findall(r"\bloop\b", code)), code.count("= least")) == (2, 1)
 
 
+def test_a_short_loop_takes_its_weights_from_a_table_and_has_no_checks(dump):
+    code = dump("short-loops.esn", "key")
+    table = re.search(r"(@\d+) = shared\[512\] f32", code)[1]
+    short = re.search(rf"loop [^{{}}]*\{{([^{{}}]*load\S* {table} [^{{}}]*)\}}", code)[1]
+    assert not re.search("fma|overflows|least", short)
+
+
 def test_an_inner_group_has_a_copy_without_masks(dump):
     code = dump("inner-groups.ssp", "key")
     assert re.search(r"foreach 0:i32 64:i32 [^{]*\{[^{}]*store @\d[^{}]*\}\s*\} else", code)

@@ -193,6 +193,7 @@ static inline bool cpu_is_agreed_test(const cpu_emitter *e, const ir_value *op) 
 // The rest, by the ops that each emits.
 void cpu_emit_block(cpu_emitter *e, const ir_block *block);
 size_t cpu_emit_pure_run(const cpu_emitter *e, ir_value *const *ops, size_t count); // returns how many are pure
+LLVMValueRef cpu_holds_for_any(const cpu_emitter *e, const ir_value *condition);    // active lane
 void cpu_emit_if(cpu_emitter *e, const ir_value *op);
 void cpu_emit_loop(cpu_emitter *e, const ir_value *op);
 void cpu_emit_until(cpu_emitter *e, const ir_value *op);

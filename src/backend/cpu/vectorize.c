@@ -99,6 +99,7 @@ static void emit_op(cpu_emitter *e, ir_value *const *ops, size_t count) {
     case IR_STORE: cpu_emit_store(e, op); break;
     case IR_ATOMIC:
     case IR_ACCUMULATE: cpu_emit_update(e, op); break;
+    case IR_ANY: *scalar = cpu_holds_for_any(e, op->operands[0]); break;
     case IR_SHUFFLE: shuffle(e, op); break;
     case IR_PREFETCH: prefetch(e, op); break;
     case IR_FAIL: cpu_emit_fail(e, op); break;
