@@ -97,16 +97,17 @@ SUITE: Suite = Suite(
     sizes={"gpu": "the full size", SMALL: "the small size"},
     programs=PROGRAMS | VARIANTS | OTHERS,
     peers={SUBJECT: "gpu.peer_isobit", OPENCL: "gpu.peer_opencl"}
-    | {peer: f"gpu.peer_{peer}" for peer in ("cuda", "torch", "jax", "library", FLOOR)},
+    | {peer: f"gpu.peer_{peer}" for peer in ("cuda", "torch", "jax", "warp", "taichi", "library", FLOOR)},
     # The histograms of PyTorch and JAX are global atomics, which no one would keep.
     goals=[
         Goal("gpu", 2, "cuda"),
         *(Goal("gpu", 2, peer, without=("histogram",)) for peer in ("torch", "jax")),
+        *(Goal("gpu", 1, peer) for peer in ("warp", "taichi")),
         Goal(SMALL, 1, without=tuple(VARIANTS)),
     ],
     verdict=verdict,
     read=read,
     processor=inputs.device_name,
     first_result=0.15,
-    warming={SUBJECT: 3, OPENCL: 1, "torch": 6, "jax": 1, "library": 1},
+    warming={SUBJECT: 3, OPENCL: 1, "torch": 6, "jax": 1, "warp": 2, "library": 1},
 )

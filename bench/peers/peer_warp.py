@@ -1,6 +1,7 @@
 """Warp's CPU device with fast_math at -O3 and recorded launches; chains of maps are written as one kernel.
 
 Warp runs a CPU launch on the calling thread and has no setting for more, so these are one-thread times.
+gpu/peer_warp.py runs the same programs on CUDA, so a frame only queues its steps.
 """
 
 # In a Warp kernel `float(0)` and `int(0)` declare variables, and a bare literal declares a constant.
@@ -42,12 +43,10 @@ def launch(function: wp.Kernel, extent: int | tuple[int, ...], *arguments: objec
 
 
 def sequence(outputs: Sequence[wp.array], *steps: Step) -> Frame:
-    views = [output.numpy() for output in outputs]
-
-    def frame(keep_alive: object = outputs) -> object:
+    def frame() -> object:
         for step in steps:
             step()
-        return views
+        return outputs
 
     return frame
 
@@ -152,16 +151,21 @@ def jacobi(guess: Array, load: Array) -> Frame:
     )
 
 
+@device_function
+def wrap(place: int, side: int) -> wp.int32:
+    return wp.where(place < 0, side - 1, wp.where(place == side, 0, place))
+
+
 def life(start: Array) -> Frame:
     @kernel
     def step(cells: IntGrid, out: IntGrid) -> None:
         y, x = wp.tid()
-        height, width, block = cells.shape[0], cells.shape[1], int(0)
+        block = int(0)
         for i in range(9):
-            block += cells[(y + i // 3 - 1 + height) % height, (x + i % 3 - 1 + width) % width]
+            block += cells[wrap(y + i // 3 - 1, cells.shape[0]), wrap(x + i % 3 - 1, cells.shape[1])]
         out[y, x] = wp.where(block == 3, 1, wp.where(block == 4, cells[y, x], 0))
 
-    a, b = wp.array(start), wp.array(start)
+    a, b = wp.array(start), wp.empty(start.shape, int)
     return sequence([a], *[launch(step, a.shape, a, b), launch(step, a.shape, b, a)] * (GENERATIONS // 2))
 
 
@@ -214,15 +218,20 @@ def raymarch(height: int, width: int) -> Frame:
     return sequence([out], launch(trace, out.shape, out))
 
 
+@device_function
+def attraction(me: wp.vec3, other: wp.vec4) -> wp.vec3:
+    d = rgb(other) - me
+    r = 1.0 / wp.sqrt(wp.dot(d, d) + 0.01)
+    return d * (other[3] * r * r * r)
+
+
 def nbody(bodies: Array) -> Frame:
     @kernel
     def pull(bodies: Vec4s, out: Vec3s) -> None:
         i = wp.tid()
         me, total = rgb(bodies[i]), wp.vec3(0.0)
         for j in range(bodies.shape[0]):
-            d = rgb(bodies[j]) - me
-            r = 1.0 / wp.sqrt(wp.dot(d, d) + 0.01)
-            total += d * (bodies[j][3] * r * r * r)
+            total += attraction(me, bodies[j])
         out[i] = total
 
     out = wp.empty(len(bodies), wp.vec3)

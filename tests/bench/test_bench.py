@@ -49,6 +49,15 @@ def test_a_missing_peer_is_named_and_skipped(tmp_path):
     assert list(run["workloads"]["saxpy"]["small"]) == ["c"]
 
 
+@pytest.mark.parametrize("peer", ["warp", "taichi"])
+def test_a_gpu_peer_without_its_package_is_missing(tmp_path, monkeypatch, peer):
+    (tmp_path / f"{peer}.py").write_text(f"raise ImportError('no {peer}')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    host = Host(peer, Setting("gpu", 1, tmp_path))
+    host.close()
+    assert host.missing == f"ImportError: no {peer}"
+
+
 def test_a_wrong_result_gets_no_time(tmp_path):
     np.savez(tmp_path / "saxpy-small.npz", np.zeros(4096, np.float32))
     ended, run = check_only(
