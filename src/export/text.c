@@ -2,6 +2,7 @@
 #include "backend/gpu/print/dialect.h"
 #include "export/exporter.h"
 #include "ir/failure.h"
+#include "lower/failure_key.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -13,7 +14,7 @@
 #define SUPPORT(file) ".incbin \"export/support/" file "\"\n"
 #define PORTABLE(file) ".incbin \"portable/" file "\"\n"
 EMBED(export_prelude_support, SUPPORT("prelude.h"));
-EMBED(export_kernels_support, SUPPORT("report.h") PORTABLE("failure.h") SUPPORT("kernels.h"));
+EMBED(export_kernels_support, SUPPORT("report.h") PORTABLE("failure.h") PORTABLE("order.h") SUPPORT("kernels.h"));
 EMBED(export_slices_support, SUPPORT("slices.h"));
 EMBED(export_scenes_support, PORTABLE("decimal.h") SUPPORT("scene_types.h") PORTABLE("placed.h") PORTABLE("domain.h")
                                  PORTABLE("passes.h") PORTABLE("steps.h") SUPPORT("scene_host.h"));
@@ -64,11 +65,11 @@ export_files export_finish(const exporter *self, const char *before, const char 
                 text_string(&self->declarations));
     text_printf(&files.source,
                 "// Written by `isobit export-c`.\n#include \"%s.h\"\n\n"
-                "enum { ERROR_BYTES = %s_ERROR_SIZE, FIELD_AMBIENT_COUNT = %d, FIELD_FRAME = %d, FIELD_PASS = %d "
-                "};\n\n%s%s%s%s\n// ---- "
-                "The program ----\n%s",
-                self->name, prefix, FIELD_AMBIENT_COUNT, FIELD_FRAME, FIELD_PASS, export_prelude_support,
-                gpu_half_prelude, export_kernels_support, before, text_string(&self->code));
+                "enum { ERROR_BYTES = %s_ERROR_SIZE, KEY_LEVEL_SHIFT = %d };\n"
+                "enum { FIELD_AMBIENT_COUNT = %d, FIELD_FRAME = %d, FIELD_PASS = %d };\n\n",
+                self->name, prefix, LOWER_KEY_LEVEL_SHIFT, FIELD_AMBIENT_COUNT, FIELD_FRAME, FIELD_PASS);
+    text_printf(&files.source, "%s%s%s%s\n// ---- The program ----\n%s", export_prelude_support, gpu_half_prelude,
+                export_kernels_support, before, text_string(&self->code));
     if (after) export_append_support(self, &files.source, after);
     text_append(&files.source, text_string(&self->calls));
     return files;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/ir.h"
+#include "portable/order.h"
 
 enum { IR_MAX_AXES = 3, IR_MAX_GROUP = 1024, IR_MAX_KERNEL_OPS = 1000000 };
 
@@ -70,13 +71,6 @@ typedef struct {
 static inline int64_t ir_extent_count(ir_extent extent) { return extent.side[0] * extent.side[1] * extent.side[2]; }
 static inline bool ir_extent_equal(ir_extent a, ir_extent b) {
     return a.side[0] == b.side[0] && a.side[1] == b.side[1] && a.side[2] == b.side[2];
-}
-
-// The element that a scan reaches after `steps` others, when it takes its lines one by one.
-static inline int64_t ir_scanned_element(ir_extent extent, uint32_t along, int64_t steps) {
-    int64_t stride = 1, line = steps / extent.side[along];
-    for (uint32_t axis = 0; axis < along; axis++) stride *= extent.side[axis];
-    return (line / stride * extent.side[along] + steps % extent.side[along]) * stride + line % stride;
 }
 
 // The first failure of a job.

@@ -247,21 +247,10 @@ void lower_grid(lowering *self, const plan_stage *stage) {
     lower_walk_all(&walk);
 }
 
-// In lockstep, failures are ranked by group and then by lane.
-static int64_t thread_of_rank(const ir_kernel *kernel, ir_extent domain, int64_t rank) {
-    int64_t group = rank / group_size(kernel), lane = rank % group_size(kernel), thread = 0, stride = 1;
-    for (size_t axis = 0; axis < IR_MAX_AXES; axis++) {
-        int64_t size = kernel->group[axis], across = domain.side[axis] / size;
-        thread += (group % across * size + lane % size) * stride;
-        group /= across, lane /= size, stride *= domain.side[axis];
-    }
-    return thread;
-}
-
 ir_failure lower_failure_at(const lower_step *step, ir_extent domain, int64_t key) {
     const ir_kernel *kernel = step->kernel;
     int64_t element = lower_key_element(key);
-    if (ir_scans_lines(kernel)) element = ir_scanned_element(domain, kernel->along, element);
-    return (ir_failure){.element = kernel->in_lockstep ? thread_of_rank(kernel, domain, element) : element,
+    if (ir_scans_lines(kernel)) element = scanned_element(domain.side, kernel->along, element);
+    return (ir_failure){.element = kernel->in_lockstep ? lockstep_thread(domain.side, kernel->group, element) : element,
                         .in_target = kernel->mode == IR_MODE_SCATTER && lower_key_level(key) > 0};
 }

@@ -85,7 +85,7 @@ static bool run_lines(interpreter *in) {
     ir_lane *initial = new_lane(in, kernel->initial), *body = new_lane(in, kernel->body);
     ir_scalar *current = room_for_results(in, kernel->initial);
     for (int64_t steps = 0; steps < in->count; steps++) {
-        int64_t element = ir_scanned_element(in->bindings->domain, kernel->along, steps);
+        int64_t element = scanned_element(in->bindings->domain.side, kernel->along, steps);
         if (steps % in->bindings->domain.side[kernel->along] == 0 && !call(in, initial, element, NULL, current))
             return false;
         if (!call(in, body, element, current, current) || !write_element(in, element, current)) return false;

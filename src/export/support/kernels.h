@@ -1,7 +1,7 @@
 
 // ---- Running a kernel, and wording its first failure ----
 
-enum { NONE = -1, AXES = 3, KEY_LEVEL_SHIFT = 56 };
+enum { NONE = -1, AXES = 3 };
 
 typedef struct {
     const char *message, *place, *detail;
@@ -40,8 +40,8 @@ typedef struct {
     int axes, port_count, first_side;
     bool ends_at_failure;
     int target, target_axes; // a scatter's port, or NONE
-    int along;               // the axis of a scan, whose failures are ranked by line
-    i64 group[AXES];         // of a grid kernel in lockstep, whose failures are ranked by group
+    uint32_t along;          // the axis of a scan, whose failures are ranked by line
+    uint32_t group[AXES];    // of a grid kernel in lockstep, whose failures are ranked by group
     routine *threads;        // of a grid kernel, with its `pre` lines
 
     int param_count, buffer_count, launch_count;
@@ -67,32 +67,15 @@ static void set_sides(const kernel *code, scalar *scalars, int port, const i64 *
     }
 }
 
-static i64 thread_of_rank(const kernel *code, const scalar *side, i64 rank) {
-    i64 size = code->group[0] * code->group[1] * code->group[2], thread = 0, stride = 1;
-    if (!size) return rank;
-    i64 group = rank / size, lane = rank % size;
-    for (int axis = 0; axis < AXES; axis++) {
-        i64 lanes = code->group[axis], across = side[axis].i / lanes;
-        thread += (group % across * lanes + lane % lanes) * stride;
-        group /= across, lane /= lanes, stride *= side[axis].i;
-    }
-    return thread;
-}
-
-static i64 element_of_step(const scalar *side, int along, i64 step) {
-    i64 stride = 1, line = step / side[along].i;
-    for (int axis = 0; axis < along; axis++) stride *= side[axis].i;
-    return (line / stride * side[along].i + step % side[along].i) * stride + line % stride;
-}
-
 static void find_element(failure_facts *facts, int64_t *walked, const kernel *code, scalar *scalars, i64 key) {
     i64 element = (key & (((i64)1 << KEY_LEVEL_SHIFT) - 1)) - 1;
     if (element < 0) return;
     bool in_target = code->target != NONE && key >> KEY_LEVEL_SHIFT;
     const scalar *side = in_target ? sides_of_port(code, scalars, code->target) : sides_of_domain(code, scalars);
-    facts->element = thread_of_rank(code, side, code->along ? element_of_step(side, code->along, element) : element);
-    facts->axes = in_target ? code->target_axes : code->axes;
     for (int axis = 0; axis < AXES; axis++) walked[axis] = side[axis].i;
+    if (code->along) element = scanned_element(walked, code->along, element);
+    facts->element = code->group[0] ? lockstep_thread(walked, code->group, element) : element;
+    facts->axes = in_target ? code->target_axes : code->axes;
 }
 
 // `code` is NULL for a failure outside a kernel.
