@@ -192,10 +192,10 @@ static size_t add_graph(writer *self, const scene_graph *graph) {
         if (slot->given) write_input(self, &body, slot->given);
     }
     text_printf(&body,
-                "    all->graphs[%zu] = (scene_graph){.name = %s, .path = %s, .values = {all->scalars + %zu, 1},\n"
+                "    all->graphs[%zu] = (scene_graph){.placer = %s, .path = %s, .values = {all->scalars + %zu, 1},\n"
                 "        .value_count = %u, .requirements = %s, .requirement_count = %u,\n"
                 "        .inputs = %s, .input_count = %u, .first_step = %s, .first_kept = %s};\n",
-                number_of(self, graph), export_string(self->out, graph->name), export_string(self->out, graph->path),
+                number_of(self, graph), pointer_to(self, "nodes", graph->placer), export_string(self->out, graph->path),
                 values, graph->value_count, add_requirements(self, graph), graph->requirement_count,
                 pointer_to(self, "slots", graph->inputs), graph->input_count,
                 pointer_to(self, "nodes", graph->first_step), pointer_to(self, "slots", graph->first_kept));

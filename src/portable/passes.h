@@ -63,7 +63,7 @@ bool scene_run_pass(scene_frame *frame, scene_node *node, const scene_values *va
     int64_t outer = frame->pass;
     if (node->times.code) frame->pass = pass;
     pass_on_ambient(frame, node, values);
-    bool ok = node->inner ? scene_run_graph(frame, node->inner, node) : scene_submit(frame, node, values);
+    bool ok = node->inner ? scene_run_graph(frame, node->inner) : scene_submit(frame, node, values);
     frame->pass = outer;
     return ok;
 }

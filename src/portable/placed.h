@@ -109,7 +109,7 @@ struct scene_node {
 
 struct scene_graph {
     const field_scene *source;
-    const char *name; // of the node that places it; NULL at the top
+    scene_node *placer; // whose ports are its wired inputs and its outputs; NULL at the top
     const char *path;
     scene_values values;
     uint32_t value_count, requirement_count, input_count;
@@ -162,8 +162,7 @@ static inline bool scene_row_is_zero(const scene_test *test, const void *data, i
 
 // What the rules give.
 
-// A sub-scene's wired inputs and its outputs are those of `placer`, which is NULL at the top.
-SCENE_FUNCTION bool scene_run_graph(scene_frame *frame, scene_graph *graph, scene_node *placer);
+SCENE_FUNCTION bool scene_run_graph(scene_frame *frame, scene_graph *graph);
 SCENE_FUNCTION void scene_commit(const scene_frame *frame, scene_graph *graph);
 // Runs a node, all its times, from its `in` to its `out`. Drops the `in`.
 SCENE_FUNCTION bool scene_run_node(scene_frame *frame, scene_node *node, const scene_values *values);

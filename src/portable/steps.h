@@ -6,20 +6,21 @@ static bool has_new_outputs(node_outcome outcome) { return outcome == NODE_RAN |
 
 static bool check_requirements(scene_frame *frame, scene_graph *graph) {
     if (graph->checked_version == graph->values.version) return true;
+    const char *node = graph->placer ? graph->placer->name : NULL;
     for (uint32_t i = 0; i < graph->requirement_count; i++) {
         const scene_requirement *requirement = &graph->requirements[i];
         ir_scalar holds;
-        if (!scene_evaluate(frame, graph->name, requirement->holds, &graph->values, &holds)) return false;
+        if (!scene_evaluate(frame, node, requirement->holds, &graph->values, &holds)) return false;
         if (holds.i) continue;
         text_buffer message = scene_text(frame);
         text_printf(&message, "requirement %s does not hold", requirement->name);
-        return scene_fail(frame, graph->name, requirement->holds.where, text_string(&message), NULL);
+        return scene_fail(frame, node, requirement->holds.where, text_string(&message), NULL);
     }
     graph->checked_version = graph->values.version;
     return true;
 }
 
-static bool fill_inputs(scene_frame *frame, scene_graph *graph, const scene_node *placer) {
+static bool fill_inputs(scene_frame *frame, scene_graph *graph) {
     for (uint32_t i = 0; i < graph->input_count; i++) {
         scene_slot *slot = &graph->inputs[i];
         if (!scene_slot_is_read(slot)) continue;
@@ -28,7 +29,7 @@ static bool fill_inputs(scene_frame *frame, scene_graph *graph, const scene_node
             text_printf(&message, "input `%s` of %s has not been given", slot->given->name, graph->path);
             return scene_refuse(frame, text_string(&message));
         }
-        scene_hold(&slot->now, slot->given ? slot->given->bound : placer->in[i]);
+        scene_hold(&slot->now, slot->given ? slot->given->bound : graph->placer->in[i]);
     }
     return true;
 }
@@ -132,13 +133,13 @@ static void export_outputs(scene_node *placer) {
         if (!scene_slot_is_kept(placer->ports[i].result)) scene_drop(&placer->ports[i].result->now);
 }
 
-bool scene_run_graph(scene_frame *frame, scene_graph *graph, scene_node *placer) {
-    if (!fill_inputs(frame, graph, placer) || !check_requirements(frame, graph)) return false;
+bool scene_run_graph(scene_frame *frame, scene_graph *graph) {
+    if (!fill_inputs(frame, graph) || !check_requirements(frame, graph)) return false;
     SCENE_EACH_STEP (node, graph)
         if (!run_step(frame, node)) return false;
     SCENE_EACH_KEPT (slot, graph)
         if (!scene_keep(frame, &slot->now)) return false;
-    if (placer) export_outputs(placer);
+    if (graph->placer) export_outputs(graph->placer);
     return true;
 }
 

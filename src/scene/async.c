@@ -139,6 +139,7 @@ bool scene_async_poll(scene_frame *frame, scene_node *node, bool *finished) {
 static void stop(scene_node *node) {
     scene_async *async = node->async;
     recover_from_fork(node);
+    if (async->status == ASYNC_IDLE) return;
     if (async->status == ASYNC_RUNNING) {
         atomic_store(&async->cancelled, true);
         queue_cancel(async->jobs);
@@ -158,4 +159,11 @@ void scene_async_pause(scene_graph *graph) {
         if (node->async) stop(node);
         if (node->inner) scene_async_pause(node->inner);
     }
+}
+
+// From the outside in, since a run may start those inside it.
+void scene_async_pause_around(scene_node *node) {
+    if (!node) return;
+    scene_async_pause_around(node->graph->placer);
+    if (node->async) stop(node);
 }

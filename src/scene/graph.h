@@ -104,4 +104,7 @@ bool scene_report(scene_frame *frame, const char *node, const ir_kernel *kernel,
 bool scene_own(runtime *owner, job_field *value, diag_list *diags);
 
 // async.c
-void scene_async_pause(scene_graph *graph); // stops every run in it, and keeps the tickets
+// Both stop runs and keep their tickets: all in a graph; those of a node, which may be NULL, and of the nodes around
+// it.
+void scene_async_pause(scene_graph *graph);
+void scene_async_pause_around(scene_node *node);

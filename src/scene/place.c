@@ -12,7 +12,11 @@ static void add_name(scene *self, table *names, const char *name, void *item) {
 }
 
 static const char *qualify(scene *self, const char *outer, const char *name) {
-    return outer ? text_format(self->memory, "%s.%s", outer, name) : name;
+    return text_format(self->memory, "%s.%s", outer, name);
+}
+
+static const char *name_in(scene *self, const scene_graph *graph, const char *name) {
+    return graph->placer ? qualify(self, graph->placer->name, name) : name;
 }
 
 // Counts the nodes that a scene places into `total`. Returns the one that passes the limit, if any.
@@ -125,7 +129,7 @@ static void place_kernel(scene *self, scene_node *node) {
     node->kernel->slices = NEW_ARRAY(self->memory, job_field, 2 * node->port_count);
 }
 
-static scene_graph *place_graph(scene *self, const field_scene *source, const scene_node *placer);
+static scene_graph *place_graph(scene *self, const field_scene *source, scene_node *placer);
 
 static void place_sub_scene(scene *self, scene_node *node) {
     node->inner = place_graph(self, node->source->graph, node);
@@ -175,7 +179,7 @@ static void place_until(scene *self, scene_node *node) {
 static void place_node(scene *self, scene_graph *graph, const field_node *source, scene_node *node) {
     *node = (scene_node){
         .source = source,
-        .name = qualify(self, graph->name, source->name),
+        .name = name_in(self, graph, source->name),
         .where = source->where,
         .graph = graph,
         .port_count = source->port_count,
@@ -194,16 +198,17 @@ static void place_node(scene *self, scene_graph *graph, const field_node *source
     if (source->async) node->async = place_async(self, node);
 }
 
-static void place_inputs(scene *self, scene_graph *graph, const scene_node *placer) {
+static void place_inputs(scene *self, scene_graph *graph) {
+    scene_node *placer = graph->placer;
     graph->input_count = graph->source->inputs.count;
     graph->inputs = NEW_ARRAY(self->memory, scene_slot, graph->input_count);
     for (uint32_t i = 0; i < graph->input_count; i++) {
         const field_input *source = &graph->source->inputs.items[i];
-        const char *name = qualify(self, graph->name, source->name);
+        const char *name = name_in(self, graph, source->name);
         graph->inputs[i].name = text_format(self->memory, "input %s", name);
         if (placer && placer->source->wires[i].kind != FIELD_UNWIRED) continue;
         scene_input *input = graph->inputs[i].given = NEW(self->memory, scene_input);
-        *input = (scene_input){.name = name, .source = source, .index = self->inputs.count, .nested = placer != NULL};
+        *input = (scene_input){.name = name, .source = source, .index = self->inputs.count, .placer = placer};
         VEC_PUSH(self->memory, &self->inputs, input);
         add_name(self, &self->input_names, name, input);
     }
@@ -250,11 +255,11 @@ static void place_requirements(scene *self, scene_graph *graph) {
     graph->requirements = placed;
 }
 
-static scene_graph *place_graph(scene *self, const field_scene *source, const scene_node *placer) {
+static scene_graph *place_graph(scene *self, const field_scene *source, scene_node *placer) {
     scene_graph *graph = NEW(self->memory, scene_graph);
     *graph = (scene_graph){
         .source = source,
-        .name = placer ? placer->name : NULL,
+        .placer = placer,
         .path = source->path,
         .values = {NEW_ARRAY(self->memory, ir_scalar, source->value_count), 1},
         .value_count = source->value_count,
@@ -262,7 +267,7 @@ static scene_graph *place_graph(scene *self, const field_scene *source, const sc
     };
     set_defaults(source->params.items, source->params.count, graph->values.scalars);
     place_requirements(self, graph);
-    place_inputs(self, graph, placer);
+    place_inputs(self, graph);
     for (uint32_t i = 0; i < source->nodes.count; i++)
         place_node(self, graph, &source->nodes.items[i], &graph->nodes[i]);
     for (uint32_t i = 0; i < source->nodes.count; i++) wire_node(self, graph, i);

@@ -57,15 +57,15 @@ static bool holds_same(job_field a, job_field b, diag_list *diags) {
     return first && second && !memcmp(first, second, buffer_bytes(a.memory));
 }
 
-// A nested input may belong to an `async` sub-scene, whose runs read it at any time and with no ticket's copy.
+// A sub-scene's input may lie inside an `async` node, whose runs read it at any time and with no ticket's copy.
 bool scene_bind(scene *self, scene_input *input, job_field value, diag_list *diags) {
-    if (input->nested && holds_same(input->bound, value, diags)) return true; // so the runs can go on
+    if (input->placer && holds_same(input->bound, value, diags)) return true; // so the runs can go on
     job_field held = {buffer_retain(value.memory), value.extent};
-    if (input->nested && !scene_own(self->owner, &held, diags)) {
+    if (input->placer && !scene_own(self->owner, &held, diags)) {
         scene_drop(&held);
         return false;
     }
-    if (input->nested) scene_async_pause(self->top);
+    scene_async_pause_around(input->placer);
     scene_move(&input->bound, &held);
     return true;
 }
@@ -106,7 +106,7 @@ typedef struct {
 
 static bool run_top(void *context) {
     top_frame *run = context;
-    return scene_run_graph(&run->frame, run->top, NULL);
+    return scene_run_graph(&run->frame, run->top);
 }
 
 bool scene_run(scene *self, const ir_scalar *ambient, bool realtime, scene_review review, diag_list *diags) {

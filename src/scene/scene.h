@@ -15,8 +15,8 @@ typedef struct scene_slot scene_slot;
 typedef struct {
     const char *name;
     const field_input *source;
-    size_t index; // in the scene's list, as for the next two
-    bool nested;
+    size_t index;              // in the scene's list, as for the next two
+    struct scene_node *placer; // of its sub-scene; NULL for the scene's own
     job_field bound;
 } scene_input;
 

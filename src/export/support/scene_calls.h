@@ -77,7 +77,7 @@ bool PREFIX_advance(PREFIX_scene *scene) {
     fenv_t callers;
     bool ok = enter_exact_mode(&frame.out, &callers);
     fill_ambient(top->values.scalars, &scene->environment, scene->frame);
-    ok = ok && scene_run_graph(&frame, top, NULL);
+    ok = ok && scene_run_graph(&frame, top);
     fesetenv(&callers);
     if (ok) scene_commit(&frame, top);
     scene->frame += ok;
