@@ -132,7 +132,7 @@ bool view_peek(const view *self, PyObject *value, const isobit_parameter *slice,
     PyArrayObject *array = (PyArrayObject *)value;
     int flags = slice->passing == ISOBIT_PASS_MUT_SLICE ? NPY_ARRAY_CARRAY : NPY_ARRAY_CARRAY_RO;
     if (Py_TYPE(value) != support_ndarray || (PyObject *)PyArray_DESCR(array) != self->dtype
-        || !PyArray_CHKFLAGS(array, flags))
+        || !PyArray_CHKFLAGS(array, flags) || !PyArray_NDIM(array))
         return false;
     bool is_plain = PyArray_TYPE(array) < NPY_OBJECT && self->array.part_count == 1;
     if (!is_plain || self->parts->scalar != slice->scalar || self->parts->swapped) return false;

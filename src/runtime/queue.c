@@ -109,8 +109,15 @@ static bool perform(bool (*action)(void *), call request) {
 bool queue_submit(queue *self, const job *work, diag_list *diags) { return perform(submit, (call){self, work, diags}); }
 bool queue_finish(queue *self, diag_list *diags) { return perform(finish, (call){self, NULL, diags}); }
 
-void queue_cancel(queue *self) { session_cancel(&self->shared); }
-void queue_resume(queue *self) { atomic_store(&self->shared.cancelled, false); }
+void queue_cancel(queue *self) {
+    self->shared.cancelled_by_caller = true;
+    session_cancel(&self->shared);
+}
+
+void queue_resume(queue *self) {
+    self->shared.cancelled_by_caller = false;
+    self->shared.cancelled = false;
+}
 
 void queue_observe(queue *self, void (*observe)(void *context, const queue_report *report), void *context) {
     self->shared.observe = observe;

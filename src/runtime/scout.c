@@ -107,11 +107,14 @@ static void hold_trial(scout *self) {
 static void *watch(void *context) {
     scout *self = context;
     pthread_mutex_lock(&self->lock);
-    for (bool is_due; !(is_due = session_clock() >= self->due) || self->is_watching;)
-        if (is_due)
+    for (;;) {
+        if (session_clock() < self->due)
+            wait_until(self, self->due);
+        else if (self->is_watching)
             hold_trial(self);
         else
-            wait_until(self, self->due);
+            break;
+    }
     self->is_awake = false;
     pthread_mutex_unlock(&self->lock);
     return NULL;
@@ -170,7 +173,8 @@ bool scout_finish(session *owner, bool ok, diag_list *diags) {
     while (self->is_in_trial) pthread_cond_wait(&self->changed, &self->lock);
     pthread_mutex_unlock(&self->lock);
     if (!self->failure.count) return ok;
-    atomic_store(&owner->cancelled, false);
+    owner->cancelled = false;
+    if (owner->cancelled_by_caller) owner->cancelled = true; // in this order, a call that comes meanwhile is not lost
     diag_clear(diags);
     diag_move(diags, &self->failure);
     return false;

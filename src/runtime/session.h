@@ -20,7 +20,8 @@ typedef struct {
     runtime *owner;
     arena *memory;
     batch jobs;
-    atomic_bool cancelled;
+    atomic_bool cancelled;           // by the caller or by the scout
+    atomic_bool cancelled_by_caller; // until it resumes
     launch_status status;
     void *scratch;
     size_t scratch_bytes;

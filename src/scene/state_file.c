@@ -3,6 +3,7 @@
 #include "scene/graph.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -102,15 +103,19 @@ static const char *resolve(transfer *t) {
     return real ? real : t->path;
 }
 
-static bool open_temporary(transfer *t, const char *target) {
+static bool open_temporary(transfer *t, const char *target, mode_t mode) {
     const char *slash = strrchr(target, '/');
-    int folder_length = slash ? (int)(slash + 1 - target) : 0;
-    for (unsigned attempt = 0;; attempt++) {
+    int folder_length = slash ? (int)(slash + 1 - target) : 0, descriptor = -1;
+    for (unsigned attempt = 0; descriptor < 0; attempt++) {
         const char *name = text_format(t->scratch, "%.*s.isobit-state-%d-%u", folder_length, target, getpid(), attempt);
-        t->file = fopen(name, "wbxe");
-        if (t->file) t->temporary = name;
-        if (t->file || errno != EEXIST) return t->file || cannot(t, "write", strerror(errno));
+        descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        if (descriptor < 0 && errno != EEXIST) return cannot(t, "write", strerror(errno));
+        if (descriptor >= 0) t->temporary = name;
     }
+    if ((t->file = fdopen(descriptor, "wb"))) return true;
+    cannot(t, "write", strerror(errno));
+    close(descriptor);
+    return false;
 }
 
 static bool save(void *context) {
@@ -120,7 +125,7 @@ static bool save(void *context) {
     struct stat old;
     bool exists = !stat(target, &old);
     if (exists && !S_ISREG(old.st_mode)) return cannot(t, "write", "it is not a regular file");
-    if (!open_temporary(t, target) || !put_all(t)) return false;
+    if (!open_temporary(t, target, exists ? S_IRUSR | S_IWUSR : DEFFILEMODE) || !put_all(t)) return false;
     if (exists) fchmod(fileno(t->file), old.st_mode & ACCESSPERMS); // some file systems have no modes
     if (fflush(t->file) || fsync(fileno(t->file)) || rename(t->temporary, target))
         return cannot(t, "write", strerror(errno));

@@ -33,6 +33,36 @@ def test_names(isobit, counter, pattern, names):
     assert np.load(names[-1]).tolist() == [2, 3]
 
 
+SCRIPT = """// Грусть, 影, 🎲
+kernel fn fill(y: &mut [Int]) @grid(y.len, 2)
+= do
+    y[gid] := 6 / (gid - 2)
+fn main(n: Int) ! dev, log
+= do
+    var y = (0..n).map(i => 0)
+    fill(&mut y)
+    log("r = {y}")
+"""
+SCENE = """// Грусть, 影, 🎲
+use "ядро 核.ssp";
+param n: Int;
+node zeros: Rows<Long> { domain = n; }
+node filled: fill {
+    y <- zeros.result; // مرحبا
+}
+output r <- filled.y;
+"""
+
+
+@pytest.mark.parametrize("start, end, indent", [("\ufeff", "\r\n", "\t"), ("", "\r", "    "), ("", "\n", "\t")])
+def test_sources_as_editors_save_them(isobit, start, end, indent):
+    for name, text in ("ядро 核.ssp", SCRIPT), ("σκηνή.esn", SCENE):
+        Path(name).write_bytes((start + text.replace("    ", indent).replace("\n", end).rstrip()).encode())
+    for file, *options in ("ядро 核.ssp",), ("σκηνή.esn", "--print", "r"):
+        assert isobit("run", file, "--param", "n=2", *options).stdout == "r = [-3, -6]\n"
+        assert "division by zero\n  at ядро 核.ssp:4:" in isobit.refusal("run", file, "--param", "n=3")
+
+
 def test_a_failed_frame_writes_nothing(isobit, counter):
     for name in ("last.npy", "2.npy", "state"):
         Path(name).write_text("earlier")

@@ -78,6 +78,12 @@ def test_a_mut_slice_is_never_a_copy(kernels, name):
             kernels.saxpy(1, LAYOUTS[name](x.copy()), LAYOUTS[name](x.copy()))
 
 
+def test_an_array_without_axes_is_never_a_slice(kernels):
+    for _ in range(2):
+        with pytest.raises(isobit.ArgumentError, match="`x` must be an array with at least one axis"):
+            kernels.saxpy(1, np.ones((), np.float32), np.ones(1, np.float32))
+
+
 @pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="needs DLPack 1.0")
 def test_read_only_dlpack(kernels):
     frozen, y = OnlyDLPack(read_only(np.ones(2, np.float32))), np.zeros(2, np.float32)

@@ -230,6 +230,27 @@ static void every_kind_of_loop_can_be_cancelled(void **state) {
     }
 }
 
+static void cancel_after_launch(void *user, const isobit_launch *launch) {
+    (void)user, (void)launch;
+    isobit_module_cancel(module);
+}
+
+// The trap is found beside the launch, which is then stopped as if it had been cancelled.
+static void a_trap_behind_an_endless_loop_undoes_no_cancelling(void **state) {
+    (void)state;
+    load("kernel fn spin(y: &mut [Int]) @grid(y.len, 64)\n"
+         "= do\n"
+         "  var x = gid\n"
+         "  for i in 0..(if gid > 0 then 4611686018427387904 else 1)\n"
+         "    x := (x * 5 + 1).band(65535)\n"
+         "  y[gid] := x / gid\n");
+    int64_t y[64];
+    isobit_module_observe(module, cancel_after_launch, NULL);
+    assert_int_not_equal(LAUNCH("spin", MEMORY(y, 64)), ISOBIT_OK);
+    isobit_module_observe(module, NULL, NULL);
+    assert_int_equal(LAUNCH("spin", MEMORY(y, 1)), ISOBIT_CANCELLED);
+}
+
 static void *run_main(void *status) {
     *(isobit_status *)status = isobit_module_run_main(module, hear, NULL, NULL);
     return NULL;
@@ -313,6 +334,7 @@ int main(void) {
         TEST(main_takes_params_and_ignores_the_float_mode),
         TEST(tests_are_reported_in_order),
         TEST(every_kind_of_loop_can_be_cancelled),
+        TEST(a_trap_behind_an_endless_loop_undoes_no_cancelling),
         TEST(recursion_needs_no_stack),
         TEST(values_are_freed_as_they_go_and_after_a_trap),
         TEST(only_a_long_range_is_filled_by_a_kernel),

@@ -2,6 +2,7 @@
 #include "backend/cache.h"
 #include "scene_fixture.h"
 
+#include <glob.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -40,6 +41,22 @@ TEST(the_earlier_state_outlives_a_killed_writer) {
     }
 }
 
+TEST(a_private_state_is_private_while_it_is_written) {
+    compile("node n: Rows<Int> { domain = 100000; async = true; } output result <- n.result;");
+    OK(isobit_scene_run(scene));
+    save();
+    chmod("saved", S_IRUSR | S_IWUSR);
+    mode_t usual = umask(0);
+    assert_int_equal(write_with(0, SIG_DFL, save), SIGXFSZ);
+    umask(usual);
+    glob_t left;
+    struct stat status;
+    assert_int_equal(glob(".isobit-*", 0, NULL, &left), 0);
+    assert_int_equal(stat(left.gl_pathv[0], &status), 0);
+    globfree(&left);
+    assert_int_equal(status.st_mode & (S_IRWXG | S_IRWXO), 0);
+}
+
 static cache_name entry;
 
 static void replace_entry(void) { cache_write(memory, &entry, "later", sizeof "later"); }
@@ -72,6 +89,7 @@ TEST(the_cache_is_private_whatever_the_umask) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCENE_TEST(the_earlier_state_outlives_a_killed_writer),
+        SCENE_TEST(a_private_state_is_private_while_it_is_written),
         SCENE_TEST(the_earlier_entry_outlives_a_killed_writer_and_a_full_disk),
         SCENE_TEST(the_cache_is_private_whatever_the_umask),
     };
