@@ -18,10 +18,3 @@ bool ir_match_shift(const ir_value *value, ir_shift *shift);
 bool ir_reads_own_position(const ir_value *read);
 // How near to either end of a row an element has to be, for the function to treat it differently. 0 if it does not.
 int64_t ir_row_margin(const ir_function *function);
-// Whether a loop loads, in each trip, what depends on the element's column but not on its row, as a matrix product
-// does. With a divisor, rows and columns are the quotient and the remainder of the one coordinate.
-bool ir_rows_share_loads(arena *memory, const ir_function *function, const ir_value *divisor);
-// Whether a loop loads, in each trip, what is the same for all elements.
-bool ir_elements_share_loads(arena *memory, const ir_function *function);
-// Whether some address depends on the quotient or the remainder of the one coordinate by the divisor.
-bool ir_addresses_by_division(arena *memory, const ir_function *function, const ir_value *divisor);

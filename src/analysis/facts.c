@@ -15,7 +15,7 @@ typedef struct {
     interval *intervals;
     ir_fact *facts;
     bool in_foreach;
-    ir_fact useless; // here
+    ir_fact useless; // in this foreach
 } prover;
 
 static interval range(const prover *self, const ir_value *value) {
@@ -180,7 +180,7 @@ static interval range_of_carried(const prover *self, const ir_value *loop, size_
 }
 
 static bool prove_anything(const ir_value *op, void *context) {
-    ((prover *)context)->facts[op->id] = UINT16_MAX;
+    ((prover *)context)->facts[op->id] = UINT16_MAX; // IR_FACT_NEVER_RUNS, and with it every other
     return false;
 }
 
@@ -212,8 +212,8 @@ static uint64_t prove_loop(prover *self, const ir_value *op) {
 }
 
 static void prove_foreach(prover *self, const ir_value *op) {
-    self->useless =
-        op->index == IR_IN_ORDER ? IR_FACT_FITS_32 | IR_FACT_SATURATES : 0; // a scalar is no cheaper for being narrow
+    // A scalar is no cheaper for being narrow.
+    self->useless = op->index == IR_IN_ORDER ? IR_FACT_FITS_32 | IR_FACT_SATURATES : 0;
     if (!prove_bounds(self, op, range(self, op->operands[0]), range(self, op->operands[1]))) return;
     self->in_foreach = true;
     prove_block(self, op->blocks[0]);

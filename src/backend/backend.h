@@ -5,6 +5,8 @@
 #include "lower/target.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
 
 // The least failure so far: IR_FAIL writes it and IR_LEAST reads its key. No task starts once the key is negative.
 typedef struct {
@@ -45,3 +47,8 @@ typedef struct {
 } backend;
 
 extern const backend cpu_backend, cuda_backend, opencl_backend;
+
+static inline bool backend_is_verifying(void) {
+    const char *asked = getenv("ISOBIT_VERIFY");
+    return asked && !strcmp(asked, "1");
+}

@@ -20,8 +20,8 @@ enum {
 typedef struct {
     uint32_t code;
     uint32_t to; // the result's register, or the instruction to jump to
-    uint32_t a, b,
-        c;        // the registers of the first operands; register 0 holds zero, and stands for those that are absent
+    // The registers of the first operands. Register 0 holds zero, and stands for those that are absent.
+    uint32_t a, b, c;
     ir_type type; // of the result
     const ir_value *value;
 } ir_instruction;

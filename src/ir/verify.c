@@ -94,7 +94,7 @@ static bool is_number(ir_type type) { return ir_is_integer(type) || ir_is_float(
 static bool may_cast(ir_op op, ir_type from, ir_type to) {
     switch (op) {
     case IR_CONVERT: return is_number(to);
-    case IR_ZERO_EXTEND: return ir_is_integer(to) && ir_type_bits(from) <= ir_type_bits(to);
+    case IR_ZERO_EXTEND: return from == IR_I32 && to == IR_I64;
     case IR_BITCAST: return is_number(from) && is_number(to) && ir_type_bits(from) == ir_type_bits(to);
     case IR_TO_HALF: return from == IR_F32 && to == IR_I32;
     case IR_FROM_HALF: return from == IR_I32 && to == IR_F32;

@@ -42,7 +42,7 @@ static uint32_t slice_extent(const lowering *lowered, const plan_stage *stage, c
     const plan_graph *graph = lowered->planned->graph;
     const plan_port *port = plan_ports(graph, &graph->nodes.items[stage->node]);
     while (port->in != slice->index && port->out != slice->index) port++;
-    return port->in == PLAN_NONE ? port->out_extent : port->in_extent;
+    return plan_port_extent(*port);
 }
 
 // A load that waited for every earlier check would also wait for the loads that those depend on, a trip to a GPU's

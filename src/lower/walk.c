@@ -4,6 +4,7 @@
 
 #include "analysis/affine.h"
 #include "analysis/cost.h"
+#include "analysis/sharing.h"
 
 enum {
     TASKS_PER_WORKER = 16, // so that uneven elements even out

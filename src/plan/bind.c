@@ -39,7 +39,7 @@ static bool is_fill(const plan_stage *stage) {
 static ir_value *bind_read(const binding *self, ir_builder *b, ir_value read, ir_value *const *coords) {
     plan_port port = self->ports[read.index];
     if (self->planning->graph->extents.items[port.in_extent].empty) return ir_int(b, read.type, 0);
-    read.index = port.out == PLAN_NONE ? port.in : port.out;
+    read.index = plan_port_field(port);
     const plan_stage *producer = self->planning->producers[read.index];
     if (!is_fill(producer)) return ir_emit(b, read, coords, read.operand_count);
     rewriter fill = rewrite_begin(b, producer->body, NULL, NULL);
@@ -53,8 +53,7 @@ static void bind_array(const binding *self, rewriter *r, const ir_array *old) {
     if (old->space == IR_SPACE_PARAMS)
         array.index += self->node->first_param;
     else
-        array.index =
-            self->ports[old->index].out == PLAN_NONE ? self->ports[old->index].in : self->ports[old->index].out;
+        array.index = plan_port_field(self->ports[old->index]);
     r->arrays[old->id] = ir_array_new(r->b, array);
 }
 
@@ -64,11 +63,8 @@ static bool bind_op(rewriter *r, const ir_value *op) {
     switch (op->op) {
     case IR_PARAM: return rewrite_set(r, op, bind_param(self, r->b, op));
     case IR_DOMAIN: return rewrite_set(r, op, side(self, r->b, op->type, self->node->domain, op->index));
-    case IR_EXTENT: {
-        plan_port port = self->ports[op->index];
-        return rewrite_set(
-            r, op, side(self, r->b, op->type, port.in == PLAN_NONE ? port.out_extent : port.in_extent, op->part));
-    }
+    case IR_EXTENT:
+        return rewrite_set(r, op, side(self, r->b, op->type, plan_port_extent(self->ports[op->index]), op->part));
     case IR_ELEMENT:
         return self->node->kernel->axes == 1 && rewrite_set(r, op, ir_query(r->b, IR_COORD, op->type, 0, 0));
     case IR_READ: return rewrite_set(r, op, bind_read(self, r->b, *op, rewrite_operands(r, op)));

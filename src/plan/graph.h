@@ -54,6 +54,14 @@ static inline const plan_port *plan_ports(const plan_graph *graph, const plan_no
     return graph->ports.items + node->first_port;
 }
 
+// What the kernel sees at a port. Of a memory, that is the copy which it writes.
+static inline uint32_t plan_port_field(plan_port port) { return port.out == PLAN_NONE ? port.in : port.out; }
+static inline uint32_t plan_port_extent(plan_port port) {
+    return port.in == PLAN_NONE ? port.out_extent : port.in_extent;
+}
+
+static inline const char *plan_node_name(const plan_node *node) { return node->name ? node->name : node->kernel->name; }
+
 static inline uint32_t plan_side_scalar(const plan_graph *graph, uint32_t extent, uint32_t axis) {
     return graph->param_count + extent * IR_MAX_AXES + axis;
 }

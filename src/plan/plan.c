@@ -48,10 +48,6 @@ ir_layout plan_layout_of(arena *memory, ir_list values) {
     return ir_layout_new(memory, storages, values.count);
 }
 
-const char *plan_node_name(const plan_graph *graph, uint32_t node) {
-    return graph->nodes.items[node].name ? graph->nodes.items[node].name : graph->nodes.items[node].kernel->name;
-}
-
 static void find_shapes(plan *self) {
     const plan_graph *graph = self->graph;
     self->shapes = NEW_ARRAY(self->memory, plan_shape, graph->fields.count);
@@ -73,7 +69,7 @@ static const char *name_step(const planner *self, const plan_step *step) {
     table named = {0};
     VEC_EACH (stage, step->stages) {
         VEC_EACH (node, (*stage)->nodes) {
-            const char *own = plan_node_name(self->graph, *node);
+            const char *own = plan_node_name(&self->graph->nodes.items[*node]);
             void **seen = table_slot(self->memory, &named, &own, sizeof own);
             if (!*seen) text_printf(&name, "%s%s", name.length ? "+" : "", own);
             *seen = node;

@@ -39,4 +39,3 @@ typedef void plan_field_visitor(void *context, uint32_t field);
 void plan_each_whole_input(const planner *self, const plan_stage *stage, plan_field_visitor *visit, void *context);
 // Where the scalars of one of a map's outputs start among those that its body yields.
 size_t plan_first_yield(const plan *self, const plan_stage *stage, uint32_t field);
-const char *plan_node_name(const plan_graph *graph, uint32_t node);

@@ -141,7 +141,7 @@ bool batch_bind(const batch *self, const plan_node *node, arena *memory, ir_bind
     ir_field *fields = NEW_ARRAY(memory, ir_field, node->kernel->ports.count);
     for (size_t i = 0; i < node->kernel->ports.count; i++) {
         plan_port port = plan_ports(&self->graph, node)[i];
-        fields[i].extent = self->extents.items[port.in == PLAN_NONE ? port.out_extent : port.in_extent];
+        fields[i].extent = self->extents.items[plan_port_extent(port)];
         fields[i].data = bind_port(self, port, diags);
         if (!fields[i].data) return false;
     }

@@ -49,5 +49,5 @@ bool buffer_is_changeable(const buffer *self);
 bool buffer_is_away(const buffer *self);
 bool buffer_return(buffer *self, diag_list *diags);
 
-// Gives the memory back to the pool and keeps the handle, as if it were new.
+// Gives the memory back to the pool and keeps the handle, as if it were new. Borrowed memory stays as it is.
 void buffer_discard(buffer *self);

@@ -15,7 +15,7 @@ static void report(session *self, const batch *jobs, const plan_node *node, doub
         uint32_t out = plan_ports(&jobs->graph, node)[i].out;
         if (out != PLAN_NONE) bytes += buffer_bytes(jobs->buffers.items[out]);
     }
-    queue_report ran = {.name = node->name ? node->name : node->kernel->name,
+    queue_report ran = {.name = plan_node_name(node),
                         .backend = "interp",
                         .plan = "as written, with every check, on one thread",
                         .bytes_kept = bytes,
@@ -40,38 +40,29 @@ static bool interpret_job(session *self, const batch *jobs, const plan_node *nod
     return ok;
 }
 
-// Calls visit() on each field of a node that only this batch wants.
-static void each_intermediate(batch *jobs, size_t index, void (*visit)(batch *, size_t *, size_t, uint32_t),
-                              size_t *last_use) {
-    const plan_node *node = &jobs->graph.nodes.items[index];
-    for (size_t i = 0; i < node->kernel->ports.count; i++) {
-        plan_port port = plan_ports(&jobs->graph, node)[i];
-        for (size_t side = 0; side < 2; side++) {
-            uint32_t field = side ? port.out : port.in;
-            if (field != PLAN_NONE && !jobs->graph.fields.items[field].kept) visit(jobs, last_use, index, field);
+// For each field, the last node that reads or writes it.
+static const plan_node **find_last_uses(arena *memory, const plan_graph *graph) {
+    const plan_node **last_uses = NEW_ARRAY(memory, const plan_node *, graph->fields.count);
+    VEC_EACH (node, graph->nodes) {
+        for (size_t i = 0; i < node->kernel->ports.count; i++) {
+            plan_port port = plan_ports(graph, node)[i];
+            if (port.in != PLAN_NONE) last_uses[port.in] = node;
+            if (port.out != PLAN_NONE) last_uses[port.out] = node;
         }
     }
-}
-
-static void note_use(batch *jobs, size_t *last_use, size_t node, uint32_t field) {
-    (void)jobs;
-    last_use[field] = node;
-}
-
-static void discard_after_last_use(batch *jobs, size_t *last_use, size_t node, uint32_t field) {
-    if (last_use[field] == node && !buffer_is_borrowed(jobs->buffers.items[field]))
-        buffer_discard(jobs->buffers.items[field]);
+    return last_uses;
 }
 
 bool interpret_batch(session *self, diag_list *diags) {
-    batch *jobs = &self->jobs;
+    const batch *jobs = &self->jobs;
     arena *scratch = arena_new(self->memory);
-    size_t *last_use = NEW_ARRAY(scratch, size_t, jobs->graph.fields.count);
-    for (size_t i = 0; i < jobs->graph.nodes.count; i++) each_intermediate(jobs, i, note_use, last_use);
+    const plan_node **last_uses = find_last_uses(scratch, &jobs->graph);
     bool ok = true;
-    for (size_t i = 0; ok && i < jobs->graph.nodes.count; i++) {
-        ok = interpret_job(self, jobs, &jobs->graph.nodes.items[i], -1, diags);
-        each_intermediate(jobs, i, discard_after_last_use, last_use);
+    VEC_EACH (node, jobs->graph.nodes) {
+        if (!(ok = interpret_job(self, jobs, node, -1, diags))) break;
+        for (size_t field = 0; field < jobs->graph.fields.count; field++)
+            if (last_uses[field] == node && !jobs->graph.fields.items[field].kept)
+                buffer_discard(jobs->buffers.items[field]);
     }
     arena_free(scratch);
     return ok;

@@ -60,10 +60,8 @@ static bool answer(const ir_value *query, void *context, ir_scalar *value) {
     const ir_extent *extents = self->jobs->extents.items;
     if (query->op == IR_PARAM) *value = graph->scalars.items[self->node->first_param + query->index];
     if (query->op == IR_DOMAIN) value->i = extents[self->node->domain].side[query->index];
-    if (query->op == IR_EXTENT) {
-        plan_port port = plan_ports(graph, self->node)[query->index];
-        value->i = extents[port.in == PLAN_NONE ? port.out_extent : port.in_extent].side[query->part];
-    }
+    if (query->op == IR_EXTENT)
+        value->i = extents[plan_port_extent(plan_ports(graph, self->node)[query->index])].side[query->part];
     return query->op == IR_PARAM || query->op == IR_DOMAIN || query->op == IR_EXTENT;
 }
 
@@ -71,7 +69,7 @@ static double bytes_of_node(const batch *jobs, const plan_node *node) {
     double bytes = 0;
     for (size_t i = 0; i < node->kernel->ports.count; i++) {
         plan_port port = plan_ports(&jobs->graph, node)[i];
-        bytes += (double)buffer_bytes(jobs->buffers.items[port.in == PLAN_NONE ? port.out : port.in]);
+        bytes += (double)buffer_bytes(jobs->buffers.items[plan_port_field(port)]);
     }
     return bytes;
 }

@@ -64,20 +64,25 @@ static const runtime_device *open_gpu(runtime *self, const backend *driver, diag
     return ok ? opened : NULL;
 }
 
-static bool choose_device(runtime *self, const char *name, unsigned threads, diag_list *diags) {
+static const backend *find_backend(arena *memory, const char *name, diag_list *diags) {
+    text_buffer known = {.memory = memory};
+    for (size_t i = 0; i < COUNT_OF(compiled_backends); i++) {
+        if (!strcmp(name, compiled_backends[i]->name)) return compiled_backends[i];
+        text_printf(&known, ", %s", compiled_backends[i]->name);
+    }
+    diag_fail(diags, DIAG_BACKEND, "there is no back end `%s`; this build has auto, interp%s", name,
+              text_string(&known));
+    return NULL;
+}
+
+// A GPU needs the CPU too, for reruns and for the steps that it cannot take.
+static bool open_backend(runtime *self, const char *name, unsigned threads, diag_list *diags) {
     if (!strcmp(name, "interp")) return true;
     self->is_automatic = !strcmp(name, "auto");
     self->may_have_gpu = self->is_automatic && gpu_may_exist();
-    text_buffer known = {.memory = self->memory};
-    for (size_t i = 0; i < COUNT_OF(compiled_backends); i++) {
-        const backend *driver = compiled_backends[i];
-        if (self->is_automatic || !strcmp(name, driver->name))
-            return open_device(self->memory, &cpu_backend, threads, &self->cpu, diags)
-                   && (driver == &cpu_backend || (self->gpu = open_gpu(self, driver, diags)));
-        text_printf(&known, ", %s", driver->name);
-    }
-    return diag_fail(diags, DIAG_BACKEND, "there is no back end `%s`; this build has auto, interp%s", name,
-                     text_string(&known));
+    const backend *driver = self->is_automatic ? &cpu_backend : find_backend(self->memory, name, diags);
+    if (!driver || !open_device(self->memory, &cpu_backend, threads, &self->cpu, diags)) return false;
+    return driver == &cpu_backend || (self->gpu = open_gpu(self, driver, diags));
 }
 
 static bool open_runtime(void *context) {
@@ -88,7 +93,7 @@ static bool open_runtime(void *context) {
     pthread_mutex_init(&self->lock, NULL);
     if (!gpu_check_setting(request->diags)) return false;
     const char *name = request->options->backend ? request->options->backend : getenv("ISOBIT_BACKEND");
-    if (!choose_device(self, name && *name ? name : "auto", request->options->threads, request->diags)) return false;
+    if (!open_backend(self, name && *name ? name : "auto", request->options->threads, request->diags)) return false;
     self->pool = buffer_pool_new(request->diags);
     return self->pool;
 }

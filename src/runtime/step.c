@@ -116,14 +116,19 @@ static bool runs_last(const step *self, size_t launch) {
 }
 
 // A job that works in place on a GPU may stay queued when its batch has gone.
-static bool may_hide_failure(const session *owner, const step *self, const variant *launched) {
-    if (!launched->has_long_loops || (step_is_on_gpu(self) && launched->checking != LOWER_FLAG)) return false;
-    return launched->sites.count || owner->jobs.graph.nodes.count > 1;
+static bool may_hide_failure(const session *owner, const step *self) {
+    for (size_t i = 0; i < self->lowered->launches.count; i++) {
+        const variant *chosen = self->launches[i].chosen;
+        if (!chosen || !chosen->has_long_loops || (step_is_on_gpu(self) && chosen->checking != LOWER_FLAG)) continue;
+        if (chosen->sites.count || owner->jobs.graph.nodes.count > 1) return true;
+    }
+    return false;
 }
 
 static bool run_launches(session *owner, step *self, size_t bytes, const variant **flagged, diag_list *diags) {
     const backend *driver = self->place->driver;
-    for (size_t i = 0, earlier = 0; i < self->lowered->launches.count; i++) {
+    bool has_checked = false; // in an earlier launch
+    for (size_t i = 0; i < self->lowered->launches.count; i++) {
         const variant *launched = self->launches[i].chosen;
         if (!launched) continue;
         launch_args args = {.tasks = self->params[self->lowered->launches.items[i].tasks].i,
@@ -132,13 +137,13 @@ static bool run_launches(session *owner, step *self, size_t bytes, const variant
                             .bytes = bytes,
                             .status = &owner->status,
                             .flag = owner->flag,
-                            .is_joined = self->is_in_parts && launched->sites.count && earlier++,
+                            .is_joined = self->is_in_parts && launched->sites.count && has_checked,
                             .is_last = runs_last(self, i)};
+        has_checked |= launched->sites.count > 0;
         if (driver->scratch_bytes) {
             size_t wanted = driver->scratch_bytes(self->place->handle, launched->compiled, args.tasks);
             if (!(args.scratch = session_scratch(owner, wanted, diags))) return false;
         }
-        if (may_hide_failure(owner, self, launched)) scout_watch(owner);
         int64_t before = atomic_load(&owner->status.key);
         if (!driver->run(self->place->handle, launched->compiled, &args, diags)) return false;
         if (atomic_load(&owner->status.key) != before) *flagged = launched;
@@ -186,6 +191,7 @@ bool step_run(session *owner, step *self, const char *reason, const variant **fl
     bool is_watched = session_is_watched(owner);
     double start = is_watched ? session_clock() : 0;
     size_t bytes = 0;
+    if (may_hide_failure(owner, self)) scout_watch(owner); // first, since it may leave through the memory guard
     bool ok = make_copies(owner, self, diags) && find_memory(owner, self, &bytes, diags)
               && run_launches(owner, self, bytes, flagged, diags) && wait_if_observed(owner, self, diags);
     release_temporaries(owner, self);

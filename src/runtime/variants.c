@@ -3,7 +3,6 @@
 // last.
 #include "runtime/variants.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_TAILORED = 4, TASKS_THAT_REPAY = 16 };
@@ -15,7 +14,7 @@ static bool serves(const variant *candidate, const ir_fact *facts, size_t count)
 }
 
 static bool verify(arena *memory, const ir_function *code, diag_list *diags) {
-    const char *fault = getenv("ISOBIT_VERIFY") ? ir_verify(memory, code, IR_LEVEL_LAUNCH) : NULL;
+    const char *fault = backend_is_verifying() ? ir_verify(memory, code, IR_LEVEL_LAUNCH) : NULL;
     return !fault || diag_fail(diags, DIAG_BACKEND, "a fault in the compiler: %s", fault);
 }
 

@@ -68,9 +68,9 @@ bool script_trap(script_device *self, diag_list *diags, script_place place, cons
     va_start(arguments, format);
     text_vprintf(out, format, arguments);
     va_end(arguments);
-    source_position position = source_locate(place.where);
-    text_printf(out, "\n  at %s:%zu:%zu, in %s %s", place.where.file->path, position.line, position.column, place.kind,
-                place.name);
+    text_append(out, "\n  ");
+    ir_append_place(out, place.where);
+    text_printf(out, "in %s %s", place.kind, place.name);
     if (place.detail) text_printf(out, ": %s", place.detail);
     return diag_fail(diags, DIAG_RUN, "%s", text_string(out));
 }

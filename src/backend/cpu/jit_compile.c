@@ -1,5 +1,6 @@
 // jit_compile.c: from a generator to an object file. Each compilation has its own LLVM context, so threads share
 // nothing and no constant or type outlives its module. LLVM fuses no multiply and add unless the IR asks it to.
+#include "backend/backend.h"
 #include "backend/cpu/jit_llvm.h"
 
 #include <errno.h>
@@ -99,8 +100,7 @@ static void mark_definitions(compilation *self) {
 }
 
 static bool verify(compilation *self) {
-    const char *asked = getenv("ISOBIT_VERIFY");
-    if (!self->request->dump_stem && !(asked && !strcmp(asked, "1"))) return true;
+    if (!self->request->dump_stem && !backend_is_verifying()) return true;
     char *message = NULL;
     return check_call(self, LLVMVerifyModule(self->module, LLVMReturnStatusAction, &message), &message);
 }

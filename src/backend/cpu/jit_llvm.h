@@ -9,8 +9,8 @@
 // In LLVM's words. The strings last as long as the process.
 typedef struct {
     const char *triple, *cpu, *features, *tuning;
-    _Atomic(LLVMTargetMachineRef)
-        *spare; // left by the last compilation, since making one takes a fifth of a small kernel's time
+    // Left by the last compilation, since making one takes a fifth of a small kernel's time.
+    _Atomic(LLVMTargetMachineRef) *spare;
 } jit_machine;
 jit_machine jit_machine_for(const cpu_target *target);
 

@@ -3,7 +3,7 @@
 // all of a small extent, goes to a second launch with one element for each thread.
 #include "lower/gpu/gpu.h"
 
-#include "analysis/affine.h"
+#include "analysis/sharing.h"
 #include "analysis/uniform.h"
 
 enum {
