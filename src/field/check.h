@@ -13,7 +13,7 @@ typedef struct field_local {
 
 typedef struct {
     field_compiler *compiler;
-    arena *memory;
+    arena *memory, *terms;
     diag_list *diags;
     field_site site;
     field_body *body;

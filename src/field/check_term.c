@@ -5,9 +5,9 @@
 
 field_term *field_new_term(field_checker *c, field_term_kind kind, const field_type *type, source_span where,
                            field_term *const *operands, size_t count) {
-    field_term *term = NEW(c->memory, field_term);
+    field_term *term = NEW(c->terms, field_term);
     *term = (field_term){.kind = kind, .type = type, .where = where, .count = (uint32_t)count, .height = 1};
-    if (count) term->operands = COPY_ARRAY(c->memory, field_term *, operands, count);
+    if (count) term->operands = COPY_ARRAY(c->terms, field_term *, operands, count);
     for (size_t i = 0; i < count; i++) term->height = MAX(term->height, operands[i]->height + 1);
     if (type == &field_unknown)
         c->body->is_flawed = true;

@@ -141,9 +141,14 @@ static void bind_parameters(field_checker *c, field_signature signature) {
     }
 }
 
-static void check_body(field_compiler *compiler, field_body *body, field_site site, field_signature signature) {
-    field_checker c = {
-        .compiler = compiler, .memory = compiler->scratch, .diags = compiler->diags, .site = site, .body = body};
+static void check_body(field_compiler *compiler, arena *terms, field_body *body, field_site site,
+                       field_signature signature) {
+    field_checker c = {.compiler = compiler,
+                       .memory = compiler->scratch,
+                       .terms = terms,
+                       .diags = compiler->diags,
+                       .site = site,
+                       .body = body};
     c.site.types.locals = &c.locals;
     size_t errors = c.diags->count;
     if (signature.names) bind_parameters(&c, signature);
@@ -173,9 +178,15 @@ static void check_instance(field_compiler *compiler, field_instance *instance, s
                        .axes = instance->axes};
     const char *role = text_format(compiler->scratch, "the value of `%s`", function->name);
     size_t errors = compiler->diags->count;
-    check_body(compiler, &instance->body, site,
+    arena *terms = arena_new(compiler->scratch);
+    check_body(compiler, terms, &instance->body, site,
                (field_signature){function->item->body, true, instance->result, role, function->item->list,
                                  instance->parameters});
+    if (instance->axes == FIELD_AXES_UNKNOWN) { // it was only to be checked
+        arena_free(terms);
+        instance->body.term = NULL;
+        instance->body.is_flawed = true;
+    }
     if (instance == instance->general) return;
     if (instance->generics.count) compiler->generic_terms += instance->body.terms + TERMS_PER_INSTANCE;
     if (compiler->diags->count != errors)
@@ -229,7 +240,7 @@ static void complete(field_compiler *compiler, field_body *first) {
 
 const field_body *field_check_code(field_compiler *compiler, field_site site, field_signature signature) {
     field_body *body = NEW(compiler->scratch, field_body);
-    check_body(compiler, body, site, signature);
+    check_body(compiler, compiler->scratch, body, site, signature);
     if (body->calls.count) complete(compiler, body);
     return body;
 }

@@ -85,7 +85,7 @@ typedef struct {
     uint32_t slot_count;
     VEC(field_call) calls;
     // These include what it calls, once it has been checked.
-    bool is_flawed; // it has an error or an unknown type, and must not be emitted
+    bool is_flawed; // it has an error, or an unknown type or domain, and must not be emitted
     uint64_t operations, terms, height;
 } field_body;
 

@@ -77,20 +77,24 @@ typedef enum {
 typedef struct grid_node grid_node;
 typedef VEC(const grid_node *) grid_nodes;
 
+// A large file has millions, so members that no kind uses together share their room.
 struct grid_node {
-    grid_node_kind kind;
-    uint32_t id; // below the file's node_count, so that an annotation is an array
-    source_span where;
-    const char *name;
-    grid_operator op;
+    grid_node_kind kind : 8;
+    grid_operator op : 8;
     bool is_mutable, has_arguments;
-    const grid_node *target, *value;
-    union {
-        const grid_node *body;
-        const grid_node *end;
-    };
+    uint32_t id; // below the file's node_count, so that an annotation is an array
+    const char *name;
+    source_span where;
     grid_nodes items;
+    const grid_node *value;
     union {
+        struct {
+            const grid_node *target;
+            union {
+                const grid_node *body;
+                const grid_node *end;
+            };
+        };
         __int128 integer; // with its sign, and saturated: whoever gives it a type checks its range
         struct {
             double real; // each is rounded once from the digits, and infinite if they are too large

@@ -68,11 +68,15 @@ typedef struct {
         script_builtin builtin; // of a CALL
         script_member member;
     };
-    uint32_t field;             // of a MEMBER or a record's FIELD
-    script_variable *variable;  // of a NAME, a CALL or a parameter
-    script_function *function;  // of a NAME or a CALL
-    const grid_kernel *kernel;  // of a CALL
-    script_variables *captures; // of a LAMBDA: what it uses of the variables around it
+    union {
+        uint32_t field;            // of a MEMBER or a record's FIELD
+        script_variable *variable; // of a NAME, a CALL or a parameter
+    };
+    script_function *function; // of a NAME or a CALL
+    union {
+        const grid_kernel *kernel;  // of a CALL
+        script_variables *captures; // of a LAMBDA: what it uses of the variables around it
+    };
 } script_note;
 
 typedef struct {

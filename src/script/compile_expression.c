@@ -115,13 +115,14 @@ static void compile_logic(script_compiler *self, const grid_node *node, uint32_t
 }
 
 static void compile_arithmetic(script_compiler *self, const grid_node *node, uint32_t into) {
-    static const script_op whole[] = {SCRIPT_OP_ADD, SCRIPT_OP_SUBTRACT, SCRIPT_OP_MULTIPLY, SCRIPT_OP_DIVIDE,
-                                      SCRIPT_OP_REMAINDER};
-    static const script_op real[] = {SCRIPT_OP_FADD, SCRIPT_OP_FSUBTRACT, SCRIPT_OP_FMULTIPLY, SCRIPT_OP_FDIVIDE};
+    static const script_op whole[] = {
+        [GRID_ADD] = SCRIPT_OP_ADD, SCRIPT_OP_SUBTRACT, SCRIPT_OP_MULTIPLY, SCRIPT_OP_DIVIDE, SCRIPT_OP_REMAINDER};
+    static const script_op real[] = {
+        [GRID_ADD] = SCRIPT_OP_FADD, SCRIPT_OP_FSUBTRACT, SCRIPT_OP_FMULTIPLY, SCRIPT_OP_FDIVIDE};
     script_operand left = script_compile_operand(self, node->value, node);
     uint32_t top = self->top;
     VEC_EACH (each, node->items) {
-        script_op op = (left.type->kind == SCRIPT_F64 ? real : whole)[(*each)->op - GRID_ADD];
+        script_op op = (left.type->kind == SCRIPT_F64 ? real : whole)[(*each)->op];
         if (script_is_object(left.type)) {
             script_operand right = script_compile_temporary(self, (*each)->value);
             script_pass(self, left, into); // as late as can be, so that `xs + [xs[0]]` may still take xs
