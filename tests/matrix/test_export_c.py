@@ -285,6 +285,13 @@ def test_grid_kernels(tmp_path):
     assert subprocess.check_output("./caller", cwd=tmp_path, text=True) == f"2 4 7\n{wanted}{overlap}"
 
 
+@pytest.mark.parametrize("name", ["scene", "buffer", "job", "text"])
+def test_a_name_that_the_fixed_code_also_starts_its_own_with(tmp_path, name):
+    (tmp_path / "a.esn").write_text(COUNTER)
+    assert isobit("export-c", "a.esn", "-o", name, folder=tmp_path).returncode == 0
+    subprocess.run([COMPILERS[0], "-fsyntax-only", "-Werror", f"{name}.c"], cwd=tmp_path, check=True)
+
+
 def test_only_an_export_is_replaced(tmp_path):
     (tmp_path / "a.esn").write_text(COUNTER)
     for _ in range(2):

@@ -87,6 +87,16 @@ TEST(an_input_is_needed_only_if_it_is_read) {
     assert_string_equal(frames(1), "[5]");
 }
 
+TEST(a_run_under_way_starts_again_on_a_new_input_of_its_sub_scene) {
+    write_text("part.esn", "input table: Rows<Int> = \"table.npy\"; output result <- table;");
+    write_text("middle.esn", "node part: graph \"part.esn\" {} output result <- part.result;");
+    compile("node outer: graph \"middle.esn\" { async = true; } output result <- outer.result;");
+    OK(isobit_scene_bind(scene, "outer.part.table", &(int32_t){5}, rows(1), NULL));
+    assert_string_equal(frames(2), "[5][5]");
+    OK(isobit_scene_bind(scene, "outer.part.table", &(int32_t){6}, rows(1), NULL));
+    assert_string_equal(frames(1), "[6]");
+}
+
 TEST(a_param_is_found_by_its_name) {
     compile("param tint: Vec3 = vec3(1);");
     const isobit_port *port;
@@ -330,6 +340,7 @@ int main(void) {
         SCENE_TEST(a_port_is_kept_once_it_is_requested),
         SCENE_TEST(nothing_that_is_kept_refers_to_the_callers_memory),
         SCENE_TEST(an_input_is_needed_only_if_it_is_read),
+        SCENE_TEST(a_run_under_way_starts_again_on_a_new_input_of_its_sub_scene),
         SCENE_TEST(a_param_is_found_by_its_name),
         SCENE_TEST(the_environment_reaches_kernels),
         SCENE_TEST(a_signal_cancels_a_kernel_a_repetition_and_a_wait),
