@@ -20,7 +20,9 @@ static void show(text_buffer *out, const grid_node *node) {
         [GRID_NODE_WHILE] = "while",   [GRID_NODE_TYPE] = NULL,
     };
     if (!node) return;
-    bool has_parts = node->target || node->value || node->items.count;
+    bool is_literal = node->kind == GRID_NODE_INTEGER || node->kind == GRID_NODE_FLOAT || node->kind == GRID_NODE_BOOL;
+    const grid_node *target = is_literal ? NULL : node->target, *body = is_literal ? NULL : node->body;
+    bool has_parts = target || node->value || node->items.count;
     if (out->length && out->data[out->length - 1] != '(') text_append(out, " ");
     if (has_parts) text_append(out, "(");
     if (node->kind == GRID_NODE_INTEGER) text_printf(out, "%lld", (long long)node->integer);
@@ -28,10 +30,10 @@ static void show(text_buffer *out, const grid_node *node) {
     if (node->kind == GRID_NODE_OPERATION) text_append(out, grid_operator_texts[node->op]);
     if (node->name || labels[node->kind]) text_append(out, node->name ? node->name : labels[node->kind]);
     if (node->is_mutable) text_append(out, "mut");
-    show(out, node->target);
+    show(out, target);
     show(out, node->value);
     VEC_EACH (item, node->items) show(out, *item);
-    show(out, node->body);
+    show(out, body);
     if (has_parts) text_append(out, ")");
 }
 
