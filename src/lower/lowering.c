@@ -229,6 +229,34 @@ ir_value *lower_combine(ir_builder *b, ir_combine how, ir_value *earlier, ir_val
     return how == IR_COMBINE_LAST ? later : ir_binary(b, ir_combine_op(how, later->type), earlier, later);
 }
 
+static ir_list new_list(lowering *self, size_t count) {
+    return (ir_list){NEW_ARRAY(self->memory, ir_value *, count), count, count};
+}
+
+ir_list lower_combine_all(lowering *self, ir_combine how, ir_list earlier, ir_list later) {
+    ir_list totals = new_list(self, MIN(earlier.count, later.count));
+    for (size_t i = 0; i < totals.count; i++)
+        totals.items[i] = lower_combine(&self->code, how, earlier.items[i], later.items[i]);
+    return totals;
+}
+
+ir_list lower_select_all(lowering *self, ir_value *condition, ir_list yes, ir_list no) {
+    ir_list chosen = new_list(self, MIN(yes.count, no.count));
+    for (size_t i = 0; i < chosen.count; i++)
+        chosen.items[i] = ir_select(&self->code, condition, yes.items[i], no.items[i]);
+    return chosen;
+}
+
+ir_list lower_carry_all(lowering *self, ir_region loop, ir_list initial) {
+    ir_list carried = {0};
+    VEC_EACH (value, initial) VEC_PUSH(self->memory, &carried, ir_carry(&self->code, loop, *value));
+    return carried;
+}
+
+void lower_yield_all(lowering *self, ir_list values) {
+    VEC_EACH (value, values) ir_yield(&self->code, *value);
+}
+
 ir_list lower_identities(lowering *self, ir_layout layout, ir_combine how) {
     ir_list identities = {0};
     for (size_t i = 0; i < layout.count; i++) {

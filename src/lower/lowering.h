@@ -76,6 +76,10 @@ ir_value *lower_accumulate(lowering *self, const ir_array *array, ir_value *inde
 // Asks for `count` elements of a field from `first` on, which need not exist.
 void lower_prefetch(lowering *self, uint32_t field, ir_value *first, ir_value *count);
 ir_value *lower_combine(ir_builder *b, ir_combine how, ir_value *earlier, ir_value *later);
+ir_list lower_combine_all(lowering *self, ir_combine how, ir_list earlier, ir_list later);
+ir_list lower_select_all(lowering *self, ir_value *condition, ir_list yes, ir_list no);
+ir_list lower_carry_all(lowering *self, ir_region loop, ir_list initial);
+void lower_yield_all(lowering *self, ir_list values);
 ir_list lower_identities(lowering *self, ir_layout layout, ir_combine how);
 // In this task's turn, combines `own` into the one record of a buffer. Returns the total of the earlier tasks.
 ir_list lower_pass_total_on(lowering *self, uint32_t buffer, ir_layout layout, ir_combine how, ir_list own);

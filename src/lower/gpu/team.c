@@ -134,31 +134,3 @@ ir_value *team_sum_before(team *self, ir_value *own, ir_value **total) {
     *total = sums.all.items[0];
     return ir_binary(self->b, IR_SUB, ir_binary(self->b, IR_ADD, sums.earlier.items[0], end.items[0]), own);
 }
-
-static ir_list new_list(lowering *self, size_t count) {
-    return (ir_list){NEW_ARRAY(self->memory, ir_value *, count), count, count};
-}
-
-ir_list lower_combine_all(lowering *self, ir_combine how, ir_list earlier, ir_list later) {
-    ir_list totals = new_list(self, MIN(earlier.count, later.count));
-    for (size_t i = 0; i < totals.count; i++)
-        totals.items[i] = lower_combine(&self->code, how, earlier.items[i], later.items[i]);
-    return totals;
-}
-
-ir_list lower_select_all(lowering *self, ir_value *condition, ir_list yes, ir_list no) {
-    ir_list chosen = new_list(self, MIN(yes.count, no.count));
-    for (size_t i = 0; i < chosen.count; i++)
-        chosen.items[i] = ir_select(&self->code, condition, yes.items[i], no.items[i]);
-    return chosen;
-}
-
-ir_list lower_carry_all(lowering *self, ir_region loop, ir_list initial) {
-    ir_list carried = {0};
-    VEC_EACH (value, initial) VEC_PUSH(self->memory, &carried, ir_carry(&self->code, loop, *value));
-    return carried;
-}
-
-void lower_yield_all(lowering *self, ir_list values) {
-    VEC_EACH (value, values) ir_yield(&self->code, *value);
-}

@@ -38,8 +38,3 @@ typedef struct {
 team_totals team_combine_subgroups(team *self, ir_combine how, ir_list own);
 // The sum of an I32 over the earlier threads of the workgroup.
 ir_value *team_sum_before(team *self, ir_value *own, ir_value **total);
-
-ir_list lower_combine_all(lowering *self, ir_combine how, ir_list earlier, ir_list later);
-ir_list lower_select_all(lowering *self, ir_value *condition, ir_list yes, ir_list no);
-ir_list lower_carry_all(lowering *self, ir_region loop, ir_list initial);
-void lower_yield_all(lowering *self, ir_list values);
