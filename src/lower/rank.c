@@ -4,6 +4,7 @@
 #include "lower/rank.h"
 
 #include "analysis/cost.h"
+#include "lower/gpu/team.h"
 #include "lower/permute.h"
 
 enum { MOST_REPEATED_COST = 48 };

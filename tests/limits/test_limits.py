@@ -122,7 +122,9 @@ def test_nodes_of_sub_scenes(run, tmp_path):
 def test_a_file_for_each_of_many_sub_scenes(run, tmp_path, option):
     """In quadratic time this takes most of a minute."""
     (tmp_path / "bytes").write_text("7")
-    (tmp_path / "0.esn").write_text('input d: Rows<Int as u8> = "bytes"; node z: Rows<Int> { domain = 1; } output r <- d;')
+    (tmp_path / "0.esn").write_text(
+        'input d: Rows<Int as u8> = "bytes"; node z: Rows<Int> { domain = 1; } output r <- d;'
+    )
     for level in range(1, 16):
         both = f'node a: graph "{level - 1}.esn" {{}} node b: graph "{level - 1}.esn" {{}} output r <- b.r;'
         (tmp_path / f"{level}.esn").write_text(both)
