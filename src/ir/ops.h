@@ -124,7 +124,7 @@ typedef union {
     X(WAIT_TURN,  "wait_turn",  LAUNCH,  true)  /* until every earlier task has passed its turn */                   \
     X(PASS_TURN,  "pass_turn",  LAUNCH,  true)  /* each task of the launch waits and passes exactly once */          \
     X(SHUFFLE,    "shuffle",    LAUNCH,  true)  /* (value, lane): that lane's, in a vector or a subgroup of 32 */    \
-    X(ANY,        "any",        LAUNCH,  false) /* (vote): whether it holds for any of the elements run at once */   \
+    X(ANY,        "any",        LAUNCH,  false) /* (vote): whether any of the elements that run at once votes */     \
     X(BALLOT,     "ballot",     LAUNCH,  true)  /* (vote): a bit for each lane of the subgroup, which all run it */  \
     X(PEERS,      "peers",      LAUNCH,  true)  /* (key): likewise, for the lanes whose low [index] bits agree */    \
     X(LEAST,      "least",      LAUNCH,  false) /* the least key that has failed, as other tasks change it */
@@ -155,6 +155,9 @@ typedef struct {
 extern const ir_op_info ir_ops[IR_OP_COUNT];
 
 static inline bool ir_is_pure(ir_op op) { return op < IR_CONST; }
+static inline bool ir_tests_overflow(ir_op op) {
+    return op == IR_ADD_OVERFLOWS || op == IR_SUB_OVERFLOWS || op == IR_MUL_OVERFLOWS;
+}
 static inline bool ir_has_array(ir_op op) {
     return op == IR_LOAD || op == IR_STORE || op == IR_ATOMIC || op == IR_ACCUMULATE;
 }

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from field_expressions import COMMON_TYPES, CONSTANTS, SPELLINGS
-from node import FLOAT_TYPES, INTEGER_TYPES, RANGES, ROWS, Field, Kernel, address_type, domain, vector
+from node import FLOAT_TYPES, INTEGER_TYPES, RANGES, ROWS, Field, Kernel, address_type, domain, position, vector
 
 
 def plain_map(scene):
@@ -96,6 +96,35 @@ def row_walk(scene):
     until = rng.choice(["", "", " until index() > element() % 23"])
     walk = f"(loop {width} with total = ${type}{until} {{ total * 0.5 + at({port}, {row} * {width} + index()) }})"
     kernel.bind(kernel.scope.fill(rng.choice([walk, walk, f"(if $Bool {{ {walk} }} else {{ ${type} }})"]), 1), type)
+    kernel.plant_failure()
+    output = kernel.output([type])
+    kernel.finish("compute", kernel.value(output, is_plain=True), [output])
+
+
+def float_shift(rng, axes):
+    """Some sums round, to a whole number too."""
+    sizes = ["0.0", "1.0", "-3.0", "0.5", "0.3", "-7.7", "0.99999", "-0.000001", "0.9999999", "40000.0", "1e30"]
+    return f"vec{axes}({', '.join(f'float(n % 3) * {rng.choice(sizes)}' for _ in range(axes))})"
+
+
+def taps(scene):
+    """A loop whose radius no interval knows, over neighbours, with weights that depend only on the trip."""
+    rng, type = scene.rng, scene.rng.choice(["Float", "Float", "Vec3", "Vec4", "Int", "Int", "Long"])
+    kernel = Kernel(scene, scene.new_input("main", [type]))
+    port, axes = kernel.read(kernel.walked, "own"), kernel.walked.axes
+    radius = rng.choice(3 * ["int(float(n % 5) * 0.9)"] + ["int(float(element() % 3))"])
+    far = rng.choice(["0", "0", "int(float(n % 4) * 715827800.0)"]) if rng.random() < 3 * scene.daring else "0"
+    address = f"{position(axes)} + {vector([f'tap * {rng.choice([1, 1, -2])} + {far}', 'tap % 2', '0'][:axes])}"
+    reads = [f"at({port}, {address})"]
+    if axes > 1:
+        shifted = f"coord() + {float_shift(rng, axes)} * float(tap) {rng.choice(['', '- ' + float_shift(rng, axes)])}"
+        reads += [f"at({port}, {shifted})"] + [f"at_linear({port}, {shifted})"] * (type in FLOAT_TYPES)
+    weights = ["exp(-float(tap * tap) / float(n))", "sin(float(tap + n))", "0.5"]
+    if type in INTEGER_TYPES:
+        weights = [f"{type.lower()}({weight})" for weight in ("tap", "1", "tap << n % 31", "1000 / (tap * tap + n)")]
+    body = f"let tap = index() - {radius}; total + {rng.choice(reads)} * {rng.choice(weights)}"
+    until = rng.choice(["", "", "", " until index() + element() > n * 9"])
+    kernel.bind(f"(loop 2 * {radius} + 1 with total = {CONSTANTS[type][0]}{until} {{ {body} }})", type)
     kernel.plant_failure()
     output = kernel.output([type])
     kernel.finish("compute", kernel.value(output, is_plain=True), [output])
@@ -327,6 +356,7 @@ def weights(scene):
         stencils: 4 if scene.is_large else 2,
         product: 1,
         row_walk: 0 if scene.is_large else 3,
+        taps: 0.7 if scene.is_large else 3,
         long_records: 0 if scene.is_large else 0.8,
         reduce: 2,
         scan: 1.5,

@@ -53,13 +53,6 @@ const bool *cpu_varying_in_agreement(const cpu_emitter *e, const ir_value *loop)
     return !varies[loop->id] && ir_any(body, stops_diverging, &self) ? varies : NULL;
 }
 
-static LLVMValueRef test_at(const cpu_emitter *e, const ir_value *op, size_t side, LLVMValueRef position) {
-    LLVMValueRef operands[2];
-    operands[side] = position;
-    operands[1 - side] = cpu_scalar(e, op->operands[1 - side]);
-    return cpu_compute(e, op->op, op->operands[0]->type, IR_BOOL, operands);
-}
-
 // If a test has one outcome at both ends of a range that does not wrap, it has that outcome all along.
 void cpu_emit_agreed_test(cpu_emitter *e, const ir_value *op) {
     size_t side = cpu_varies(e, op->operands[1]);
@@ -74,7 +67,7 @@ void cpu_emit_agreed_test(cpu_emitter *e, const ir_value *op) {
         interval reach = cpu_reach_of_parts(e, lanes, part);
         LLVMValueRef low = LLVMBuildAdd(e->b, lanes->base, cpu_int_like(lanes->base, reach.low), "");
         LLVMValueRef high = LLVMBuildAdd(e->b, lanes->base, cpu_int_like(lanes->base, reach.high), "");
-        LLVMValueRef ends[] = {test_at(e, op, side, low), test_at(e, op, side, high)};
+        LLVMValueRef ends[] = {cpu_test_at(e, op, side, low), cpu_test_at(e, op, side, high)};
         if (!outcome) outcome = ends[0];
         agree = LLVMBuildAnd(e->b, agree, LLVMBuildICmp(e->b, in_order, low, high, ""), "");
         for (size_t i = 0; i < COUNT_OF(ends); i++)

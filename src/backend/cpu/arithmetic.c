@@ -26,12 +26,20 @@ static LLVMValueRef overflows(const cpu_emitter *e, const char *name, LLVMValueR
     return cpu_from_condition(e, LLVMBuildExtractValue(e->b, cpu_overloaded(e, name, v, 2), 1, ""));
 }
 
+// LLVM does not see that one instruction of AVX-512 can do this.
+LLVMValueRef cpu_overflow_signs(const cpu_emitter *e, bool adds, LLVMValueRef x, LLVMValueRef y) {
+    enum { X = 0xF0, Y = 0xCC, RESULT = 0xAA }; // the truth tables of its operands
+    LLVMValueRef result = LLVMBuildBinOp(e->b, adds ? LLVMAdd : LLVMSub, x, y, "");
+    if (e->target->isa != CPU_ISA_AVX512 || LLVMTypeOf(x) != LLVMVectorType(cpu_int_type(e, 32), 16))
+        return LLVMBuildAnd(e->b, LLVMBuildXor(e->b, x, result, ""), LLVMBuildXor(e->b, y, adds ? result : x, ""), "");
+    LLVMValueRef args[] = {x, y, result, cpu_i32(e, (X ^ RESULT) & (Y ^ (adds ? RESULT : X)))};
+    return cpu_intrinsic(e, "llvm.x86.avx512.pternlog.d.512", NULL, 0, args, COUNT_OF(args));
+}
+
 // In vectors, as a sign bit: those of many checks then merge with one op each, and are compared only once.
 static LLVMValueRef sum_overflows(const cpu_emitter *e, bool adds, LLVMValueRef *v) {
     if (!cpu_is_vector(v[0])) return overflows(e, adds ? "llvm.sadd.with.overflow" : "llvm.ssub.with.overflow", v);
-    LLVMValueRef result = LLVMBuildBinOp(e->b, adds ? LLVMAdd : LLVMSub, v[0], v[1], "");
-    LLVMValueRef signs = LLVMBuildAnd(e->b, LLVMBuildXor(e->b, v[0], result, ""),
-                                      LLVMBuildXor(e->b, v[1], adds ? result : v[0], ""), "");
+    LLVMValueRef signs = cpu_overflow_signs(e, adds, v[0], v[1]);
     return compare(e, LLVMIntSLT, (LLVMValueRef[]){signs, cpu_int_like(signs, 0)});
 }
 

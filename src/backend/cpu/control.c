@@ -55,12 +55,6 @@ static cpu_mask mask_where(const cpu_emitter *e, const cpu_mask *outer, const ir
     return mask;
 }
 
-LLVMValueRef cpu_holds_for_any(const cpu_emitter *e, const ir_value *condition) {
-    if (!cpu_varies(e, condition)) return cpu_scalar(e, condition);
-    cpu_mask holders = mask_where(e, &e->mask, condition, true);
-    return cpu_any_active(e, &holders);
-}
-
 // Runs an arm for its lanes. They get its values, and the others keep those of `others`, if there are any yet.
 static slots emit_masked_arm(cpu_emitter *e, const ir_value *op, size_t arm, slots others) {
     const ir_block *block = op->blocks[arm];

@@ -154,6 +154,8 @@ void cpu_end_cycle(const cpu_emitter *e, const cpu_cycle *cycle);
 
 // arithmetic.c. The operands, `v`, are all scalars or all vectors, except for a select's condition and a divisor.
 LLVMValueRef cpu_compute(const cpu_emitter *e, ir_op op, ir_type from, ir_type to, LLVMValueRef *v);
+// Vectors that are negative where a sum, or a difference, overflows.
+LLVMValueRef cpu_overflow_signs(const cpu_emitter *e, bool adds, LLVMValueRef x, LLVMValueRef y);
 
 // divide.c. `y` may be a scalar beside a vector.
 LLVMValueRef cpu_divide(const cpu_emitter *e, ir_op op, LLVMValueRef x, LLVMValueRef y);
@@ -174,6 +176,18 @@ interval cpu_offset_range(const cpu_emitter *e, const cpu_lanes *lanes);
 interval cpu_reach_of_parts(const cpu_emitter *e, const cpu_lanes *lanes, unsigned part);
 // Fills in what is known of one part of a pure op. Returns whether that gave it its vector.
 bool cpu_find_pattern(const cpu_emitter *e, const ir_value *op, unsigned part, cpu_lanes *result);
+cpu_lanes cpu_moved_by(const cpu_emitter *e, cpu_lanes pattern, LLVMValueRef distance);
+// Whether a pattern lies within two scalars and an I32, in all parts. Either bound may be NULL.
+LLVMValueRef cpu_lies_between(const cpu_emitter *e, const cpu_lanes *pattern, unsigned part, LLVMValueRef low,
+                              LLVMValueRef high);
+
+// shifts.c: sets the likely pattern of a float address that has one.
+void cpu_guess_shift(const cpu_emitter *e, const ir_value *op, unsigned part, cpu_lanes *result);
+
+// any.c
+LLVMValueRef cpu_holds_for_any(const cpu_emitter *e, const ir_value *condition);
+// A test of two operands, with a scalar in place of the one that varies.
+LLVMValueRef cpu_test_at(const cpu_emitter *e, const ir_value *op, size_t side, LLVMValueRef position);
 
 // unroll.c
 bool cpu_unrolls(cpu_emitter *e, const ir_lanes *known, const ir_block *body, unsigned *parts);
@@ -193,7 +207,7 @@ static inline bool cpu_is_agreed_test(const cpu_emitter *e, const ir_value *op) 
 // The rest, by the ops that each emits.
 void cpu_emit_block(cpu_emitter *e, const ir_block *block);
 size_t cpu_emit_pure_run(const cpu_emitter *e, ir_value *const *ops, size_t count); // returns how many are pure
-LLVMValueRef cpu_holds_for_any(const cpu_emitter *e, const ir_value *condition);    // active lane
+
 void cpu_emit_if(cpu_emitter *e, const ir_value *op);
 void cpu_emit_loop(cpu_emitter *e, const ir_value *op);
 void cpu_emit_until(cpu_emitter *e, const ir_value *op);

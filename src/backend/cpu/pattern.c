@@ -44,6 +44,14 @@ cpu_lanes cpu_with_offsets(const cpu_emitter *e, ir_type type, const int32_t *of
     return lanes;
 }
 
+cpu_lanes cpu_moved_by(const cpu_emitter *e, cpu_lanes pattern, LLVMValueRef distance) {
+    pattern.base = LLVMBuildAdd(e->b, pattern.base, distance, "");
+    if (pattern.fixed) pattern.fixed = LLVMBuildAdd(e->b, pattern.fixed, distance, "");
+    pattern.alignment = 1;
+    complete(e, &pattern);
+    return pattern;
+}
+
 static cpu_lanes lanes_of(const cpu_emitter *e, const ir_value *value, unsigned part) {
     if (cpu_varies(e, value)) return e->values[value->id].parts[part];
     return (cpu_lanes){
@@ -125,8 +133,8 @@ static bool find_offsets(const cpu_emitter *e, const ir_value *op, const cpu_lan
         result->alignment = MIN(v[0].alignment, v[1].alignment);
         return set_offsets(e, op->op, v[0].offsets, v[1].offsets, 0, result);
     }
-    // Widening would be wrong where the lanes wrap; narrowing never is.
-    if (op->op == IR_CONVERT && op->type == IR_I32 && op->operands[0]->type == IR_I64) {
+    // Widening would be wrong where the lanes wrap, which the elements never do.
+    if (op->op == IR_CONVERT && (op->operands[0]->type == IR_I64 || op->operands[0] == e->element)) {
         *result = v[0];
         return true;
     }
@@ -201,18 +209,32 @@ interval cpu_reach_of_parts(const cpu_emitter *e, const cpu_lanes *lanes, unsign
     return (interval){own.low - part * e->lanes, own.high + (e->parts - 1 - part) * e->lanes};
 }
 
+// Far enough beyond any I32 to compare as the bound does, and near enough to add to.
+static LLVMValueRef tamed(const cpu_emitter *e, LLVMValueRef bound, int64_t least, int64_t most) {
+    LLVMValueRef wide = LLVMBuildSExt(e->b, bound, cpu_int_type(e, 64), "");
+    if (wide != bound) return wide;
+    wide = cpu_overloaded(e, "llvm.smax", (LLVMValueRef[]){wide, cpu_int_like(wide, least)}, 2);
+    return cpu_overloaded(e, "llvm.smin", (LLVMValueRef[]){wide, cpu_int_like(wide, most)}, 2);
+}
+
+LLVMValueRef cpu_lies_between(const cpu_emitter *e, const cpu_lanes *pattern, unsigned part, LLVMValueRef low,
+                              LLVMValueRef high) {
+    interval reach = cpu_reach_of_parts(e, pattern, part);
+    LLVMValueRef base = LLVMBuildSExt(e->b, pattern->base, cpu_int_type(e, 64), "");
+    low = low ? tamed(e, low, INT32_MIN, UINT32_MAX) : cpu_int_like(base, INT32_MIN);
+    high = high ? tamed(e, high, -(int64_t)UINT32_MAX, INT32_MAX) : cpu_int_like(base, INT32_MAX);
+    return LLVMBuildAnd(
+        e->b, LLVMBuildICmp(e->b, LLVMIntSGE, base, LLVMBuildSub(e->b, low, cpu_int_like(base, reach.low), ""), ""),
+        LLVMBuildICmp(e->b, LLVMIntSLE, base, LLVMBuildSub(e->b, high, cpu_int_like(base, reach.high), ""), ""), "");
+}
+
 // Whether a bound leaves all lanes as they are.
 static LLVMValueRef is_idle_bound(const cpu_emitter *e, ir_op op, const cpu_lanes *x, LLVMValueRef bound,
                                   unsigned part) {
-    interval reach = cpu_reach_of_parts(e, x, part);
-    int64_t least = reach.low, most = reach.high + (op == IR_REM || op == IR_UREM);
-    LLVMTypeRef wide = cpu_int_type(e, 64);
-    LLVMValueRef base = LLVMBuildSExt(e->b, x->base, wide, ""), limit = LLVMBuildSExt(e->b, bound, wide, "");
-    LLVMValueRef low = op == IR_MAX ? limit : cpu_int_like(base, op == IR_MIN ? INT32_MIN : 0);
-    LLVMValueRef high = op == IR_MAX ? cpu_int_like(base, INT32_MAX) : limit;
-    return LLVMBuildAnd(
-        e->b, LLVMBuildICmp(e->b, LLVMIntSGE, base, LLVMBuildSub(e->b, low, cpu_int_like(base, least), ""), ""),
-        LLVMBuildICmp(e->b, LLVMIntSLE, base, LLVMBuildSub(e->b, high, cpu_int_like(base, most), ""), ""), "");
+    if (op == IR_MIN || op == IR_MAX)
+        return cpu_lies_between(e, x, part, op == IR_MAX ? bound : NULL, op == IR_MIN ? bound : NULL);
+    LLVMValueRef divisor = cpu_overloaded(e, "llvm.smax", (LLVMValueRef[]){bound, cpu_int_like(bound, 0)}, 2);
+    return cpu_lies_between(e, x, part, cpu_i32(e, 0), LLVMBuildSub(e->b, divisor, cpu_int_like(divisor, 1), ""));
 }
 
 static LLVMValueRef both(const cpu_emitter *e, LLVMValueRef first, LLVMValueRef second) {
@@ -224,10 +246,10 @@ static void guess_pattern(const cpu_emitter *e, const ir_value *op, unsigned par
                           cpu_lanes *result) {
     // The guard of a remainder holds only between 0 and a positive divisor, where flooring changes nothing.
     if (ir_floored_remainder(op)) result->likely = v[2].likely, result->guard = v[2].guard;
-    if ((e->loop == e->outer_loop && e->is_rare) || op->type != IR_I32 || e->narrow_bits || op->operand_count != 2)
-        return;
+    if ((e->loop == e->outer_loop && e->is_rare) || !ir_is_integer(op->type) || e->narrow_bits) return;
+    cpu_guess_shift(e, op, part, result);
     cpu_lanes likely[3] = {v[0].likely ? *v[0].likely : v[0], v[1].likely ? *v[1].likely : v[1]};
-    if (!likely[0].offsets || !likely[1].offsets) return;
+    if (op->operand_count > 2 || !likely[0].offsets || (op->operand_count == 2 && !likely[1].offsets)) return;
     LLVMValueRef guard = both(e, v[0].guard, v[1].guard);
     cpu_lanes *found = NEW(e->memory, cpu_lanes);
     bool is_bound = op->op == IR_MIN || op->op == IR_MAX || op->op == IR_REM || op->op == IR_UREM;
