@@ -1,23 +1,25 @@
 // checks.c: turns checks into a flag that each element carries, so that back ends need know nothing of them.
 // The flag is a variable, which ir_promote() makes a value. A flagged element runs on, harmlessly: it is reported at
 // the end of its foreach, or on entering a loop that may be long. Only the exact form branches at every check,
-// and scalar code, for which a branch is the cheaper way. In a CPU's loop, where a flag for each vector would have to
-// be carried, each trip reports for itself if nothing depends on the flag.
+// and scalar code, for which a branch is the cheaper way. Where nothing depends on the flag, a CPU reports a
+// few checks at a time instead, and so carries no flags through loops.
 #include "lower/failure_key.h"
 #include "lower/variant.h"
 #include "passes/rewrite.h"
+
+enum { MOST_PENDING = 8 }; // their operands stay in registers until they are reported
 
 typedef struct {
     lower_variant *variant;
     bool guards_accesses; // whose indices are safe only once checked
     bool guards_shared;   // not if they are all a CPU lowering's own, which keeps its indices inside
     bool has_checks, on_gpu;
-    bool may_leave, leaves;                   // a task can end at a failure; it does, in this foreach
-    bool in_foreach, may_be_bad;              // here, in the order of writing
-    const bool *is_loaded;                    // per array
-    bool may_report_by_trip, reports_by_trip; // in this launch; in the current loop
-    ir_value *pending;                        // then, whether a check has failed in the current block, or NULL
-    ir_value *floor;                          // no failure of this task has a lesser key
+    bool may_leave, leaves;      // a task can end at a failure; it does, in this foreach
+    bool in_foreach, may_be_bad; // here, in the order of writing
+    const bool *is_loaded;       // per array
+    bool needs_no_flag;          // nothing that follows a failed check has to know of it
+    ir_list pending;             // then, what has been tested in the current block and not yet reported
+    ir_value *floor;             // no failure of this task has a lesser key
     const ir_array *bad, *key;
     const ir_array *dead; // whether a lane of the group had failed by the last barrier
 } checker;
@@ -44,16 +46,17 @@ static void report_flag(const checker *self, ir_builder *b) {
 }
 
 static void report_pending(checker *self, ir_builder *b) {
-    if (!self->pending) return;
-    ir_value *any = ir_emit(b, (ir_value){.op = IR_ANY, .type = IR_BOOL}, &self->pending, 1);
-    fail_if(self, b, any, 0, (ir_value *[]){NULL, NULL});
-    self->pending = NULL;
+    if (!self->pending.count) return;
+    ir_value *failed = self->pending.items[0];
+    for (size_t i = 1; i < self->pending.count; i++) failed = ir_binary(b, IR_OR, failed, self->pending.items[i]);
+    fail_if(self, b, ir_emit(b, (ir_value){.op = IR_ANY, .type = IR_BOOL}, &failed, 1), 0, (ir_value *[]){NULL, NULL});
+    self->pending.count = 0;
 }
 
 static void lower_and_report(rewriter *r, const ir_block *block) {
     checker *self = r->context;
-    ir_value *pending = self->pending;
-    self->pending = NULL;
+    ir_list pending = self->pending;
+    self->pending = (ir_list){0};
     rewrite_block(r, block);
     report_pending(self, r->b);
     self->pending = pending;
@@ -77,8 +80,12 @@ static void lower_check(rewriter *r, const ir_value *op) {
         fail_if(self, b, ir_binary(b, IR_AND, failed, ir_not(b, was_bad)), self->variant->checks.count, details);
     }
     VEC_PUSH(b->memory, &self->variant->checks, op);
-    if (self->reports_by_trip) self->pending = self->pending ? ir_binary(b, IR_OR, self->pending, failed) : failed;
-    if (self->leaves || self->reports_by_trip) return;
+    if (self->leaves) return;
+    if (self->needs_no_flag) {
+        VEC_PUSH(b->memory, &self->pending, failed);
+        if (self->pending.count == MOST_PENDING) report_pending(self, b);
+        return;
+    }
     set(b, self->bad, ir_binary(b, IR_OR, was_bad, failed));
     self->may_be_bad = true;
 }
@@ -95,7 +102,7 @@ static void lower_foreach(rewriter *r, const ir_value *op) {
     set(r->b, self->bad, ir_bool(r->b, false));
     set(r->b, self->dead, ir_bool(r->b, false));
     set(r->b, self->key, self->floor);
-    rewrite_block(r, op->blocks[0]);
+    lower_and_report(r, op->blocks[0]);
     report_flag(self, r->b);
     self->in_foreach = self->may_be_bad = false;
     rewrite_close(r, op, each);
@@ -128,13 +135,9 @@ static void lower_loop(rewriter *r, const ir_value *op) {
     bool has_barriers =
         self->in_foreach && (ir_contains(body, IR_BARRIER) || (self->on_gpu && ir_contains(body, IR_SHUFFLE)));
     bool is_brief = op->index || op->part == IR_BOUNDED;
-    bool reports_by_trip = self->reports_by_trip;
-    self->reports_by_trip = self->may_report_by_trip && self->in_foreach && !self->leaves;
-    if (self->reports_by_trip) {
-        report_pending(self, r->b);
-    } else if (self->in_foreach && !self->leaves) {
-        self->may_be_bad |= has_barriers ? self->has_checks : ir_contains(body, IR_CHECK);
-    }
+    report_pending(self, r->b);
+    self->may_be_bad |= self->in_foreach && !self->leaves && !self->needs_no_flag
+                        && (has_barriers ? self->has_checks : ir_contains(body, IR_CHECK));
     self->variant->has_long_loops |= self->in_foreach && !is_brief;
     ir_value *floor = self->floor;
     ir_region loop = rewrite_open(r, op);
@@ -142,7 +145,6 @@ static void lower_loop(rewriter *r, const ir_value *op) {
     if (!is_brief) poll(self, r->b, has_barriers);
     lower_and_report(r, body);
     rewrite_close(r, op, loop);
-    self->reports_by_trip = reports_by_trip;
     self->floor = floor;
 }
 
@@ -255,8 +257,7 @@ ir_function *lower_checks(arena *memory, const ir_function *code, const ir_kerne
                     .floor = ir_i64(&b, LOWER_KEY_NO_ELEMENT)};
     if (variant->checking == LOWER_IN_PLACE && !can_replay(&again, code)) variant->checking = LOWER_EXACT;
     if (!self.has_checks) variant->checking = LOWER_FLAG;
-    self.may_report_by_trip =
-        variant->checking == LOWER_FLAG && !self.on_gpu && !self.guards_accesses && !again.in_lockstep;
+    self.needs_no_flag = variant->checking == LOWER_FLAG && !self.on_gpu && !self.guards_accesses && !again.in_lockstep;
     rewriter r = rewrite_begin(&b, code, lower_op, &self);
     return rewrite_whole(&r);
 }
