@@ -155,6 +155,7 @@ typedef struct {
 extern const ir_op_info ir_ops[IR_OP_COUNT];
 
 static inline bool ir_is_pure(ir_op op) { return op < IR_CONST; }
+static inline bool ir_compares_integers(ir_op op) { return op >= IR_EQ && op <= IR_ULE; }
 static inline bool ir_tests_overflow(ir_op op) {
     return op == IR_ADD_OVERFLOWS || op == IR_SUB_OVERFLOWS || op == IR_MUL_OVERFLOWS;
 }

@@ -8,7 +8,8 @@
 enum {
     LARGEST_BODY = 120,
     LARGEST_WITH_TABLES = 600, // library functions are long, but mostly in arms that seldom run
-    MOST_TRIPS = 512,
+    MOST_TABLED_TRIPS = 2048,
+    MOST_UNWATCHED_OPS = 1 << 20,
     FEW_TRIPS = 4,
     MOST_COPIES = 4,
 };
@@ -68,10 +69,12 @@ static bool split_loop(rewriter *r, const ir_value *loop) {
     trip_ends ends = {loop, self->is_inner};
     trip_tables tables = trip_tables_find(b->memory, loop, self->is_repeated, self->costs);
     if (!tables.kept.count && (size > LARGEST_BODY || !loses_checks(ends))) return false;
-    self->copies++;
-    trip_tables_fill(&tables, r, self->once, MOST_TRIPS);
+    int64_t most_trips = tables.kept.count ? MOST_TABLED_TRIPS : MOST_UNWATCHED_OPS / (int64_t)size;
     ir_value *count = rewrite_get(r, loop->operands[0]);
-    ir_value *is_long = ir_binary(b, IR_LT, ir_int(b, count->type, MOST_TRIPS), count);
+    ir_value *is_long = ir_binary(b, IR_LT, ir_int(b, count->type, most_trips), count);
+    if (ir_is_int(is_long, true)) return false;
+    self->copies++;
+    trip_tables_fill(&tables, r, self->once, MOST_TABLED_TRIPS);
     ir_value *needs_whole = ir_binary(b, IR_OR, is_long, trip_ends_may_fail(ends, r));
     ir_region choice = ir_begin_if(b, ir_emit(b, (ir_value){.op = IR_ANY, .type = IR_BOOL}, &needs_whole, 1));
     choice.op->rare = true;
@@ -81,16 +84,12 @@ static bool split_loop(rewriter *r, const ir_value *loop) {
     return rewrite_set_all(r, loop->results, ir_end(b, choice));
 }
 
-static bool is_sure_to_be_long(const ir_value *loop) {
-    return ir_is_const(loop->operands[0]) && loop->operands[0]->constant.i > MOST_TRIPS;
-}
-
 // A brief loop counts on those inside it to watch the flag, unless it has only a few trips.
 static bool split_op(rewriter *r, const ir_value *op) {
     splitter *self = r->context;
     if (op->op != IR_LOOP && op->op != IR_FOREACH) return false;
     bool may_split = op->op == IR_LOOP && self->in_foreach && (self->may_stop_watching || is_brief(op));
-    if (may_split && !is_sure_to_be_long(op) && split_loop(r, op)) return true;
+    if (may_split && split_loop(r, op)) return true;
     splitter outside = *self;
     if (!self->once) {
         self->once = r->b->block;

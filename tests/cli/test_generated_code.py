@@ -46,9 +46,14 @@ def test_a_short_loop_has_a_copy_that_does_not_watch_the_flag(dump):
 
 def test_a_short_loop_takes_its_weights_from_a_table_and_has_no_checks(dump):
     code = dump("short-loops.esn", "key")
-    table = re.search(r"(@\d+) = shared\[512\] f32", code)[1]
+    table = re.search(r"(@\d+) = shared\[2048\] f32", code)[1]
     short = re.search(rf"loop [^{{}}]*\{{([^{{}}]*load\S* {table} [^{{}}]*)\}}", code)[1]
     assert not re.search("fma|overflows|least", short)
+
+
+def test_wraps_mirrors_and_float_shifts_are_guessed_to_be_whole_loads(dump):
+    code = dump("guessed-choices.esn", "ll")
+    assert len(re.findall(r"= load <8 x i32>, ptr \S+ align 1\n", code)) >= 7
 
 
 def test_an_inner_group_has_a_copy_without_masks(dump):

@@ -115,7 +115,11 @@ def taps(scene):
     radius = rng.choice(3 * ["int(float(n % 5) * 0.9)"] + ["int(float(element() % 3))"])
     far = rng.choice(["0", "0", "int(float(n % 4) * 715827800.0)"]) if rng.random() < 3 * scene.daring else "0"
     address = f"{position(axes)} + {vector([f'tap * {rng.choice([1, 1, -2])} + {far}', 'tap % 2', '0'][:axes])}"
-    reads = [f"at({port}, {address})"]
+    x, width = ("element()", f"count({port})") if axes == 1 else ("icoord().x", f"isize({port}).x")
+    wrapped = f"if {x} + tap < 0 {{ {x} + tap + {width} }} else {{ {x} + tap }}"
+    mirrored = f"if {x} + tap >= {width} || {x} == n {{ {width} - tap }} else {{ {x} + tap }}"
+    reads = 2 * [f"at({port}, {address})"]
+    reads += [f"at({port}, {vector([rng.choice([wrapped, mirrored]), 'icoord().y', '0'][:axes])})"]
     if axes > 1:
         shifted = f"coord() + {float_shift(rng, axes)} * float(tap) {rng.choice(['', '- ' + float_shift(rng, axes)])}"
         reads += [f"at({port}, {shifted})"] + [f"at_linear({port}, {shifted})"] * (type in FLOAT_TYPES)

@@ -2,7 +2,8 @@
 // There they are scalar branches, and loads need no masks. The trip in which lanes differ is left, having changed
 // nothing, for the general loop to start from.
 #include "analysis/uniform.h"
-#include "backend/cpu/emit.h"
+#include "backend/cpu/ends.h"
+#include "lower/failure_key.h"
 
 enum { DEEPEST_POSITION = 6, LARGEST_BODY = 200, LARGEST_FUNCTION = 4096 };
 
@@ -28,9 +29,10 @@ static bool note_test(const ir_value *op, void *context) {
     return false;
 }
 
+// A flag may as well be raised twice.
 static bool has_effect(const ir_value *op, void *context) {
     (void)context;
-    return ir_ops[op->op].acts;
+    return op->op == IR_FAIL ? !ir_is_int(op->operands[0], LOWER_KEY_FLAGGED) : ir_ops[op->op].acts;
 }
 
 static bool stops_diverging(const ir_value *op, void *context) {
@@ -53,25 +55,18 @@ const bool *cpu_varying_in_agreement(const cpu_emitter *e, const ir_value *loop)
     return !varies[loop->id] && ir_any(body, stops_diverging, &self) ? varies : NULL;
 }
 
-// If a test has one outcome at both ends of a range that does not wrap, it has that outcome all along.
 void cpu_emit_agreed_test(cpu_emitter *e, const ir_value *op) {
-    size_t side = cpu_varies(e, op->operands[1]);
-    LLVMIntPredicate in_order = op->op == IR_LT || op->op == IR_LE ? LLVMIntSLE : LLVMIntULE;
+    const cpu_lanes *parts = e->values[op->operands[cpu_varies(e, op->operands[1])]->id].parts;
     LLVMValueRef agree = LLVMConstAllOnes(cpu_int_type(e, 1)), outcome = NULL;
     for (unsigned part = 0; part < e->parts; part++) {
-        const cpu_lanes *lanes = &e->values[op->operands[side]->id].parts[part];
-        if (!lanes->offsets) {
+        if (!parts[part].offsets) {
             agree = outcome = LLVMConstNull(cpu_int_type(e, 1));
             break;
         }
-        interval reach = cpu_reach_of_parts(e, lanes, part);
-        LLVMValueRef low = LLVMBuildAdd(e->b, lanes->base, cpu_int_like(lanes->base, reach.low), "");
-        LLVMValueRef high = LLVMBuildAdd(e->b, lanes->base, cpu_int_like(lanes->base, reach.high), "");
-        LLVMValueRef ends[] = {cpu_test_at(e, op, side, low), cpu_test_at(e, op, side, high)};
-        if (!outcome) outcome = ends[0];
-        agree = LLVMBuildAnd(e->b, agree, LLVMBuildICmp(e->b, in_order, low, high, ""), "");
-        for (size_t i = 0; i < COUNT_OF(ends); i++)
-            agree = LLVMBuildAnd(e->b, agree, LLVMBuildICmp(e->b, LLVMIntEQ, ends[i], outcome, ""), "");
+        cpu_verdict own = cpu_test_ends(e, op, cpu_ends_of(e, &parts[part], part));
+        if (!outcome) outcome = own.outcome;
+        agree = LLVMBuildAnd(e->b, agree, own.is_agreed, "");
+        agree = LLVMBuildAnd(e->b, agree, LLVMBuildICmp(e->b, LLVMIntEQ, own.outcome, outcome, ""), "");
     }
     cpu_continue_if(e, e->agreeing, agree);
     e->values[op->id].scalar = outcome;

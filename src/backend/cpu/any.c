@@ -1,6 +1,6 @@
 // any.c: whether a condition holds for some active lane. It mostly joins tests for overflow, which seldom hold, so a
 // cheap filter goes first where there is one: a scalar test of the least and the greatest value that lanes can have.
-#include "backend/cpu/emit.h"
+#include "backend/cpu/ends.h"
 
 enum { DEEPEST = 128, WIDEST_KNOWN_RANGE = 1 << 24 };
 
@@ -38,19 +38,12 @@ static LLVMValueRef outcome(const cpu_emitter *e, disjunction self) {
     return self.scalar ? self.scalar : LLVMConstNull(cpu_int_type(e, 1));
 }
 
-LLVMValueRef cpu_test_at(const cpu_emitter *e, const ir_value *op, size_t side, LLVMValueRef position) {
-    LLVMValueRef operands[2];
-    operands[side] = position;
-    operands[1 - side] = cpu_scalar(e, op->operands[1 - side]);
-    return cpu_compute(e, op->op, op->operands[0]->type, IR_BOOL, operands);
-}
-
 // What passes such a test lies in one range, so the lanes between two that pass it do too.
-static void filter_ends(search *self, const ir_value *op, size_t side, LLVMValueRef low, LLVMValueRef high) {
+static void filter_ends(search *self, const ir_value *op, cpu_ends ends) {
     const cpu_emitter *e = self->e;
-    join(e, &self->filter.scalar, LLVMBuildICmp(e->b, LLVMIntSGT, low, high, ""));
-    join(e, &self->filter.scalar, cpu_test_at(e, op, side, low));
-    join(e, &self->filter.scalar, cpu_test_at(e, op, side, high));
+    join(e, &self->filter.scalar, LLVMBuildICmp(e->b, LLVMIntSGT, ends.low, ends.high, ""));
+    join(e, &self->filter.scalar, cpu_test_at(e, op, ends.low));
+    join(e, &self->filter.scalar, cpu_test_at(e, op, ends.high));
 }
 
 static bool filter_by_pattern(search *self, const ir_value *op, size_t side) {
@@ -58,11 +51,7 @@ static bool filter_by_pattern(search *self, const ir_value *op, size_t side) {
     const cpu_lanes *parts = e->values[op->operands[side]->id].parts;
     for (unsigned part = 0; part < e->parts; part++)
         if (!parts[part].offsets) return false;
-    for (unsigned part = 0; part < e->parts; part++) {
-        interval reach = cpu_reach_of_parts(e, &parts[part], part);
-        LLVMValueRef base = parts[part].base, low = LLVMBuildAdd(e->b, base, cpu_int_like(base, reach.low), "");
-        filter_ends(self, op, side, low, LLVMBuildAdd(e->b, base, cpu_int_like(base, reach.high), ""));
-    }
+    for (unsigned part = 0; part < e->parts; part++) filter_ends(self, op, cpu_ends_of(e, &parts[part], part));
     return true;
 }
 
@@ -71,7 +60,7 @@ static bool filter_by_interval(search *self, const ir_value *op, size_t side) {
     if (!ir_tests_overflow(op->op) || !interval_within(range, (interval){-WIDEST_KNOWN_RANGE, WIDEST_KNOWN_RANGE}))
         return false;
     LLVMValueRef model = cpu_scalar(self->e, op->operands[1 - side]);
-    filter_ends(self, op, side, cpu_int_like(model, range.low), cpu_int_like(model, range.high));
+    filter_ends(self, op, (cpu_ends){cpu_int_like(model, range.low), cpu_int_like(model, range.high)});
     return true;
 }
 

@@ -177,6 +177,10 @@ interval cpu_reach_of_parts(const cpu_emitter *e, const cpu_lanes *lanes, unsign
 // Fills in what is known of one part of a pure op. Returns whether that gave it its vector.
 bool cpu_find_pattern(const cpu_emitter *e, const ir_value *op, unsigned part, cpu_lanes *result);
 cpu_lanes cpu_moved_by(const cpu_emitter *e, cpu_lanes pattern, LLVMValueRef distance);
+bool cpu_follow_pattern(const cpu_emitter *e, const ir_value *op, const cpu_lanes *v, cpu_lanes *result); // if it can
+
+// guess.c. `v` has a pure op's operands.
+void cpu_guess_pattern(const cpu_emitter *e, const ir_value *op, unsigned part, const cpu_lanes *v, cpu_lanes *result);
 // Whether a pattern lies within two scalars and an I32, in all parts. Either bound may be NULL.
 LLVMValueRef cpu_lies_between(const cpu_emitter *e, const cpu_lanes *pattern, unsigned part, LLVMValueRef low,
                               LLVMValueRef high);
@@ -186,8 +190,6 @@ void cpu_guess_shift(const cpu_emitter *e, const ir_value *op, unsigned part, cp
 
 // any.c
 LLVMValueRef cpu_holds_for_any(const cpu_emitter *e, const ir_value *condition);
-// A test of two operands, with a scalar in place of the one that varies.
-LLVMValueRef cpu_test_at(const cpu_emitter *e, const ir_value *op, size_t side, LLVMValueRef position);
 
 // unroll.c
 bool cpu_unrolls(cpu_emitter *e, const ir_lanes *known, const ir_block *body, unsigned *parts);

@@ -1,6 +1,5 @@
 // pattern.c: follows integers that are one scalar plus a constant for each lane. Such an index makes an access a few
 // wide loads and a shuffle: consecutive elements, strides, and the lane ^ k of an exchange.
-#include "analysis/affine.h"
 #include "backend/cpu/emit.h"
 
 enum { LARGEST_NUDGE = 64, MOST_ALIGNMENT = 1 << 30, DEEPEST_ALIGNMENT = 4 };
@@ -186,7 +185,7 @@ static LLVMValueRef find_fixed(const cpu_emitter *e, const ir_value *op, const c
     return has_counter_once ? cpu_compute(e, op->op, op->operands[0]->type, op->type, operands) : NULL;
 }
 
-static bool follow_pattern(const cpu_emitter *e, const ir_value *op, const cpu_lanes *v, cpu_lanes *result) {
+bool cpu_follow_pattern(const cpu_emitter *e, const ir_value *op, const cpu_lanes *v, cpu_lanes *result) {
     LLVMValueRef bases[3] = {v[0].base, v[1].base, v[2].base};
     cpu_lanes found = {0};
     if (!ir_is_integer(op->type) || !find_offsets(e, op, v, bases, &found)) return false;
@@ -209,66 +208,12 @@ interval cpu_reach_of_parts(const cpu_emitter *e, const cpu_lanes *lanes, unsign
     return (interval){own.low - part * e->lanes, own.high + (e->parts - 1 - part) * e->lanes};
 }
 
-// Far enough beyond any I32 to compare as the bound does, and near enough to add to.
-static LLVMValueRef tamed(const cpu_emitter *e, LLVMValueRef bound, int64_t least, int64_t most) {
-    LLVMValueRef wide = LLVMBuildSExt(e->b, bound, cpu_int_type(e, 64), "");
-    if (wide != bound) return wide;
-    wide = cpu_overloaded(e, "llvm.smax", (LLVMValueRef[]){wide, cpu_int_like(wide, least)}, 2);
-    return cpu_overloaded(e, "llvm.smin", (LLVMValueRef[]){wide, cpu_int_like(wide, most)}, 2);
-}
-
-LLVMValueRef cpu_lies_between(const cpu_emitter *e, const cpu_lanes *pattern, unsigned part, LLVMValueRef low,
-                              LLVMValueRef high) {
-    interval reach = cpu_reach_of_parts(e, pattern, part);
-    LLVMValueRef base = LLVMBuildSExt(e->b, pattern->base, cpu_int_type(e, 64), "");
-    low = low ? tamed(e, low, INT32_MIN, UINT32_MAX) : cpu_int_like(base, INT32_MIN);
-    high = high ? tamed(e, high, -(int64_t)UINT32_MAX, INT32_MAX) : cpu_int_like(base, INT32_MAX);
-    return LLVMBuildAnd(
-        e->b, LLVMBuildICmp(e->b, LLVMIntSGE, base, LLVMBuildSub(e->b, low, cpu_int_like(base, reach.low), ""), ""),
-        LLVMBuildICmp(e->b, LLVMIntSLE, base, LLVMBuildSub(e->b, high, cpu_int_like(base, reach.high), ""), ""), "");
-}
-
-// Whether a bound leaves all lanes as they are.
-static LLVMValueRef is_idle_bound(const cpu_emitter *e, ir_op op, const cpu_lanes *x, LLVMValueRef bound,
-                                  unsigned part) {
-    if (op == IR_MIN || op == IR_MAX)
-        return cpu_lies_between(e, x, part, op == IR_MAX ? bound : NULL, op == IR_MIN ? bound : NULL);
-    LLVMValueRef divisor = cpu_overloaded(e, "llvm.smax", (LLVMValueRef[]){bound, cpu_int_like(bound, 0)}, 2);
-    return cpu_lies_between(e, x, part, cpu_i32(e, 0), LLVMBuildSub(e->b, divisor, cpu_int_like(divisor, 1), ""));
-}
-
-static LLVMValueRef both(const cpu_emitter *e, LLVMValueRef first, LLVMValueRef second) {
-    return first && second ? LLVMBuildAnd(e->b, first, second, "") : first ? first : second;
-}
-
-// In a loop over taps, or at a computed offset, no interval can show a clamp to be idle, but one scalar test can.
-static void guess_pattern(const cpu_emitter *e, const ir_value *op, unsigned part, const cpu_lanes *v,
-                          cpu_lanes *result) {
-    // The guard of a remainder holds only between 0 and a positive divisor, where flooring changes nothing.
-    if (ir_floored_remainder(op)) result->likely = v[2].likely, result->guard = v[2].guard;
-    if ((e->loop == e->outer_loop && e->is_rare) || !ir_is_integer(op->type) || e->narrow_bits) return;
-    cpu_guess_shift(e, op, part, result);
-    cpu_lanes likely[3] = {v[0].likely ? *v[0].likely : v[0], v[1].likely ? *v[1].likely : v[1]};
-    if (op->operand_count > 2 || !likely[0].offsets || (op->operand_count == 2 && !likely[1].offsets)) return;
-    LLVMValueRef guard = both(e, v[0].guard, v[1].guard);
-    cpu_lanes *found = NEW(e->memory, cpu_lanes);
-    bool is_bound = op->op == IR_MIN || op->op == IR_MAX || op->op == IR_REM || op->op == IR_UREM;
-    if (is_bound && !cpu_varies(e, op->operands[1])) {
-        *found = likely[0];
-        guard = both(e, guard, is_idle_bound(e, op->op, found, v[1].base, part));
-    } else if (!guard || !follow_pattern(e, op, likely, found)) {
-        return;
-    }
-    result->likely = found;
-    result->guard = guard;
-}
-
 bool cpu_find_pattern(const cpu_emitter *e, const ir_value *op, unsigned part, cpu_lanes *result) {
     if (op->type == IR_BOOL) return false;
     cpu_lanes v[3] = {0};
     for (size_t i = 0; i < op->operand_count; i++) v[i] = lanes_of(e, op->operands[i], part);
-    if (follow_pattern(e, op, v, result)) return true;
-    guess_pattern(e, op, part, v, result);
+    if (cpu_follow_pattern(e, op, v, result)) return true;
+    cpu_guess_pattern(e, op, part, v, result);
     result->is_near = stays_near(e, op, v);
     if (op->op == IR_ADD && v[0].packed_by && !cpu_varies(e, op->operands[1])) {
         result->packed_by = v[0].packed_by;
