@@ -2,6 +2,8 @@
 // So does it pass any check that admits one range of numbers.
 #include "lower/trip_ends.h"
 
+#include "analysis/cost.h"
+
 enum { DEEPEST = 6 };
 
 typedef enum { IRREGULAR, FIXED, LINEAR } course;
@@ -55,7 +57,7 @@ static bool admits_one_range(trip_ends self, const ir_value *failed, int depth) 
 }
 
 bool trip_ends_decide(trip_ends self, const ir_value *op) {
-    return op->op == IR_CHECK && admits_one_range(self, op->operands[0], 0);
+    return op->op == IR_CHECK && admits_one_range(self, ir_unguarded(op->operands[0]), 0);
 }
 
 typedef struct {
@@ -93,7 +95,7 @@ ir_value *trip_ends_may_fail(trip_ends self, rewriter *r) {
     VEC_EACH (op, self.loop->blocks[0]->code)
         for (size_t i = 0; i < COUNT_OF(trips) && trip_ends_decide(self, *op); i++) {
             at.trip = trips[i];
-            doubt(&at, in_trip(&at, (*op)->operands[0], false));
+            doubt(&at, in_trip(&at, ir_unguarded((*op)->operands[0]), false));
         }
     return at.may_fail;
 }

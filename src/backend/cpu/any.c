@@ -1,5 +1,6 @@
 // any.c: whether a condition holds for some active lane. It mostly joins tests for overflow, which seldom hold, so a
 // cheap filter goes first where there is one: a scalar test of the least and the greatest value that lanes can have.
+#include "analysis/cost.h"
 #include "backend/cpu/ends.h"
 
 enum { DEEPEST = 128, WIDEST_KNOWN_RANGE = 1 << 24 };
@@ -89,6 +90,10 @@ static bool filter_by_bits(search *self, const ir_value *op, size_t side) {
 
 static bool filter(search *self, const ir_value *op) {
     const cpu_emitter *e = self->e;
+    if (!cpu_varies(e, op)) {
+        join(e, &self->filter.scalar, cpu_scalar(e, op));
+        return true;
+    }
     bool bounds_index =
         op->op == IR_ULE && !cpu_varies(e, op->operands[0]) && e->intervals[op->operands[0]->id].low >= 0;
     if (!ir_tests_overflow(op->op) && op->op != IR_LT && op->op != IR_LE && !bounds_index) return false;
@@ -105,7 +110,7 @@ static void search_for(search *self, const ir_value *condition, int depth) {
     } else if (condition->op == IR_OR && depth < DEEPEST && e->uses[condition->id] == 1) {
         search_for(self, condition->operands[0], depth + 1);
         search_for(self, condition->operands[1], depth + 1);
-    } else if (filter(self, condition)) {
+    } else if (filter(self, ir_unguarded(condition))) {
         VEC_PUSH(e->memory, &self->filtered, (ir_value *)condition);
     } else if (condition->op == IR_ADD_OVERFLOWS || condition->op == IR_SUB_OVERFLOWS) {
         for (unsigned part = 0; part < e->parts; part++)
