@@ -11,7 +11,7 @@
 // lib/x86_64-linux-gnu, or in a checkout.
 static const char *find_packages(arena *memory) {
     static const char *const places[] = {"../share/isobit/packages", "../../share/isobit/packages", "../packages"};
-    const char *chosen = getenv("ISOBIT_PACKAGES");
+    const char *chosen = secure_getenv("ISOBIT_PACKAGES");
     if (chosen && *chosen) return chosen;
     Dl_info unused;
     struct link_map *object;

@@ -138,7 +138,7 @@ static void write_options(writer *self, text_buffer *out, const scene_node *node
 
 static void add_placer(writer *self, const text_buffer *body) {
     const char *name = export_fresh_name(self->out, "place");
-    text_printf(&self->out->code, "static void %s(const scene_parts *all) {\n%s}\n", name, text_string(body));
+    text_printf(&self->out->code, "PLACER %s(const scene_parts *all) {\n%s}\n", name, text_string(body));
     text_printf(&self->placers, "%s, ", name);
 }
 

@@ -126,6 +126,15 @@ static void scene_async_discard(scene_node *node) {
     node->async->has_ticket = false;
 }
 
+// A placer runs once, and optimising it would take longer than all the rest of a scene of many nodes.
+#if defined __clang__
+#define PLACER __attribute__((optnone)) static void
+#elif defined __GNUC__
+#define PLACER __attribute__((optimize("O0"))) static void
+#else
+#define PLACER static void
+#endif
+
 // The arrays of one scene, which the program's placers fill in. From `slots` to `tickets` they are indexed alike.
 typedef struct {
     scene_graph *graphs;
