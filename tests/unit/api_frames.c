@@ -121,16 +121,30 @@ TEST(the_environment_reaches_kernels) {
     REFUSED(isobit_scene_set_environment(scene, &environment), ISOBIT_ERROR_ARGUMENT, "`fps`");
 }
 
+enum { SOON_MICROSECONDS = 30000 };
+
 static void cancel_scene(int signal) {
     (void)signal;
     isobit_scene_cancel(scene); // NOLINT(bugprone-signal-handler): the header promises that it is safe
 }
 
+static void *raise_soon(void *unused) {
+    usleep(SOON_MICROSECONDS);
+    raise(SIGALRM);
+    return unused;
+}
+
+// ThreadSanitizer holds a signal back while its thread is in generated code, so there another thread takes it.
 static void run_until_interrupted(void) {
+    pthread_t raiser = 0;
     signal(SIGALRM, cancel_scene);
-    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 30000}, NULL);
+    if (__tsan_acquire)
+        assert_int_equal(pthread_create(&raiser, NULL, raise_soon, NULL), 0);
+    else
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = SOON_MICROSECONDS}, NULL);
     REFUSED(isobit_scene_run(scene), ISOBIT_CANCELLED, "cancelled");
     REFUSED(isobit_scene_run(scene), ISOBIT_CANCELLED, "cancelled");
+    if (raiser) pthread_join(raiser, NULL);
     isobit_scene_resume(scene);
 }
 
