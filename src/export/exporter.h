@@ -44,7 +44,7 @@ static inline uint32_t export_scalar_count(const ir_kernel *kernel) {
 }
 
 // placed.c: prints the scene's kernels and formulas, and the tables that support/scene_calls.h builds it from.
-void export_placed(exporter *self, const scene *placed);
+void export_placed(exporter *out, const scene *placed);
 
 // routine.c
 // Prints a launch with exact checks, and no assumptions, as a routine.
