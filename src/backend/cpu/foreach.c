@@ -80,10 +80,11 @@ static unsigned choose_parts(const cpu_emitter *e, const survey *found, size_t s
     if (most_elements == multiple && multiple % (4 * e->lanes) == 0 && size < SHORTEST_CHAIN) parts = 4;
     if (found->has_loop) {
         unsigned registers = e->target->registers, carried = (unsigned)found->carried;
+        bool comes_in_blocks = multiple >= (uint64_t)registers / 2 * e->lanes; // as rows that share loads do
         // Loads take longer to hide than arithmetic, unless lanes that part ways would idle for it.
-        bool takes_most = multiple >= CPU_MOST_PARTS * e->lanes || is_bare_stream(e, size);
+        bool takes_most = comes_in_blocks || is_bare_stream(e, size);
         parts = found->loads_in_loop && !found->diverges ? (takes_most ? CPU_MOST_PARTS : 8) : 4;
-        if (found->walks_rows && multiple < CPU_MOST_PARTS * e->lanes) parts = 2; // each lane is a stream already
+        if (found->walks_rows && !comes_in_blocks) parts = 2; // each lane is a stream already
         while (parts > 1 && 2 * parts * carried > registers) parts /= 2;
     }
     while (parts > 2 && found->local_bytes * parts * e->lanes > MOST_LOCAL_BYTES) parts /= 2;
