@@ -24,6 +24,7 @@ const uint32_t *ir_count_uses(arena *memory, const ir_function *function) {
 }
 
 static bool varies(const spreading *self, const ir_value *value) { return self->varies[value->id]; }
+static bool is_agreed(const spreading *self, const ir_value *op) { return self->is_agreed && self->is_agreed[op->id]; }
 static void mark(spreading *self, const ir_value *value, bool does) { self->varies[value->id] |= does; }
 
 static void spread(spreading *self, const ir_block *block);
@@ -43,7 +44,7 @@ static void spread_loop(spreading *self, const ir_value *op) {
     for (size_t i = 0; i < op->results.count; i++)
         mark(self, body->args.items[i + 1], varies(self, op->operands[i + 1]));
     spread(self, body);
-    mark(self, op, varies(self, op->operands[0]));
+    mark(self, op, varies(self, op->operands[0]) && !is_agreed(self, op));
     VEC_EACH (inner, body->code) mark(self, op, (*inner)->op == IR_UNTIL && varies(self, *inner));
     for (size_t i = 0; i < op->results.count; i++) {
         const ir_value *carried = body->args.items[i + 1], *result = op->results.items[i];
@@ -71,7 +72,7 @@ static void spread(spreading *self, const ir_block *block) {
             self->in_order = op->index == IR_IN_ORDER;
             mark(self, op->blocks[0]->args.items[0], !self->in_order);
             spread(self, op->blocks[0]);
-        } else if (op->op != IR_ANY && (!self->is_agreed || !self->is_agreed[op->id])) {
+        } else if (op->op != IR_ANY && !is_agreed(self, op)) {
             mark(self, op, is_source(self, op));
             for (size_t i = 0; i < op->operand_count; i++) mark(self, op, varies(self, op->operands[i]));
             VEC_EACH (result, op->results) mark(self, *result, true);

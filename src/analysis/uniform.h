@@ -7,6 +7,7 @@
 // The flag of a loop or an if says whether those elements may part ways in it.
 const bool *ir_find_varying(arena *memory, const ir_function *function);
 // Revises `varies` inside one loop, supposing that the ops marked in `is_agreed` give one value for all elements.
+// Marking the loop supposes that of its count.
 void ir_find_varying_again(const ir_value *loop, const uint32_t *uses, const bool *is_agreed, bool *varies);
 // For each id, how many operands and yields are that value.
 const uint32_t *ir_count_uses(arena *memory, const ir_function *function);

@@ -56,6 +56,10 @@ def test_wraps_mirrors_and_float_shifts_are_guessed_to_be_whole_loads(dump):
     assert len(re.findall(r"= load <8 x i32>, ptr \S+ align 1\n", code)) >= 7
 
 
+def test_a_cut_window_first_runs_for_the_least_count(dump):
+    assert "llvm.vector.reduce.smin" in dump("agreed-counts.esn", "ll")
+
+
 def test_an_inner_group_has_a_copy_without_masks(dump):
     code = dump("inner-groups.ssp", "key")
     assert re.search(r"foreach 0:i32 64:i32 [^{]*\{[^{}]*store @\d[^{}]*\}\s*\} else", code)

@@ -112,7 +112,7 @@ def taps(scene):
     rng, type = scene.rng, scene.rng.choice(["Float", "Float", "Vec3", "Vec4", "Int", "Int", "Long"])
     kernel = Kernel(scene, scene.new_input("main", [type]))
     port, axes = kernel.read(kernel.walked, "own"), kernel.walked.axes
-    radius = rng.choice(3 * ["int(float(n % 5) * 0.9)"] + ["int(float(element() % 3))"])
+    radius = rng.choice(3 * ["int(float(n % 5) * 0.9)"] + ["int(float(element() % 3))", "min(element(), n % 7)"])
     far = rng.choice(["0", "0", "int(float(n % 4) * 715827800.0)"]) if rng.random() < 3 * scene.daring else "0"
     address = f"{position(axes)} + {vector([f'tap * {rng.choice([1, 1, -2])} + {far}', 'tap % 2', '0'][:axes])}"
     x, width = ("element()", f"count({port})") if axes == 1 else ("icoord().x", f"isize({port}).x")

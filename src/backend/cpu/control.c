@@ -95,11 +95,7 @@ void cpu_emit_until(cpu_emitter *e, const ir_value *op) {
         cpu_continue_if(e, e->loop, LLVMBuildNot(e->b, cpu_scalar(e, op->operands[0]), ""));
 }
 
-static void test_count(cpu_emitter *e, const ir_value *count, const ir_value *trip) {
-    if (!cpu_varies(e, count)) {
-        cpu_continue_if(e, e->loop, LLVMBuildICmp(e->b, LLVMIntSLT, cpu_scalar(e, trip), cpu_scalar(e, count), ""));
-        return;
-    }
+static void test_counts(cpu_emitter *e, const ir_value *count, const ir_value *trip) {
     cpu_mask mask = e->mask;
     for (unsigned part = 0; part < e->parts; part++) {
         LLVMValueRef operands[] = {cpu_vector(e, trip, part), cpu_vector(e, count, part)};
@@ -126,6 +122,7 @@ static void emit_trips(cpu_emitter *e, const ir_value *op, LLVMValueRef first, s
     ir_list carried = {body->args.items + 1, op->results.count, 0};
     cpu_mask outer = e->mask, entering = {0};
     const cpu_cycle *enclosing = e->loop;
+    LLVMValueRef count = agrees || !cpu_varies(e, op->operands[0]) ? cpu_agreed_count(e, op->operands[0]) : NULL;
     cpu_cycle loop = cpu_begin_cycle(e);
     e->loop = &loop;
     if (agrees) e->agreeing = &loop;
@@ -136,7 +133,10 @@ static void emit_trips(cpu_emitter *e, const ir_value *op, LLVMValueRef first, s
         e->mask.parts[part] = entering.parts[part] = cpu_open_phi(e, &loop, cpu_mask_or_all(e, outer.parts[part]));
     set_slots(e, carried, phis);
 
-    test_count(e, op->operands[0], trip);
+    if (count)
+        cpu_continue_if(e, &loop, LLVMBuildICmp(e->b, LLVMIntSLT, number, count, ""));
+    else
+        test_counts(e, op->operands[0], trip);
     cpu_emit_block(e, body);
     carry_on(e, op, carried, phis.items);
     for (unsigned part = 0; part < masks; part++) cpu_close_phi(e, entering.parts[part], e->mask.parts[part]);

@@ -200,6 +200,8 @@ ir_list cpu_find_columns(const cpu_emitter *e, const ir_value *loop); // the acc
 
 // agree.c
 const bool *cpu_varying_in_agreement(const cpu_emitter *e, const ir_value *loop); // NULL if that would gain nothing
+bool cpu_counts_by_position(const cpu_emitter *e, const ir_value *loop);          // and its lanes part in no other way
+LLVMValueRef cpu_agreed_count(const cpu_emitter *e, const ir_value *count); // the trips that all active lanes make
 void cpu_emit_agreed_test(cpu_emitter *e, const ir_value *op);
 static inline bool cpu_is_agreed_test(const cpu_emitter *e, const ir_value *op) {
     return e->agreeing && ir_is_pure(op->op) && op->operand_count == 2 && !cpu_varies(e, op)

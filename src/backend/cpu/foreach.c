@@ -38,7 +38,7 @@ static bool survey_op(const ir_value *op, void *context) {
     found->carried = MAX(found->carried, carried);
     found->has_loop = true;
     found->walks_rows |= cpu_find_columns(found->e, op).count > 0;
-    found->diverges |= cpu_varies(found->e, op);
+    found->diverges |= cpu_varies(found->e, op) && !cpu_counts_by_position(found->e, op);
     found->loads_in_loop |= ir_any(op->blocks[0], is_varying_load, (void *)found->e);
     return false;
 }
@@ -191,6 +191,7 @@ static void emit_in_vectors(cpu_emitter *e, progress *run) {
     bool is_known = LLVMIsConstant(run->count);
     uint64_t multiple = is_known ? (uint64_t)LLVMConstIntGetSExtValue(run->count) : MAX(op->part, 1);
     size_t size = ir_size(op->blocks[0]);
+    e->element = op->blocks[0]->args.items[0];
     survey found = {.e = e, .is_one_chain = is_one_chain(e, op->blocks[0])};
     ir_any(op->blocks[0], survey_op, &found);
     unsigned parts = op->rare ? 1 : choose_parts(e, &found, size, multiple, is_known ? multiple : UINT64_MAX);
@@ -199,7 +200,6 @@ static void emit_in_vectors(cpu_emitter *e, progress *run) {
     e->is_rare = op->rare;
     e->column_blocks = 0;
     e->outer_loop = e->loop;
-    e->element = op->blocks[0]->args.items[0];
     if (!op->rare && !found.has_loop && emit_unrolled(e, run)) return;
     unsigned bits = op->rare ? 32 : cpu_narrowest_bits(e, op->blocks[0]);
     if (bits < 32) {
