@@ -1,6 +1,8 @@
 """Arrays of PyTorch, CuPy and JAX on a CUDA device. Each test is skipped without the device or its library."""
 
+import ctypes
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -59,6 +61,24 @@ def test_every_back_end_takes_device_arrays(torch, backend):
     isobit.load(source=SAXPY, backend=backend).saxpy(2, x, y)
     assert torch.equal(y, 2 * x + 1)
     assert scene.run(x=x, out={"y": y})["y"] is y and torch.equal(y, 2 * x)
+
+
+def test_the_host_sees_managed_memory_as_soon_as_a_call_returns():
+    cupy = pytest.importorskip("cupy")
+    y = cupy.ndarray(4096, "f4", cupy.cuda.malloc_managed(4 * 4096))
+    seen = np.ctypeslib.as_array((ctypes.c_float * len(y)).from_address(y.data.ptr))
+    saxpy, x = isobit.load(source=SAXPY, backend="cuda").saxpy, cupy.ones(len(y), "f4")
+    cupy.cuda.runtime.deviceSynchronize()
+    seen[:] = 0
+    for calls in range(1, 50):
+        saxpy(2, x, y)
+        assert (seen == 2 * calls).all()
+
+
+def test_a_thread_that_has_not_used_cuda_can_give_arrays(torch):
+    scene, x = isobit.Scene(source=DOUBLE, backend="cuda"), torch.tensor(PIXELS).cuda()
+    with ThreadPoolExecutor(1) as other:
+        np.testing.assert_array_equal(other.submit(scene.run, x=x).result()["y"], PIXELS * 2)
 
 
 @pytest.mark.parametrize("offset", range(4))

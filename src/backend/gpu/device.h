@@ -11,7 +11,7 @@ struct gpu_block {
     device *owner;
     void *memory; // the driver's handle
     size_t bytes; // 0 for one that is borrowed
-    bool is_exposed;
+    bool is_exposed, is_shared_with_host;
     TAILQ_ENTRY(gpu_block) in_age;
 };
 
@@ -37,7 +37,7 @@ struct gpu_flag {
     void *status;
     uint32_t launches, last_checked;
     uint32_t ticket, last_ticket;        // of what was queued last, or 0 if that gives no receipt; the last issued
-    bool is_busy;                        // since the last wait
+    bool is_busy, has_shared_memory;     // since the last wait; the second, with the host
     bool may_be_raised, was_interrupted; // since the last collection
 };
 

@@ -53,7 +53,7 @@ static gpu_fault wait_for_mark(gpu_flag *flag, const atomic_bool *cancelled, con
         if (!fault) fault = self->driver->has_passed(self->link, flag->signal, &passed);
         if (!passed) pause_after(self, nanoseconds() - start);
     }
-    flag->is_busy = false;
+    flag->is_busy = flag->has_shared_memory = false;
     return fault;
 }
 

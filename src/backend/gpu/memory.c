@@ -90,7 +90,8 @@ gpu_block *gpu_take(device *self, size_t bytes, diag_list *diags) {
 
 gpu_block *gpu_borrow(device *self, void *address, diag_list *diags) {
     if (!gpu_check_usable(diags)) return NULL;
-    if (!cuda_owns(self->link, address)) {
+    cuda_place place = cuda_place_of(address);
+    if (place == CUDA_ELSEWHERE) {
         diag_fail(diags, DIAG_ARGUMENT, "the memory at %p is not on the first CUDA device, %s", address,
                   self->traits.target.description);
         return NULL;
@@ -100,7 +101,7 @@ gpu_block *gpu_borrow(device *self, void *address, diag_list *diags) {
         diag_out_of_memory(diags, sizeof *block);
         return NULL;
     }
-    *block = (gpu_block){.owner = self, .memory = address};
+    *block = (gpu_block){.owner = self, .memory = address, .is_shared_with_host = place == CUDA_SHARED_WITH_HOST};
     atomic_fetch_add_explicit(&self->references, 1, memory_order_relaxed);
     return block;
 }

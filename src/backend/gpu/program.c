@@ -148,7 +148,7 @@ static bool enqueue(device *self, const program *compiled, uint32_t groups, diag
 
 // Every workgroup pays a little for a receipt, and it saves a few microseconds once.
 static uint32_t issue_ticket(const device *self, const launch_args *args) {
-    if (!self->traits.style.has_receipts || !args->is_last
+    if (!self->traits.style.has_receipts || !args->is_last || args->flag->has_shared_memory
         || args->tasks > (int64_t)self->traits.target.workers * MOST_SIGNING_TASKS_PER_WORKER)
         return 0;
     return args->flag->last_ticket = MAX(args->flag->last_ticket + 1, 1);
@@ -162,6 +162,8 @@ bool gpu_run(device *self, const program *compiled, const launch_args *args, dia
     head->launch = args->is_joined && flag->last_checked ? flag->last_checked : ++flag->launches;
     if (entry->may_flag) flag->last_checked = head->launch;
     flag->is_busy = true;
+    VEC_EACH (buffer, entry->buffers)
+        flag->has_shared_memory |= ((gpu_block *)args->buffers[*buffer])->is_shared_with_host;
     flag->ticket = issue_ticket(self, args);
     if (self->traits.style.has_receipts) head->ticket = flag->ticket;
     flag->may_be_raised |= entry->may_flag;

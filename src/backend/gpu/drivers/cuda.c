@@ -32,7 +32,8 @@ struct gpu_link {
 };
 
 // Asking the driver for the status, or whether a launch has ended, takes as long as a small launch. So kernels write to
-// the host's memory: an alarm when they raise the flag, and a receipt from the workgroup that ends last.
+// the host's memory: an alarm when they raise the flag, and a receipt from the workgroup that ends last. A
+// receipt speaks only for the device's own memory, since a fence that reached the host's would add a microsecond.
 typedef struct {
     _Atomic uint32_t alarm, receipt;
     gpu_status zeros;
@@ -46,18 +47,16 @@ typedef struct {
 
 static const char preamble[] =
     "struct device_signal { unsigned status[2]; volatile unsigned *mail; unsigned ended; };\n"
-    "#define ALARM(status) (((device_signal *)(status))->mail[0] = 1)\n"
+    "#define ALARM(status) (((device_signal *)(status))->mail[0] = 1, __threadfence_system())\n"
     "static __device__ __forceinline__ void sign_receipt(void *status, unsigned ticket) {\n"
     "    if (!ticket) return;\n"
     "    device_signal *signal = (device_signal *)status;\n"
     "    volatile unsigned *mail = signal->mail;\n"
     "    __syncthreads();\n"
     "    if (threadIdx.x) return;\n"
-    "    unsigned last = gridDim.x - 1, ended = 0;\n"
-    "    if (last) asm volatile(\"atom.acq_rel.gpu.inc.u32 %0, [%1], %2;\"\n"
-    "                           : \"=r\"(ended) : \"l\"(&signal->ended), \"r\"(last) : \"memory\");\n"
-    "    if (ended == last) asm volatile(\"st.release.sys.u32 [%0], %1;\"\n"
-    "                                    :: \"l\"(mail + 1), \"r\"(ticket) : \"memory\");\n"
+    "    unsigned last = gridDim.x - 1;\n"
+    "    asm volatile(\"fence.acq_rel.gpu;\" ::: \"memory\");\n"
+    "    if (!last || atomicInc(&signal->ended, last) == last) mail[1] = ticket;\n"
     "}\n";
 
 struct gpu_signal {
@@ -120,9 +119,7 @@ static void describe(arena *memory, const gpu_link *link, int compiler, gpu_trai
                    .tasks_may_wait = true},
         .compiler = text_format(memory, "NVRTC %d %s", compiler, link->architecture),
         .preamble = preamble,
-        // Without such access, the host may touch managed memory only once the driver has seen the launches end.
-        .style = {&gpu_cuda_dialect, MOST_ARGUMENT_BYTES,
-                  .has_receipts = attribute(NV_CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)},
+        .style = {&gpu_cuda_dialect, MOST_ARGUMENT_BYTES, .has_receipts = true},
         .most_table_bytes = SIZE_MAX,
         .divides_exactly = true,
     };
@@ -286,11 +283,15 @@ static bool cuda_has_receipt(const gpu_signal *signal, uint32_t ticket) {
     return signal->pinned->receipt == ticket && !signal->pinned->alarm;
 }
 
-bool cuda_owns(gpu_link *link, void *address) {
-    (void)link;
-    int ordinal = -1;
-    return !CALL(cuPointerGetAttribute, &ordinal, NV_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, (nv_address)address)
-           && ordinal == 0;
+// This asks nothing of a context.
+cuda_place cuda_place_of(void *address) {
+    unsigned wanted[] = {NV_CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, NV_CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                         NV_CU_POINTER_ATTRIBUTE_IS_MANAGED};
+    unsigned ordinal = 0, type = 0, is_managed = 0;
+    void *answers[] = {&ordinal, &type, &is_managed};
+    if (cuda.cuPointerGetAttributes(COUNT_OF(wanted), wanted, answers, (nv_address)address) || !type || ordinal)
+        return CUDA_ELSEWHERE;
+    return type == NV_CU_MEMORYTYPE_DEVICE && !is_managed ? CUDA_ON_DEVICE : CUDA_SHARED_WITH_HOST;
 }
 
 void *cuda_stream(const gpu_link *link) { return link->stream; }

@@ -3,6 +3,7 @@
 
 #include "backend/gpu/drivers/driver.h"
 
-bool cuda_owns(gpu_link *link, void *address);
+typedef enum { CUDA_ELSEWHERE, CUDA_ON_DEVICE, CUDA_SHARED_WITH_HOST /* managed or pinned */ } cuda_place;
+cuda_place cuda_place_of(void *address);
 void *cuda_stream(const gpu_link *link);
 gpu_fault cuda_wait_for_all_streams(gpu_link *link);

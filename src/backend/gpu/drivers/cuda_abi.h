@@ -20,9 +20,11 @@ typedef unsigned long long nv_address;
     X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)              \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)          \
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)          \
-    X(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, 89)         \
     X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
     X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)        \
+    X(CU_MEMORYTYPE_DEVICE, 2)                                   \
+    X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2)                       \
+    X(CU_POINTER_ATTRIBUTE_IS_MANAGED, 8)                        \
     X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9)                    \
     X(CU_STREAM_DEFAULT, 0)                                      \
     X(CU_STREAM_NON_BLOCKING, 1)                                 \
@@ -52,7 +54,7 @@ typedef unsigned long long nv_address;
     X(cuMemFree_v2, nv_address)                                                 \
     X(cuMemAllocHost_v2, void **, size_t)                                       \
     X(cuMemFreeHost, void *)                                                    \
-    X(cuPointerGetAttribute, void *, unsigned, nv_address)                      \
+    X(cuPointerGetAttributes, unsigned, unsigned *, void **, nv_address)        \
     X(cuMemcpyHtoDAsync_v2, nv_address, const void *, size_t, nv_stream)        \
     X(cuMemcpyDtoHAsync_v2, void *, nv_address, size_t, nv_stream)              \
     X(cuMemcpyDtoDAsync_v2, nv_address, nv_address, size_t, nv_stream)          \
