@@ -27,35 +27,39 @@
     "    return x;\n"                                                                                              \
     "}\n"
 
+// ptx_root() in place. A zero or an infinity is its own root, and only their guesses equal their halves.
+#define ROOT_STEPS                                                                                         \
+    ".reg .pred p; .reg .f32 guess, half, s, r; rsqrt.approx.ftz.f32 guess, %0; mul.rn.f32 s, %0, guess; " \
+    "mul.rn.f32 half, guess, 0.5; setp.neu.f32 p, guess, half; neg.f32 r, s; fma.rn.f32 r, r, s, %0; "     \
+    "@p fma.rn.f32 %0, r, half, s;"
+
 // ptx_root and ptx_inverse are the first steps of sqrt.rn and rcp.rn, which are all that an argument in their middle
 // range needs. Those instructions branch to a long routine for any other, even for 0 or a negative number.
-#define FLOAT_PRELUDE                                                                                       \
-    "FUNCTION f32 ptx_canonical(f32 a) {\n"                                                                 \
-    "    asm(\"{ .reg .pred p; setp.nan.f32 p, %0, %0; selp.b32 %0, 0x7fc00000, %0, p; }\" : \"+f\"(a));\n" \
-    "    return a;\n"                                                                                       \
-    "}\n"                                                                                                   \
-    "FUNCTION f32 ptx_guess(f32 a) { asm(\"rsqrt.approx.ftz.f32 %0, %0;\" : \"+f\"(a)); return a; }\n"      \
-    "FUNCTION f32 ptx_root(f32 a, f32 guess) {\n"                                                           \
-    "    f32 s = fmul_f32(a, guess);\n"                                                                     \
-    "    return fma(fma(-s, s, a), fmul_f32(guess, 0.5f), s);\n"                                            \
-    "}\n"                                                                                                   \
-    "FUNCTION f32 ptx_inverse(f32 a) {\n"                                                                   \
-    "    f32 r;\n"                                                                                          \
-    "    asm(\"rcp.approx.ftz.f32 %0, %1;\" : \"=f\"(r) : \"f\"(a));\n"                                     \
-    "    return fma(r, -fma(a, r, -1.0f), r);\n"                                                            \
-    "}\n"                                                                                                   \
-    "FUNCTION f32 unless_infinite(f32 a, f32 root) { return a > 0x1.fffffep127f ? a : root; }\n"            \
-    "FUNCTION f32 plain_root(f32 a) { return unless_infinite(a, ptx_root(a, ptx_guess(a))); }\n"            \
-    "FUNCTION f32 inverse_root(f32 a) {\n"                                                                  \
-    "    f32 guess = ptx_guess(a); // whose half stands in for the NaN that an infinity gives\n"            \
-    "    return ptx_max(ptx_inverse(ptx_root(a, guess)), fmul_f32(guess, 0.5f));\n"                         \
-    "}\n"                                                                                                   \
-    "FUNCTION f32 any_root(f32 a) {\n"                                                                      \
-    "    bool is_tiny = a < 0x1p-100f;\n"                                                                   \
-    "    if (is_tiny) a = fmul_f32(a, 0x1p64f);\n"                                                          \
-    "    f32 root = ptx_root(a, ptx_guess(fadd_f32(a, 0x1p-126f))); // the sum changes only a zero\n"       \
-    "    if (is_tiny) root = fmul_f32(root, 0x1p-32f);\n"                                                   \
-    "    return unless_infinite(a, root);\n"                                                                \
+#define FLOAT_PRELUDE                                                                                         \
+    "FUNCTION f32 ptx_canonical(f32 a) {\n"                                                                   \
+    "    asm(\"{ .reg .pred p; setp.nan.f32 p, %0, %0; selp.b32 %0, 0x7fc00000, %0, p; }\" : \"+f\"(a));\n"   \
+    "    return a;\n"                                                                                         \
+    "}\n"                                                                                                     \
+    "FUNCTION f32 ptx_guess(f32 a) { asm(\"rsqrt.approx.ftz.f32 %0, %0;\" : \"+f\"(a)); return a; }\n"        \
+    "FUNCTION f32 ptx_root(f32 a, f32 guess) {\n"                                                             \
+    "    f32 s = fmul_f32(a, guess);\n"                                                                       \
+    "    return fma(fma(-s, s, a), fmul_f32(guess, 0.5f), s);\n"                                              \
+    "}\n"                                                                                                     \
+    "FUNCTION f32 ptx_inverse(f32 a) {\n"                                                                     \
+    "    f32 r;\n"                                                                                            \
+    "    asm(\"rcp.approx.ftz.f32 %0, %1;\" : \"=f\"(r) : \"f\"(a));\n"                                       \
+    "    return fma(r, -fma(a, r, -1.0f), r);\n"                                                              \
+    "}\n"                                                                                                     \
+    "FUNCTION f32 inverse_root(f32 a) {\n"                                                                    \
+    "    f32 guess = ptx_guess(a); // whose half stands in for the NaN that an infinity gives\n"              \
+    "    return ptx_max(ptx_inverse(ptx_root(a, guess)), fmul_f32(guess, 0.5f));\n"                           \
+    "}\n"                                                                                                     \
+    "FUNCTION f32 plain_root(f32 a) { asm(\"{ " ROOT_STEPS " }\" : \"+f\"(a)); return a; }\n"                 \
+    "FUNCTION f32 any_root(f32 a) { // one below 2^-100 is scaled by 2^64\n"                                  \
+    "    asm(\"{ .reg .pred tiny; setp.lt.f32 tiny, %0, 0f0d800000; @tiny mul.rn.f32 %0, %0, 0f5f800000;\"\n" \
+    "        \"" ROOT_STEPS "\"\n"                                                                            \
+    "        \"@tiny mul.rn.f32 %0, %0, 0f2f800000; }\" : \"+f\"(a));\n"                                      \
+    "    return a;\n"                                                                                         \
     "}\n"
 
 // Intrinsics are never contracted, whatever options the source is compiled with.
@@ -127,11 +131,6 @@ static bool is_plain_root(const ir_value *op) {
     return op->op == IR_SQRT && op->type == IR_F32 && interval_float_floor(op->operands[0]) >= 0x1p-100;
 }
 
-// The branch of sqrt.rn is the cheapest way only while it is seldom taken.
-static const char *spell_root(const ir_value *op) {
-    return is_plain_root(op) ? "plain_root($0)" : interval_float_floor(op->operands[0]) < 0 ? "any_root($0)" : NULL;
-}
-
 static const char *spell_division(const ir_value *op) {
     if (op->type != IR_F32 || !ir_is_const(op->operands[0]) || op->operands[0]->constant.f != 1) return NULL;
     return is_plain_root(op->operands[1]) ? "inverse_root($3)" : "__frcp_rn($1)";
@@ -160,7 +159,7 @@ static const char *spell_for_cuda(const ir_value *op) {
         if (op->operands[0]->type == IR_BOOL && op->type == IR_I32) return "ptx_opaque((i32)$0)";
         return takes_f32 && op->type == IR_I32 ? "ptx_to_i32($0)" : NULL;
     case IR_CANONICAL: return takes_f32 ? "ptx_canonical($0)" : NULL;
-    case IR_SQRT: return takes_f32 ? spell_root(op) : NULL;
+    case IR_SQRT: return !takes_f32 ? NULL : is_plain_root(op) ? "plain_root($0)" : "any_root($0)";
     case IR_FDIV: return spell_division(op);
     case IR_TO_HALF: return "$0 != $0 ? 0x7e00 : ptx_to_half($0)";
     case IR_FROM_HALF: return "ptx_from_half((u16)$0)";
