@@ -60,7 +60,8 @@ void lower_gpu_prefix(lowering *lowered, const plan_stage *stage) {
 
 typedef struct {
     const plan_stage *stage;
-    uint32_t total; // the buffer for how many are kept
+    uint32_t total;  // the buffer for how many are kept
+    bool fills_rest; // of the target, which is as long as the source
     ir_value *is_kept[DEEPEST];
     ir_value *rank;
     ir_value **pair;
@@ -86,6 +87,22 @@ static bool take_pair(rewriter *r, const ir_value *op) {
     return op->op == IR_EMIT;
 }
 
+// Behind the kept values there is a place for each element that is dropped. Those take them from the end.
+static ir_value **keep_or_fill(sweep *all, ir_value *element, ir_value *is_kept, ir_value **address) {
+    const compaction *self = all->context;
+    lowering *lowered = all->lowered;
+    ir_builder *b = &lowered->code;
+    ir_value *count = lower_side(lowered, self->stage->domain, 0, IR_I32);
+    ir_value *spare = ir_binary(b, IR_SUB, ir_binary(b, IR_ADD, count, *address), element);
+    *address = lower_clamp(b, ir_select(b, is_kept, *address, spare), count);
+    ir_region if_kept = ir_begin_if(b, is_kept);
+    lower_yield_all(lowered, (ir_list){self->pair + 1, self->stage->start->body.yields.count, 0});
+    ir_else(b, if_kept);
+    lower_place place = lower_place_at(lowered, self->stage->target_extent, 1, *address);
+    lower_yield_all(lowered, lower_inline(&place, self->stage->start, NULL));
+    return ir_end(b, if_kept);
+}
+
 static void pack_element(sweep *all, uint32_t nth) {
     compaction *self = all->context;
     lowering *lowered = all->lowered;
@@ -97,9 +114,11 @@ static void pack_element(sweep *all, uint32_t nth) {
     lower_inline(&place, self->stage->body, NULL);
     ir_value *address = ir_binary_int(b, IR_ADD, self->rank, self->stage->rank_offset);
     ir_value *inside = ir_binary(b, IR_ULT, address, lower_side(lowered, self->stage->target_extent, 0, IR_I32));
-    ir_region if_kept = ir_begin_if(b, ir_binary(b, IR_AND, self->is_kept[nth], inside));
-    lower_store_outputs(lowered, self->stage, address, lower_inline(&place, self->stage->encode, self->pair + 1).items);
-    ir_end(b, if_kept);
+    ir_region if_stored = ir_begin_if(b, self->fills_rest ? is_real : ir_binary(b, IR_AND, self->is_kept[nth], inside));
+    ir_value **value =
+        self->fills_rest ? keep_or_fill(all, place.element, self->is_kept[nth], &address) : self->pair + 1;
+    lower_store_outputs(lowered, self->stage, address, lower_inline(&place, self->stage->encode, value).items);
+    ir_end(b, if_stored);
 }
 
 static void pack_kept(sweep *all, ir_list earlier) {
@@ -116,6 +135,7 @@ static void pack_kept(sweep *all, ir_list earlier) {
         pack_element(all, nth);
         so_far = ir_binary(b, IR_ADD, so_far, ir_unary(b, IR_POPCOUNT, kept));
     }
+    if (self->fills_rest) return;
     ir_value *after = ir_binary_int(b, IR_ADD, team_element(threads, all->depth, all->depth - 1), 1);
     ir_value *ends_task = ir_binary_int(b, IR_EQ, threads->thread, GPU_LANES - 1);
     ir_value *ends_all = ir_binary(b, IR_LE, lower_side(all->lowered, all->stage->domain, 0, IR_I64), after);
@@ -128,6 +148,8 @@ void lower_gpu_compaction(lowering *lowered, const plan_stage *stage) {
     compaction self = {.stage = stage,
                        .total = lower_temporary(lowered, ir_layout_of(IR_I32), ir_i64(&lowered->host, 1))};
     size_t ops = ir_size(&stage->ranking->body->body) + ir_size(&stage->body->body);
+    self.fills_rest = stage->target_extent == stage->domain && stage->rank_offset == -1;
+    if (self.fills_rest) ops += ir_size(&stage->start->body);
     ir_layout values = plan_layout_of(lowered->memory, stage->start->body.yields);
     sweep all = {.lowered = lowered,
                  .stage = stage,
@@ -139,5 +161,5 @@ void lower_gpu_compaction(lowering *lowered, const plan_stage *stage) {
                  .finish = pack_kept,
                  .context = &self};
     sweep_all(&all);
-    lower_compaction_rest(lowered, stage, self.total);
+    if (!self.fills_rest) lower_compaction_rest(lowered, stage, self.total);
 }

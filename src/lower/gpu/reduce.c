@@ -81,18 +81,16 @@ static subtree merge_subgroup(tree *self, uint32_t depth) {
     return own;
 }
 
-// In the first thread only.
-static ir_list merge_subgroups(const tree *self, lower_records held, ir_value *first, int64_t span) {
-    ir_builder *b = self->threads.b;
-    subtree roots[WIDE_LANES / TEAM_SUBGROUP] = {0};
-    size_t count = self->threads.subgroups;
-    for (size_t i = 0; i < count; i++)
-        roots[i] = (subtree){lower_load_all(self->threads.lowered, held, ir_i32(b, (int64_t)i)),
-                             ir_binary_int(b, IR_ADD, first, (int64_t)i * span)};
-    for (size_t apart = 1; apart < count; apart *= 2)
-        for (size_t i = 0; i < count; i += 2 * apart)
-            roots[i] = merge(self, roots[i], roots[i + apart].value, (int64_t)apart * span);
-    return roots[0].value;
+// A lane takes the result of each subgroup.
+static ir_list merge_subgroups(tree *self, lower_records held, int64_t span) {
+    team *threads = &self->threads;
+    ir_builder *b = threads->b;
+    ir_value *nth = ir_binary_int(b, IR_AND, threads->lane, threads->subgroups - 1);
+    ir_value *number =
+        lower_scaled(b, lower_task(threads->lowered, IR_I64), threads->subgroups, ir_convert(b, IR_I64, nth));
+    subtree own = {lower_load_all(threads->lowered, held, nth), ir_binary_int(b, IR_MUL, number, span)};
+    for (int bit = 0; 1U << bit < threads->subgroups; bit++) own = merge_across(self, own, own, bit, span << bit);
+    return own.value;
 }
 
 static void write_block(tree *self, uint32_t depth, uint32_t results, ir_value *host_tasks) {
@@ -106,8 +104,10 @@ static void write_block(tree *self, uint32_t depth, uint32_t results, ir_value *
     ir_end(b, if_first);
     lower_barrier(b);
 
+    ir_region if_needed = ir_begin_if(b, lowered->target->has_shuffles ? ir_binary_int(b, IR_EQ, threads->subgroup, 0)
+                                                                       : ir_bool(b, true));
+    ir_list root = merge_subgroups(self, held, (int64_t)depth * TEAM_SUBGROUP);
     ir_region leader = team_begin_leader(threads);
-    ir_list root = merge_subgroups(self, held, own.first, (int64_t)depth * TEAM_SUBGROUP);
     ir_region if_whole = ir_begin_if(b, ir_binary_int(b, IR_EQ, lower_pass(lowered, host_tasks, IR_I32), 1));
     lower_place place = place_at(self, ir_i64(b, 0));
     lower_store_outputs(lowered, self->stage, ir_i32(b, 0),
@@ -116,6 +116,7 @@ static void write_block(tree *self, uint32_t depth, uint32_t results, ir_value *
     lower_store_all(lowered, records_of(self, results), lower_task(lowered, IR_I32), root.items);
     ir_end(b, if_whole);
     ir_end(b, leader);
+    ir_end(b, if_needed);
 }
 
 // Where there is so little work that a second launch would cost more, a task takes twice as much.
