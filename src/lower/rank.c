@@ -239,7 +239,10 @@ void lower_rank(lowering *self, const plan_stage *stage) {
     sort.method->divide(&sort);
     take_memory(&sort);
     if (sort.is_listed) launch_listing(&sort);
+    if (self->target->is_gpu && self->planned->graph->extents.items[stage->domain].small)
+        self->host_is_done = rank_few_keys(&sort);
     launch_passes(&sort);
+    self->host_is_done = NULL;
     if (stage->ranking && !stage->packing) permute_by_order(self, stage, sort.order);
     if (stage->ranking) permute_rest(self, stage);
 }

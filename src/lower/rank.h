@@ -66,3 +66,6 @@ ir_value *rank_slot(const radix_sort *self, ir_value *row, ir_value *digit);
 ir_list rank_no_extremes(const radix_sort *self);
 ir_list rank_widen(const radix_sort *self, ir_list extremes, ir_value *key);
 lower_records rank_extremes(const radix_sort *self);
+
+// On a GPU, one launch instead of the passes, if the keys are few. Gives, in the setup, whether it runs.
+ir_value *rank_few_keys(const radix_sort *sort);

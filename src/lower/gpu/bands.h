@@ -21,6 +21,8 @@ typedef struct {
 
 ir_value *bands_address(const bands *self, ir_value *band, ir_value *cell); // an I64
 void bands_fold(const bands *all);
+// One launch instead of those, if the pairs are few. Gives, in the setup, whether it runs; NULL if there is none.
+ir_value *ordered_add_few(const ordered_sum *sum, ir_layout pair);
 
 typedef struct {
     team *threads;

@@ -183,6 +183,7 @@ static ordered_sum prepare_sum(const lister *self, const ir_array *slice, int64_
                          .host_cells = lower_host_slice_length(lowered, self->stage, slice),
                          .totals = slice->layout,
                          .is_stored = true,
+                         .may_be_few = true,
                          .pair_at = read_pair,
                          .start = read_total,
                          .finish = write_total,

@@ -118,6 +118,8 @@ void lower_ordered_sum(const ordered_sum *sum) {
     self.host_granule = ir_select(host, is_small, ir_i64(host, 0), ir_i64(host, SECTOR_BITS));
     self.pairs = lower_temporary(lowered, self.pair, ir_binary_int(host, IR_MUL, self.host_tiles, self.tile));
     self.segments = lower_temporary(lowered, ir_layout_of(IR_I32), ir_binary_int(host, IR_MUL, self.host_tiles, BANDS));
+    if (sum->may_be_few) lowered->host_is_done = ordered_add_few(sum, self.pair);
     sort_tiles(&self);
     bands_fold(&self);
+    lowered->host_is_done = NULL;
 }

@@ -15,6 +15,7 @@ struct ordered_sum {
     ir_layout totals; // of one cell
     size_t ops;       // of pair_at()
     bool is_stored;   // finish() stores totals as they are, so each sum has to make its NaN canonical
+    bool may_be_few;  // pairs, each so cheap that every task could compute them all
     // Numbers and addresses are I64s.
     lower_pair (*pair_at)(const ordered_sum *, ir_value *number);
     ir_list (*start)(const ordered_sum *, ir_value *address);

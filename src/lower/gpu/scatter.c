@@ -3,6 +3,7 @@
 // target is small, a task folds into workgroup memory first.
 #include "lower/scatter.h"
 
+#include "analysis/cost.h"
 #include "lower/gpu/ordered.h"
 #include "lower/gpu/team.h"
 
@@ -14,6 +15,7 @@ enum {
     PAIRS_PER_CELL = 4,    // fewer would not repay a private copy
     MOST_ROUNDS_ALONE = 4, // these two take one task less time than two more launches would
     MOST_CELLS_ALONE = 4 * GPU_LANES,
+    MOST_REPEATED_COST = 128, // of a pair
     SMALL_AMOUNT = INT32_MAX / (MOST_ROUNDS * DEEPEST * GPU_LANES),
 };
 
@@ -310,11 +312,15 @@ void scatter_on_gpu(scatter *self, bool adds_floats) {
         scatter_by_keys(self, cells);
         return;
     }
+    const ir_block *body = &self->stage->body->body;
     lower_ordered_sum(&(ordered_sum){.lowered = lowered,
                                      .host_pairs = lower_host_count(lowered, self->stage->domain),
                                      .host_cells = cells,
                                      .totals = self->totals,
-                                     .ops = ir_size(&self->stage->body->body),
+                                     .ops = ir_size(body),
+                                     .may_be_few = lowered->planned->graph->extents.items[self->stage->domain].small
+                                                   && !ir_contains(body, IR_LOOP)
+                                                   && ir_block_cost(body) <= MOST_REPEATED_COST,
                                      .pair_at = ordered_pair,
                                      .start = ordered_start,
                                      .finish = ordered_finish,
