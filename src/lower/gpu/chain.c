@@ -126,7 +126,7 @@ static bool find_halo(chain *self, patch_shape *pass) {
         }
         if (pass->wraps[axis] && clamps[axis]) return false;
     }
-    pass->halo[0] = (pass->halo[0] + PATCH_COLUMNS - 1) / PATCH_COLUMNS * PATCH_COLUMNS;
+    pass->halo[0] = (pass->halo[0] + pass->columns - 1) / pass->columns * pass->columns;
     return true;
 }
 
@@ -211,18 +211,30 @@ static void count_stage(const chain *self, const patch_shape *pass, size_t nth, 
         needs->written_ops += ir_size(&pass->stages[nth]->body->body);
 }
 
-static uint32_t rows_for(const chain *self, pass_needs needs, uint32_t subgroups) {
+static uint32_t rows_for(const chain *self, pass_needs needs, const patch_shape *pass) {
+    uint32_t subgroups = pass->subgroups;
     const lower_target *target = self->lowered->target;
     // A ghost row also has what is borrowed for it, and computed from it.
-    uint32_t spare = HELD_WORDS / PATCH_COLUMNS - MIN(needs.ghost_words * 3 / 2, HELD_WORDS / PATCH_COLUMNS);
-    uint64_t rows = MIN(spare / MAX(needs.live_words, 1), MOST_WRITTEN_OPS / PATCH_COLUMNS / (needs.written_ops + 1));
-    size_t row_bytes = sizeof(int32_t) * subgroups * PATCH_WIDTH;
+    uint32_t spare = HELD_WORDS / pass->columns - MIN(needs.ghost_words * 3 / 2, HELD_WORDS / pass->columns);
+    uint64_t rows = MIN(spare / MAX(needs.live_words, 1), MOST_WRITTEN_OPS / pass->columns / (needs.written_ops + 1));
+    size_t row_bytes = sizeof(int32_t) * subgroups * patch_width(pass);
     size_t room = target->shared_bytes * 3 / 4 / row_bytes, fitting = MIN(room, MOST_SHOWN_BYTES / row_bytes);
     if (!target->has_shuffles)
         rows = MIN(rows, MIN(fitting / MAX(needs.shifted_words, 1), room / MAX(needs.shown_words, 1)));
     else if (needs.ghost_words > fitting || needs.shown_words > room)
         rows = 0;
     return (uint32_t)MIN(rows, PLAN_NARROW_SIDE / subgroups);
+}
+
+// Each plane of a trip has its own code and workgroup memory, of which two fifths may be for gathering stores.
+static uint32_t planes_a_trip(const chain *self, pass_needs needs, const patch_shape *pass) {
+    const lower_target *target = self->lowered->target;
+    size_t shown = sizeof(int32_t) * pass->subgroups * patch_width(pass) * needs.shown_words
+                   * (target->has_shuffles ? 1 : pass->rows);
+    return 2 * shown <= target->shared_bytes / 5 * 3
+                   && 2 * needs.written_ops * pass->columns * pass->rows <= MOST_WRITTEN_OPS
+               ? 2
+               : 1;
 }
 
 // Returns the cost of a cell, which is infinite if the stages cannot be one launch.
@@ -232,7 +244,9 @@ static double try_pass(chain *self, size_t first, size_t count, patch_shape *pas
                           .tiling = self->step->tiling,
                           .last_reader = self->last_reader,
                           .first = first,
-                          .is_held = self->is_held};
+                          .is_held = self->is_held,
+                          .columns = PATCH_MOST_COLUMNS,
+                          .is_last = first + count == self->step->stages.count};
     pass_needs needs = {0};
     uint32_t live = 0;
     for (size_t i = 0; i < count; i++) count_stage(self, pass, i, &live, &needs);
@@ -246,11 +260,12 @@ static double try_pass(chain *self, size_t first, size_t count, patch_shape *pas
         needs.live_words += find_planes(self, pass);
         pass->subgroups *= self->lowered->target->most_lanes >= 2 * GPU_LANES ? 2 : 1;
     }
-    pass->rows = rows_for(self, needs, pass->subgroups);
+    pass->rows = rows_for(self, needs, pass);
+    pass->planes_a_trip = planes_a_trip(self, needs, pass);
     uint32_t height = pass->rows * pass->subgroups;
-    if (pass->rows < MAX(needs.margin, 1) || 2 * pass->halo[0] >= PATCH_WIDTH || 2 * pass->halo[1] >= height)
+    if (pass->rows < MAX(needs.margin, 1) || 2 * pass->halo[0] >= patch_width(pass) || 2 * pass->halo[1] >= height)
         return INFINITY;
-    return cost * PATCH_WIDTH / (PATCH_WIDTH - 2 * pass->halo[0]) * height / (height - 2 * pass->halo[1]);
+    return cost * patch_width(pass) / (patch_width(pass) - 2 * pass->halo[0]) * height / (height - 2 * pass->halo[1]);
 }
 
 // For each stage, the length of the pass that starts with it in the best way to run the rest.

@@ -74,14 +74,7 @@ static void compute_run(patch *self, plan_stage *const *run, size_t count) {
     VEC_EACH (field, stage->outputs) patch_yield(self, self->fields[*field]);
     ir_value **results = ir_end(self->b, loop);
     self->fields = outside;
-    VEC_EACH (field, run[count - 1]->outputs) {
-        held_field *held = self->fields[*field] = NEW(self->lowered->memory, held_field);
-        for (size_t row = 0, length = (size_t)patch_layout(self, *field).count * PATCH_COLUMNS; row < self->shape->rows;
-             row++) {
-            patch_append(self, &held->rows[row], (ir_list){results, length, 0});
-            results += length;
-        }
-    }
+    VEC_EACH (field, run[count - 1]->outputs) self->fields[*field] = patch_take(self, *field, &results);
 }
 
 // Short of registers, the compiler would work this out again wherever a plane needs it, but it cannot repeat a shuffle.
@@ -90,18 +83,46 @@ static ir_value *keep(patch *self, ir_value *value) {
     return team_shuffle(&self->threads, lower_list_of(self->lowered, value), self->threads.lane).items[0];
 }
 
+static int64_t size_on(const patch_shape *shape, uint32_t axis) {
+    return axis ? shape->rows * shape->subgroups : patch_width(shape);
+}
+
+// Where reads are clamped, the first and the last also own the halos that lie along the field's edges.
+static ir_value *host_patches_on(lowering *lowered, const patch_shape *shape, uint32_t axis) {
+    ir_builder *host = &lowered->host;
+    int64_t halos = 2 * (int64_t)shape->halo[axis];
+    ir_value *side = lower_host_side(lowered, shape->stages[0]->domain, axis);
+    if (!shape->wraps[axis]) side = ir_binary_int(host, IR_SUB, side, halos);
+    return lower_divide_up(host, side, ir_i64(host, size_on(shape, axis) - halos));
+}
+
+typedef struct {
+    ir_value *origin, *owned, *length;
+} patch_span;
+
+static patch_span span_on(const patch *self, uint32_t axis, ir_value *nth, ir_value *side) {
+    ir_builder *b = self->b;
+    int64_t halo = self->shape->halo[axis], size = size_on(self->shape, axis);
+    ir_value *start = ir_binary_int(b, IR_MUL, nth, size - 2 * halo);
+    if (self->shape->wraps[axis])
+        return (patch_span){ir_binary_int(b, IR_SUB, start, halo), start,
+                            ir_binary_int(b, IR_MIN, ir_binary(b, IR_SUB, side, start), size - 2 * halo)};
+    ir_value *last = ir_binary_int(b, IR_SUB, side, size);
+    ir_value *owned = ir_select(b, ir_binary_int(b, IR_EQ, nth, 0), start, ir_binary_int(b, IR_ADD, start, halo));
+    ir_value *end = ir_select(b, ir_binary(b, IR_LE, last, start), side, ir_binary_int(b, IR_ADD, start, size - halo));
+    return (patch_span){lower_clamp(b, start, ir_binary_int(b, IR_ADD, last, 1)), owned,
+                        ir_binary(b, IR_SUB, end, owned)};
+}
+
 // Places a thread's `count` cells on one axis. They start at `first` in the `nth` patch.
 static void place_axis(patch *self, uint32_t axis, ir_value *nth, ir_value *first, position *cells, uint32_t count) {
     const patch_shape *shape = self->shape;
     ir_builder *b = self->b;
-    int64_t halo = shape->halo[axis], size = axis ? shape->rows * shape->subgroups : PATCH_WIDTH;
     ir_value *side = lower_side(self->lowered, shape->stages[0]->domain, axis, IR_I32);
-    ir_value *owned = ir_binary_int(b, IR_MUL, nth, size - 2 * halo), *origin = ir_binary_int(b, IR_SUB, owned, halo);
-    ir_value *length = ir_binary_int(b, IR_MIN, ir_binary(b, IR_SUB, side, owned), size - 2 * halo);
-    if (!shape->wraps[axis]) origin = lower_clamp(b, origin, ir_binary_int(b, IR_SUB, side, size - 1));
-    self->firsts[axis] = owned = keep(self, owned);
-    self->lengths[axis] = length = keep(self, length);
-    self->origins[axis] = origin = keep(self, origin);
+    patch_span span = span_on(self, axis, nth, side);
+    ir_value *owned = self->firsts[axis] = keep(self, span.owned);
+    ir_value *length = self->lengths[axis] = keep(self, span.length);
+    ir_value *origin = self->origins[axis] = keep(self, span.origin);
     for (uint32_t i = 0; i < count; i++) {
         ir_value *coord = ir_binary_int(b, IR_ADD, ir_binary(b, IR_ADD, origin, first), i);
         cells[i].is_owned = !axis && self->is_aligned && i
@@ -149,14 +170,13 @@ static void launch_patches(lowering *lowered, const patch_shape *shape, bool is_
                   .fields = NEW_ARRAY(lowered->memory, held_field *, slots),
                   .margins = NEW_ARRAY(lowered->memory, patch_margin, slots)};
     team_share_with(&self.threads, PATCH_RESIDENTS * PATCH_SUBGROUPS / shape->subgroups);
-    ir_value *width = lower_host_side(lowered, domain, 0), *height = lower_host_side(lowered, domain, 1);
-    ir_value *across = lower_divide_up(host, width, ir_i64(host, PATCH_WIDTH - 2 * shape->halo[0]));
-    ir_value *down = lower_divide_up(host, height, ir_i64(host, shape->rows * shape->subgroups - 2 * shape->halo[1]));
+    ir_value *width = lower_host_side(lowered, domain, 0);
+    ir_value *across = host_patches_on(lowered, shape, 0), *down = host_patches_on(lowered, shape, 1);
     ir_value *tasks = ir_binary(host, IR_MUL, across, down);
     lower_cell place = lower_task_cell(lowered, across);
     lower_cell further = shape->planes ? lower_cell_of(lowered, place.row, down) : (lower_cell){place.row, NULL};
-    place_axis(&self, 0, place.column, ir_binary_int(b, IR_MUL, self.threads.lane, PATCH_COLUMNS), self.columns,
-               PATCH_COLUMNS);
+    place_axis(&self, 0, place.column, ir_binary_int(b, IR_MUL, self.threads.lane, shape->columns), self.columns,
+               shape->columns);
     place_axis(&self, 1, further.column, ir_binary_int(b, IR_MUL, self.threads.subgroup, shape->rows), self.rows,
                shape->rows);
     if (shape->planes) {
@@ -167,12 +187,24 @@ static void launch_patches(lowering *lowered, const patch_shape *shape, bool is_
         run_stages(&self);
     }
     ir_value *suits =
-        ir_binary_int(host, is_aligned ? IR_EQ : IR_NE, ir_binary_int(host, IR_REM, width, PATCH_COLUMNS), 0);
+        ir_binary_int(host, is_aligned ? IR_EQ : IR_NE, ir_binary_int(host, IR_REM, width, PATCH_MOST_COLUMNS), 0);
     lower_note(lowered, "stencils run on patches in registers");
     team_end(&self.threads, ir_select(host, suits, tasks, ir_i64(host, 0)));
 }
 
+// A thread of a volume has few rows. Where they cannot be single accesses anyway, it takes twice as many of half the
+// length, for a squarer patch whose stores need no gathering.
+static patch_shape unaligned_shape(patch_shape shape) {
+    uint32_t height = shape.rows * shape.subgroups, width = patch_width(&shape);
+    bool has_less_halo = 2 * height <= width && 2 * shape.halo[0] * height <= shape.halo[1] * width;
+    if (!shape.planes || !has_less_halo || 2 * shape.rows > PATCH_MOST_ROWS) return shape;
+    shape.columns /= 2;
+    shape.rows *= 2;
+    return shape;
+}
+
 void lower_patches(lowering *lowered, const patch_shape *shape) {
+    patch_shape unaligned = unaligned_shape(*shape);
     launch_patches(lowered, shape, true);
-    launch_patches(lowered, shape, false);
+    launch_patches(lowered, &unaligned, false);
 }

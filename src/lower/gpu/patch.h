@@ -1,5 +1,5 @@
 // patch.h: consecutive stages of a chain as one launch. A task holds a patch of every field in registers: a subgroup
-// spans its width, with PATCH_COLUMNS for each lane, and the subgroups lie above one another. Each stage computes the
+// spans its width, with a few columns for each lane, and the subgroups lie above one another. Each stage computes the
 // whole patch; what is wrong near its edges is the halo, which other tasks own.
 #pragma once
 
@@ -9,8 +9,7 @@ enum {
     PATCH_RESIDENTS = 2, // so that one task loads while another computes
     PATCH_LARGEST_OFFSET = 8,
     PATCH_SMALL = (1 << 12) - 1,
-    PATCH_COLUMNS = 4,
-    PATCH_WIDTH = PATCH_COLUMNS * TEAM_SUBGROUP,
+    PATCH_MOST_COLUMNS = 4,
     PATCH_SUBGROUPS = GPU_LANES / TEAM_SUBGROUP, // twice as many in a volume, whose threads have fewer rows
     PATCH_MOST_ROWS = PLAN_NARROW_SIDE / PATCH_SUBGROUPS,
 };
@@ -27,12 +26,16 @@ typedef struct {
     const size_t *last_reader; // per field, counted from the chain's first stage
     size_t first;              // likewise
     const bool *is_held;       // per field: whether every read of it in the chain is at a constant offset
-    uint32_t rows;             // of a thread
+    bool is_last;              // of its chain, so that others may see what it stores
+    uint32_t columns, rows;    // of a thread
     uint32_t subgroups;
     uint32_t halo[IR_MAX_AXES];
     bool wraps[IR_MAX_AXES];
-    patch_ring *planes; // per field; NULL unless they are volumes
+    patch_ring *planes;     // per field; NULL unless they are volumes
+    uint32_t planes_a_trip; // 2 spares a barrier, and most of the moves that turn the rings
 } patch_shape;
+
+static inline uint32_t patch_width(const patch_shape *shape) { return shape->columns * TEAM_SUBGROUP; }
 
 // By id, the checks of a stage that cannot fail, given what the plan knows of the inner fields. Unless `assumes_small`
 // is NULL, the I32s of other held fields are taken to lie in 0..PATCH_SMALL, and it tells whether that settled any.

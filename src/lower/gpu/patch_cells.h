@@ -7,7 +7,7 @@
 
 typedef uint32_t patch_margin[PLAN_TILED_AXES];
 
-// A row of a field is one list: PATCH_COLUMNS records.
+// A row of a field is one list, with a record for each column.
 typedef struct {
     ir_list rows[PATCH_MOST_ROWS];
     bool is_shown; // by patch_show_early()
@@ -22,9 +22,9 @@ typedef struct {
     ir_builder *b;
     const patch_shape *shape;
     team threads;
-    bool is_aligned; // the width is a multiple of PATCH_COLUMNS, so a thread's row is one access
+    bool is_aligned; // the width is a multiple of a thread's columns, so its row is one access
     ir_value *width;
-    position columns[PATCH_COLUMNS], rows[PATCH_MOST_ROWS];
+    position columns[PATCH_MOST_COLUMNS], rows[PATCH_MOST_ROWS];
     ir_value *firsts[PLAN_TILED_AXES], *lengths[PLAN_TILED_AXES]; // of what the task owns
     ir_value *origins[PLAN_TILED_AXES];                           // of the whole patch
 
@@ -33,7 +33,7 @@ typedef struct {
 
     held_field **fields; // per slot
     table ghost_arrays;
-    uint32_t ghost_set; // in a volume each stage has its own
+    uint32_t ghost_set; // in a volume each stage has its own, for each plane of a trip
     bool ghosts_are_in_use;
 
     table borrowed;         // rows and records of other threads, in the stage that is being written
@@ -84,6 +84,7 @@ void patch_compute_stage(patch *self, const plan_stage *stage, bool is_stored);
 // Without an initial value, any will do.
 held_field *patch_carry(const patch *self, ir_region loop, uint32_t field, const held_field *initial);
 void patch_yield(const patch *self, const held_field *held);
+held_field *patch_take(const patch *self, uint32_t field, ir_value ***results); // what was yielded, and moves past it
 
 // Moves through the task's planes. Returns, in the setup, how many tasks share each patch's planes.
 ir_value *patch_run_planes(patch *whole, ir_value *nth, ir_value *host_patches);

@@ -3,7 +3,7 @@
 // further ahead still, so that no stage waits for it.
 #include "lower/gpu/patch_cells.h"
 
-enum { WAVES = 3, PLANES_PER_HALO = 8 }; // fewer of either would leave the device idle, or computing halos
+enum { MOST_WAVES = 8 };
 
 typedef struct {
     uint32_t field;
@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     patch *whole;
     VEC(ring) rings;
+    uint32_t step;                    // of the trip
     ir_value *depth, *first, *length; // of the volume; of the planes that the task owns
     ir_value *owned_rows[PATCH_MOST_ROWS];
 } mover;
@@ -68,22 +69,17 @@ static held_field *choose(const patch *whole, ir_value *condition, const held_fi
     return chosen;
 }
 
-// Where reads are clamped, the last plane stands in for those after it.
-static void take_plane(const mover *self, ring *own, ir_value *plane) {
-    const patch *whole = self->whole;
-    own->planes[0] = whole->fields[own->field];
-    if (!whole->shape->wraps[2] && kept_planes(own))
-        own->planes[0] = choose(whole, ir_binary(whole->b, IR_LT, plane, self->depth), own->planes[0], own->planes[1]);
-}
-
-// And the first for those before it.
-static void pass_ring_on(const mover *self, const ring *own, ir_value *last_plane) {
+// Where reads are clamped, the first plane stands in for those before it.
+static void turn_ring(const mover *self, ring *own, ir_value *last_plane) {
     const patch *whole = self->whole;
     bool is_filled = !own->is_loaded && !whole->shape->wraps[2];
     ir_value *is_first = ir_binary_int(whole->b, IR_LE, last_plane, -own->span.newest);
-    for (size_t age = 0; age < kept_planes(own); age++)
-        patch_yield(whole,
-                    is_filled && age ? choose(whole, is_first, own->planes[0], own->planes[age]) : own->planes[age]);
+    for (size_t age = kept_planes(own); age--;) {
+        own->planes[age + 1] =
+            is_filled && age ? choose(whole, is_first, own->planes[0], own->planes[age]) : own->planes[age];
+        own->planes[age + 1]->is_shown = false;
+    }
+    own->planes[0] = NULL;
 }
 
 // Fills the slots that a stage reads. Returns how far ahead of the last it is.
@@ -92,7 +88,7 @@ static int32_t begin_stage(const mover *self, size_t nth) {
     const plan_stage *stage = whole->shape->stages[nth];
     int32_t ahead = stage->outputs.count ? whole->shape->planes[stage->outputs.items[0]].newest : 0;
     int32_t halo = (int32_t)whole->shape->halo[2];
-    whole->ghost_set = (uint32_t)nth;
+    whole->ghost_set = (uint32_t)(self->step * whole->shape->count + nth);
     VEC_EACH (field, stage->reads) {
         const ring *read = ring_of(self, *field);
         for (int32_t offset = -halo; read && offset <= halo; offset++) {
@@ -106,7 +102,7 @@ static int32_t begin_stage(const mover *self, size_t nth) {
 // Stages mostly look sideways only in planes of earlier trips, so they can share one wait for each other's edges.
 static void show_old_planes(const mover *self) {
     patch *whole = self->whole;
-    lower_barrier(whole->b);
+    if (whole->shape->planes_a_trip == 1) lower_barrier(whole->b); // others may still be reading the same arrays
     for (size_t nth = 0; nth < whole->shape->count; nth++) {
         begin_stage(self, nth);
         patch_show_early(whole, whole->shape->stages[nth]);
@@ -116,25 +112,71 @@ static void show_old_planes(const mover *self) {
         for (size_t age = 1; age <= kept_planes(own); age++) own->planes[age]->is_shown = true;
 }
 
-static void compute_plane(const mover *self, size_t nth, ir_value *last_plane) {
-    patch *whole = self->whole;
-    const plan_stage *stage = whole->shape->stages[nth];
-    bool is_stored = nth + 1 == whole->shape->count;
-    ir_value *plane = ir_binary_int(whole->b, IR_ADD, last_plane, begin_stage(self, nth));
-    move_to(self, plane);
-    patch_compute_stage(whole, stage, is_stored);
-    VEC_EACH (field, stage->outputs)
-        if (!is_stored) take_plane(self, ring_of(self, *field), plane);
+// Any plane will do where none is kept, since only the same plane of a later stage would read it.
+static void yield_stand_in(const patch *whole, const ring *own) {
+    if (kept_planes(own)) {
+        patch_yield(whole, own->planes[1]);
+        return;
+    }
+    for (size_t row = 0; row < whole->shape->rows; row++)
+        VEC_EACH (value, whole->fields[own->field]->rows[row]) ir_yield(whole->b, ir_int(whole->b, (*value)->type, 0));
 }
 
-static ir_value *host_planes_a_task(const patch *whole, ir_value *host_depth, ir_value *host_patches) {
-    ir_builder *host = &whole->lowered->host;
+// A stage skips the planes that no later one needs. Where reads are clamped, the last stands in for those after it.
+static void compute_plane(const mover *self, size_t nth, ir_value *last_plane) {
+    patch *whole = self->whole;
+    ir_builder *b = whole->b;
+    const plan_stage *stage = whole->shape->stages[nth];
+    bool is_stored = nth + 1 == whole->shape->count;
+    plan_numbers kept = is_stored ? (plan_numbers){0} : stage->outputs;
+    int32_t ahead = begin_stage(self, nth);
+    ir_value *plane = ir_binary_int(b, IR_ADD, last_plane, ahead);
+    move_to(self, plane);
+    ir_value *is_needed = ir_binary(b, IR_LE, ir_binary_int(b, IR_SUB, self->first, ahead), plane);
+    if (!whole->shape->wraps[2]) is_needed = ir_binary(b, IR_AND, is_needed, ir_binary(b, IR_ULT, plane, self->depth));
+    ir_region if_needed = ir_begin_if(b, is_needed);
+    patch_compute_stage(whole, stage, is_stored);
+    VEC_EACH (field, kept) patch_yield(whole, whole->fields[*field]);
+    ir_else(b, if_needed);
+    VEC_EACH (field, kept) yield_stand_in(whole, ring_of(self, *field));
+    ir_value **results = ir_end(b, if_needed);
+    VEC_EACH (field, kept) ring_of(self, *field)->planes[0] = patch_take(whole, *field, &results);
+}
+
+static void advance(const mover *self, ir_value *last_plane) {
+    patch *whole = self->whole;
+    VEC_EACH (own, self->rings) {
+        if (!own->is_loaded) continue;
+        move_to(self, ir_binary_int(whole->b, IR_ADD, last_plane, own->span.newest));
+        own->planes[0] = patch_load(whole, own->field);
+        for (size_t row = 0; row < whole->shape->rows; row++)
+            VEC_EACH (load, own->planes[0]->rows[row])
+                if ((*load)->op == IR_LOAD) (*load)->index = IR_EARLY;
+    }
+    show_old_planes(self);
+    for (size_t i = 0; i < whole->shape->count; i++) compute_plane(self, i, last_plane);
+    VEC_EACH (own, self->rings) turn_ring(self, own, last_plane);
+}
+
+// The planes by which a task starts early.
+static int64_t lead_of(const patch_shape *shape) { return 2 * (int64_t)shape->halo[2] + 1; }
+
+// Tasks run in waves that fill the device. Each pays for its lead, and a wave takes as long if it is not full.
+static ir_value *host_planes_a_task(const patch *whole, ir_value *depth, ir_value *patches) {
+    ir_builder *b = &whole->lowered->host;
     int64_t running =
         (int64_t)whole->lowered->target->workers * PATCH_RESIDENTS * PATCH_SUBGROUPS / whole->shape->subgroups;
-    ir_value *cuts =
-        ir_binary_int(host, IR_MAX, ir_binary(host, IR_DIV, ir_i64(host, running * WAVES), host_patches), 1);
-    return ir_binary_int(host, IR_MAX, lower_divide_up(host, host_depth, cuts),
-                         (int64_t)PLANES_PER_HALO * whole->shape->halo[2] + 1);
+    ir_value *best = depth, *least = ir_i64(b, INT64_MAX);
+    for (int64_t waves = 1; waves <= MOST_WAVES; waves++) {
+        ir_value *cuts = ir_binary_int(b, IR_MAX, ir_binary(b, IR_DIV, ir_i64(b, running * waves), patches), 1);
+        ir_value *share = lower_divide_up(b, depth, cuts);
+        ir_value *tasks = ir_binary(b, IR_MUL, patches, lower_divide_up(b, depth, share));
+        ir_value *time = ir_binary(b, IR_MUL, lower_divide_up(b, tasks, ir_i64(b, running)),
+                                   ir_binary_int(b, IR_ADD, share, lead_of(whole->shape)));
+        best = ir_select(b, ir_binary(b, IR_LT, time, least), share, best);
+        least = ir_binary(b, IR_MIN, time, least);
+    }
+    return best;
 }
 
 ir_value *patch_run_planes(patch *whole, ir_value *nth, ir_value *host_patches) {
@@ -148,20 +190,15 @@ ir_value *patch_run_planes(patch *whole, ir_value *nth, ir_value *host_patches) 
     self.length = ir_binary(b, IR_MIN, ir_binary(b, IR_SUB, self.depth, self.first), share);
     for (size_t row = 0; row < shape->rows; row++) self.owned_rows[row] = whole->rows[row].is_owned;
 
-    int64_t lead = 2 * shape->halo[2] + 1;
-    ir_region loop = lower_begin_bounded_loop(b, ir_binary_int(b, IR_ADD, self.length, lead));
-    ir_value *last_plane = ir_binary(b, IR_ADD, ir_binary_int(b, IR_SUB, self.first, lead), ir_region_index(loop));
+    int64_t lead = lead_of(shape);
+    ir_value *planes = ir_binary_int(b, IR_ADD, self.length, lead);
+    ir_region loop = lower_begin_bounded_loop(b, lower_divide_up(b, planes, ir_i32(b, shape->planes_a_trip)));
     add_rings(&self, loop);
-    VEC_EACH (own, self.rings) {
-        if (!own->is_loaded) continue;
-        move_to(&self, ir_binary_int(b, IR_ADD, last_plane, own->span.newest));
-        own->planes[0] = patch_load(whole, own->field);
-        for (size_t row = 0; row < shape->rows; row++)
-            VEC_EACH (load, own->planes[0]->rows[row]) (*load)->index = IR_EARLY;
-    }
-    show_old_planes(&self);
-    for (size_t i = 0; i < shape->count; i++) compute_plane(&self, i, last_plane);
-    VEC_EACH (own, self.rings) pass_ring_on(&self, own, last_plane);
+    for (; self.step < shape->planes_a_trip; self.step++)
+        advance(&self, lower_scaled(b, ir_region_index(loop), shape->planes_a_trip,
+                                    ir_binary_int(b, IR_SUB, self.first, lead - self.step)));
+    VEC_EACH (own, self.rings)
+        for (size_t age = 1; age <= kept_planes(own); age++) patch_yield(whole, own->planes[age]);
     ir_end(b, loop);
     lower_note(lowered, "patches move through the volume");
     return lower_divide_up(&lowered->host, host_depth, host_share);

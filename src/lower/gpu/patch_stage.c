@@ -7,6 +7,8 @@
 
 enum { MOST_TERMS = 64 };
 
+static int32_t columns_of(const patch *self) { return (int32_t)self->shape->columns; }
+
 // How many of its rows a subgroup shows to the others: half of them from its top and half from its bottom.
 static uint32_t shown_rows(const patch *self, uint32_t slot) {
     const uint32_t *margin = self->margins[slot];
@@ -24,7 +26,8 @@ static lower_records ghost_records(patch *self, uint32_t slot) {
         ir_type type = ir_storages[layout.parts[i].storage].stored;
         uint32_t key[] = {nth, i, type, rows, self->ghost_set};
         void **array = table_slot(lowered->memory, &self->ghost_arrays, key, sizeof key);
-        if (!*array) *array = (void *)lower_shared(lowered, type, self->threads.subgroups * rows * PATCH_WIDTH);
+        if (!*array)
+            *array = (void *)lower_shared(lowered, type, self->threads.subgroups * rows * patch_width(self->shape));
         records.arrays[i] = *array;
     }
     return records;
@@ -37,17 +40,17 @@ static ir_value *ghost_index(const patch *self, uint32_t slot, int32_t row, int3
             offset = 2 * (int64_t)row < self->shape->rows ? row : row + shown - self->shape->rows;
     ir_value *shown_row = lower_scaled(b, self->threads.subgroup, shown, ir_i32(b, offset));
     shown_row = lower_clamp(b, shown_row, ir_i32(b, shown * self->threads.subgroups));
-    ir_value *first = ir_binary_int(b, IR_MUL, self->threads.lane, PATCH_COLUMNS);
-    if (column >= 0 && column < PATCH_COLUMNS)
-        return ir_binary_int(b, IR_ADD, lower_scaled(b, shown_row, PATCH_WIDTH, first), column);
-    return lower_scaled(b, shown_row, PATCH_WIDTH,
-                        lower_clamp(b, ir_binary_int(b, IR_ADD, first, column), ir_i32(b, PATCH_WIDTH)));
+    ir_value *first = ir_binary_int(b, IR_MUL, self->threads.lane, self->shape->columns);
+    if (column >= 0 && column < columns_of(self))
+        return ir_binary_int(b, IR_ADD, lower_scaled(b, shown_row, patch_width(self->shape), first), column);
+    return lower_scaled(b, shown_row, patch_width(self->shape),
+                        lower_clamp(b, ir_binary_int(b, IR_ADD, first, column), ir_i32(b, patch_width(self->shape))));
 }
 
 static void show_edges(patch *self, uint32_t slot) {
     int32_t shown = (int32_t)shown_rows(self, slot), rows = (int32_t)self->shape->rows;
     for (int32_t row = 0; row < rows; row++)
-        for (int32_t column = 0; column < PATCH_COLUMNS && 2 * MIN(row, rows - 1 - row) < shown; column++)
+        for (int32_t column = 0; column < columns_of(self) && 2 * MIN(row, rows - 1 - row) < shown; column++)
             lower_store_all(self->lowered, ghost_records(self, slot), ghost_index(self, slot, row, column),
                             patch_record(self, slot, self->fields[slot]->rows[row], column).items);
 }
@@ -59,7 +62,7 @@ static ir_list load_shown(patch *self, uint32_t slot, int32_t row, int32_t colum
 
 static ir_list load_ghost(patch *self, uint32_t slot, int32_t row) {
     ir_list loaded = {0};
-    for (int32_t column = 0; column < PATCH_COLUMNS; column++)
+    for (int32_t column = 0; column < columns_of(self); column++)
         patch_append(self, &loaded, load_shown(self, slot, row, column));
     return loaded;
 }
@@ -76,11 +79,11 @@ static ir_list own_row(patch *self, uint32_t slot, int32_t row) {
 static ir_list borrow(patch *self, uint32_t slot, ir_list row, int32_t column) {
     team *threads = &self->threads;
     ir_builder *b = self->b;
-    int32_t own = column & (PATCH_COLUMNS - 1), lanes = (column - own) / PATCH_COLUMNS;
+    int32_t own = column & (columns_of(self) - 1), lanes = (column - own) / columns_of(self);
     ir_value *lane = ir_binary_int(b, IR_ADD, threads->lane, lanes);
     ir_list record = team_shuffle(threads, patch_record(self, slot, row, own), lane);
     if (self->shape->wraps[0]) return record;
-    ir_list edge = patch_record(self, slot, row, lanes < 0 ? 0 : PATCH_COLUMNS - 1);
+    ir_list edge = patch_record(self, slot, row, lanes < 0 ? 0 : self->shape->columns - 1);
     if (abs(lanes) > 1) edge = team_shuffle(threads, edge, ir_i32(b, lanes < 0 ? 0 : TEAM_SUBGROUP - 1));
     return lower_select_all(self->lowered, ir_binary_int(b, IR_ULT, lane, TEAM_SUBGROUP), record, edge);
 }
@@ -99,7 +102,7 @@ static ir_value *read_held(patch *self, const ir_value *read) {
     uint32_t slot = slot_of(self, read);
     int32_t key[] = {(int32_t)slot, self->row + offset_of(read, 1), self->column + offset_of(read, 0)};
     ir_list row = own_row(self, slot, key[1]);
-    if (key[2] >= 0 && key[2] < PATCH_COLUMNS) return patch_record(self, slot, row, key[2]).items[read->part];
+    if (key[2] >= 0 && key[2] < columns_of(self)) return patch_record(self, slot, row, key[2]).items[read->part];
     ir_value ***known = (ir_value ***)table_slot(self->lowered->memory, &self->borrowed, key, sizeof key);
     if (!*known)
         *known = (self->lowered->target->has_shuffles ? borrow(self, slot, row, key[2])
@@ -170,7 +173,7 @@ static void compute_cell(patch *self, const plan_stage *stage, bool is_stored) {
     VEC_EACH (field, stage->outputs)
         for (size_t i = 0; i < patch_layout(self, *field).count; i++, scalar++)
             VEC_PUSH(self->lowered->memory, &self->fields[*field]->rows[self->row],
-                     is_stored ? *scalar : plan_unstored(*scalar));
+                     is_stored && self->shape->is_last ? *scalar : plan_unstored(*scalar));
 }
 
 static bool note_slot(const ir_value *op, void *context) {
@@ -221,7 +224,7 @@ void patch_write_stage(patch *self, const plan_stage *stage, bool is_stored) {
     VEC_EACH (field, stage->outputs) self->fields[*field] = NEW(self->lowered->memory, held_field);
     patch_outputs outputs = is_stored ? patch_begin_outputs(self, stage) : (patch_outputs){0};
     for (self->row = 0; self->row < (int32_t)self->shape->rows; self->row++) {
-        for (self->column = 0; self->column < PATCH_COLUMNS; self->column++) compute_cell(self, stage, is_stored);
+        for (self->column = 0; self->column < columns_of(self); self->column++) compute_cell(self, stage, is_stored);
         if (is_stored) patch_store_row(self, stage, outputs, self->row);
     }
 }
@@ -235,7 +238,7 @@ held_field *patch_carry(const patch *self, ir_region loop, uint32_t field, const
     held_field *carried = NEW(self->lowered->memory, held_field);
     ir_layout layout = patch_layout(self, field);
     for (size_t row = 0; row < self->shape->rows; row++) {
-        for (size_t i = 0; i < (size_t)layout.count * PATCH_COLUMNS; i++) {
+        for (size_t i = 0; i < (size_t)layout.count * self->shape->columns; i++) {
             ir_type type = ir_storages[layout.parts[i % layout.count].storage].stored;
             ir_value *value = initial ? initial->rows[row].items[i] : ir_int(self->b, type, 0);
             VEC_PUSH(self->lowered->memory, &carried->rows[row], ir_carry(self->b, loop, value));
@@ -246,4 +249,12 @@ held_field *patch_carry(const patch *self, ir_region loop, uint32_t field, const
 
 void patch_yield(const patch *self, const held_field *held) {
     for (size_t row = 0; row < self->shape->rows; row++) lower_yield_all(self->lowered, held->rows[row]);
+}
+
+held_field *patch_take(const patch *self, uint32_t field, ir_value ***results) {
+    held_field *held = NEW(self->lowered->memory, held_field);
+    size_t length = (size_t)patch_layout(self, field).count * self->shape->columns;
+    for (size_t row = 0; row < self->shape->rows; row++, *results += length)
+        patch_append(self, &held->rows[row], (ir_list){*results, length, 0});
+    return held;
 }
