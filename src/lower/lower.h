@@ -27,6 +27,7 @@ typedef struct {
 typedef struct {
     uint32_t columns, rows;
     uint32_t staged_bytes; // of workgroup memory, for what a row or a column loads in a loop
+    bool has_few_threads;  // too few to hide the wait for a load. Such a launch need have no tile
 } lower_block;
 
 typedef struct {

@@ -32,5 +32,8 @@ ir_function *lower_strip_loops(arena *memory, const ir_function *code);
 // Turns each tile into a foreach over the workgroup, whose threads run the elements of their blocks op by op.
 ir_function *lower_jam(arena *memory, const ir_function *code, const lower_launch *launch);
 
+// For a GPU: gives a light loop that may end early one branch for several trips. Needs flags that are values.
+const ir_function *lower_speculate(arena *memory, const ir_function *code);
+
 // For a GPU: where threads walk stretches of memory of their own, makes the loads of several trips at once.
-const ir_function *lower_load_ahead(arena *memory, const ir_function *code);
+const ir_function *lower_load_ahead(arena *memory, const ir_function *code, const lower_launch *launch);

@@ -1,6 +1,7 @@
 // ahead.c: a loop that each thread runs for a length of its own, through memory of its own, as over a row of a sparse
 // matrix. Trip by trip, all threads together would keep more lines open than the cache has. So trips go in bursts that
 // start with all their loads, and the registers which that takes leave fewer threads to share the cache.
+// Where a launch has few threads, any loop waits for its loads, and goes in bursts too.
 // Only a load that its trip was sure to make is made early.
 #include "analysis/uniform.h"
 #include "lower/gpu/gpu.h"
@@ -12,6 +13,7 @@ enum { MOST_LOOPS = 8 }; // of a launch, so that its code stays in proportion
 
 typedef struct {
     const ir_function *code;
+    bool has_few_threads;
     const bool *varies;
     bool *is_late;  // by id: it depends on what a loop carries, or acts
     bool *is_early; // by id: it loads, or a load needs it
@@ -57,7 +59,9 @@ static void visit_whole(const ir_value *op, bool (*visit)(const ir_value *, void
 // Marks the loop's early ops. Returns the trips of a burst, or 0 if it is no such loop.
 static uint32_t plan_burst(planner *self, const ir_value *loop) {
     const ir_block *body = loop->blocks[0];
-    if (!self->varies[loop->operands[0]->id] || ir_contains(body, IR_LOOP) || ir_contains(body, IR_UNTIL)) return 0;
+    const ir_value *count = loop->operands[0];
+    bool waits = self->varies[count->id] || (self->has_few_threads && !ir_is_const(count));
+    if (!waits || ir_contains(body, IR_LOOP) || ir_contains(body, IR_UNTIL)) return 0;
     VEC_EACH (arg, body->args) (arg == body->args.items ? self->follows_trip : self->is_late)[(*arg)->id] = true;
     uint32_t bytes = 0, trips = LONGEST_BURST;
     bool walks = false;
@@ -148,12 +152,13 @@ static bool rewrite_loops(rewriter *r, const ir_value *op) {
     return length && run_in_bursts(r, op, length);
 }
 
-const ir_function *lower_load_ahead(arena *memory, const ir_function *code) {
+const ir_function *lower_load_ahead(arena *memory, const ir_function *code, const lower_launch *launch) {
     if (!ir_contains(&code->body, IR_LOOP) || ir_contains(&code->body, IR_BARRIER)
         || ir_contains(&code->body, IR_SHUFFLE))
         return code;
     ir_builder b = ir_builder_new(memory);
     planner self = {.code = code,
+                    .has_few_threads = launch->block.has_few_threads,
                     .varies = ir_find_varying(memory, code),
                     .is_late = NEW_ARRAY(memory, bool, code->value_count),
                     .is_early = NEW_ARRAY(memory, bool, code->value_count),

@@ -39,6 +39,17 @@ lower_cell lower_task_cell(lowering *self, ir_value *host_across) {
     return lower_cell_of(self, lower_task(self, IR_I32), host_across);
 }
 
+lower_place lower_place_within(lowering *self, uint32_t extent, uint32_t axes, ir_value *element) {
+    if (element->type != IR_I32) return lower_place_at(self, extent, axes, element);
+    lower_place place = {.lowered = self, .extent = extent, .axes = axes, .element = element, .coords = {element}};
+    for (uint32_t axis = 0; axis + 1 < axes; axis++) {
+        lower_cell cell = lower_cell_of(self, place.coords[axis], lower_host_side(self, extent, axis));
+        place.coords[axis] = cell.column;
+        place.coords[axis + 1] = cell.row;
+    }
+    return place;
+}
+
 static ir_value *without_constant(ir_value *x, uint64_t *constants) {
     for (; x->op == IR_ADD && ir_is_const(x->operands[1]); x = x->operands[0]) *constants += x->operands[1]->constant.u;
     return x;

@@ -25,6 +25,8 @@ static inline ir_value *lower_padded(ir_builder *b, ir_value *index, int shift) 
 // nor the registers that hold `bytes` for each grow too large.
 uint32_t lower_gpu_depth(const lowering *self, uint32_t most, size_t ops, size_t bytes);
 lower_place lower_place_at(lowering *self, uint32_t extent, uint32_t axes, ir_value *element);
+// The same without a division, for an element that is known to lie in the extent.
+lower_place lower_place_within(lowering *self, uint32_t extent, uint32_t axes, ir_value *element);
 
 // The context of a place in a tile that has room for its walk's `gathered_bytes`. Its visit may use barriers.
 typedef struct {

@@ -10,11 +10,12 @@ enum {
     DEEPEST_BLOCK = 4,
     BYTES_UNDER_WAY = 32, // of a thread: with more, fewer threads fit and memory is no busier
     TILE_WIDTH = 64,
-    LOOPING_LANES = 64,   // of a workgroup whose threads run long: a few thousand of them then reach most processors
-    PATCH_WIDTH = 8,      // a subgroup covers 8 x 4 elements, which mostly leave a loop together
-    DIVERGING_WEIGHT = 2, // of such a body's size: threads that are all over its code miss the cache more
-    STAGED_THREADS = 16,  // on each side of a tile
-    STAGED_WORDS = 64,    // that a thread carries round the loop
+    LOOPING_LANES = 64,    // of a workgroup whose threads run long: a few thousand of them then reach most processors
+    PATCH_WIDTH = 8,       // a subgroup covers 8 x 4 elements, which mostly leave a loop together
+    DIVERGING_LANES = 128, // of its workgroup, which holds its place until the last has left
+    DIVERGING_WEIGHT = 2,  // of such a body's size: threads that are all over its code miss the cache more
+    STAGED_THREADS = 16,   // on each side of a tile
+    STAGED_WORDS = 64,     // that a thread carries round the loop
     MOST_STAGED_BYTES = 36 << 10,
     MOST_STAGED_OPS = 6400,
 };
@@ -69,8 +70,9 @@ static tiling choose_tiling(const lower_walk *walk, uint32_t flat_lanes) {
     size_t arrays = walk->body->arrays.count, ops = ir_size(&walk->body->body);
     survey found = {.is_loaded = NEW_ARRAY(memory, bool, arrays), .is_stored = NEW_ARRAY(memory, bool, arrays)};
     ir_any(&walk->body->body, survey_op, &found);
-    tiling tiles = {
-        GPU_LANES, 1, GPU_LANES, {1, 1, 0}, walk->by_rows || walk->divisor, .may_overlap = !found.accumulates};
+    tiling tiles = {GPU_LANES, 1, GPU_LANES, .block = {.columns = 1, .rows = 1}};
+    tiles.has_rows = walk->by_rows || walk->divisor;
+    tiles.may_overlap = !found.accumulates;
     uint32_t depth = lower_gpu_depth(walk->lowered, DEEPEST_BLOCK, ops, walk->gathered_bytes);
     uint32_t side = staged_side(&found, ops);
     uint32_t room = MIN(MOST_STAGED_BYTES, walk->lowered->target->shared_bytes);
@@ -85,10 +87,11 @@ static tiling choose_tiling(const lower_walk *walk, uint32_t flat_lanes) {
     } else if (found.diverges) {
         tiles.block.columns =
             lower_gpu_depth(walk->lowered, DEEPEST_BLOCK, ops * DIVERGING_WEIGHT, 0); // in turn, to share the prologue
+        tiles.lanes = DIVERGING_LANES;
         tiles.width = PATCH_WIDTH * tiles.block.columns;
-        tiles.height = GPU_LANES / PATCH_WIDTH;
+        tiles.height = tiles.lanes / PATCH_WIDTH;
     } else if (walk->rows_share_loads && side >= 4) {
-        tiles.block = (lower_block){side, side, room};
+        tiles.block = (lower_block){side, side, .staged_bytes = room};
         tiles.width = tiles.height = STAGED_THREADS * side;
     } else {
         tiles.block.rows = depth;
@@ -173,7 +176,7 @@ static ir_value *is_covered(ir_builder *b, tiling tiles, ir_value *side, uint32_
 }
 
 // Returns how many of the elements, from the first, the tiles cover.
-static ir_value *launch_tiles(const lower_walk *walk, tiling tiles, ir_value *count) {
+static ir_value *launch_tiles(const lower_walk *walk, tiling tiles, ir_value *count, int64_t least) {
     lowering *self = walk->lowered;
     ir_builder *b = &self->host;
     ir_value *length = tiles.has_rows      ? host_row_length(walk)
@@ -182,7 +185,6 @@ static ir_value *launch_tiles(const lower_walk *walk, tiling tiles, ir_value *co
     ir_value *rows = tiles.has_rows ? ir_binary(b, IR_DIV, count, length) : ir_i64(b, 1);
     ir_value *across = lower_divide_up(b, length, ir_i64(b, tiles.width));
     ir_value *tasks = ir_binary(b, IR_MUL, across, lower_divide_up(b, rows, ir_i64(b, tiles.height)));
-    int64_t least = is_deep(tiles) ? (int64_t)self->target->workers * GPU_RESIDENT_LANES : tiles.lanes;
     ir_value *runs = ir_binary(b, IR_LE, ir_i64(b, least), count);
     runs = ir_binary(b, IR_AND, runs, ir_binary_int(b, IR_LE, tasks, INT32_MAX));
     runs = ir_binary(b, IR_AND, runs, is_covered(b, tiles, length, tiles.width));
@@ -197,7 +199,18 @@ static ir_value *launch_tiles(const lower_walk *walk, tiling tiles, ir_value *co
     return ir_select(b, runs, ir_binary(b, IR_MUL, length, rows), ir_i64(b, 0));
 }
 
-static void launch_rest(const lower_walk *walk, uint32_t lanes, ir_value *host_done, ir_value *host_count) {
+// Wide workgroups share more, but only narrow ones spread a few threads over all processors.
+static ir_value *launch_staged_rows(const lower_walk *walk, tiling tiles, ir_value *count) {
+    ir_builder *b = &walk->lowered->host;
+    int64_t least = (int64_t)walk->lowered->target->workers * tiles.lanes * 3 / 2;
+    ir_value *done = launch_tiles(walk, tiles, count, least);
+    tiles.width = tiles.lanes = LOOPING_LANES;
+    count = ir_select(b, ir_binary_int(b, IR_LT, count, least), count, ir_i64(b, 0));
+    return ir_binary(b, IR_ADD, done, launch_tiles(walk, tiles, count, tiles.lanes));
+}
+
+static void launch_rest(const lower_walk *walk, uint32_t lanes, bool are_few, ir_value *host_done,
+                        ir_value *host_count) {
     lowering *self = walk->lowered;
     ir_builder *b = &self->code, *host = &self->host;
     self->lanes = lanes;
@@ -208,11 +221,13 @@ static void launch_rest(const lower_walk *walk, uint32_t lanes, ir_value *host_d
     ir_region if_real = ir_begin_if(b, ir_binary(b, IR_LT, element, count));
     // The clamp is idle, but it tells intervals so wherever the ops that follow are moved.
     element = ir_convert(b, walk->type, ir_binary(b, IR_MIN, element, ir_binary_int(b, IR_SUB, count, 1)));
-    lower_place place = lower_place_at(self, walk->extent, walk->axes, element);
+    lower_place place = lower_place_within(self, walk->extent, walk->axes, element);
     walk->visit(walk, &place);
     ir_end(b, if_real);
     ir_end(b, each);
+    self->block.has_few_threads = are_few;
     lower_end_launch(self, lower_divide_up(host, ir_binary(host, IR_SUB, host_count, host_done), ir_i64(host, lanes)));
+    self->block = (lower_block){0};
 }
 
 void lower_walk_all_on_gpu(const lower_walk *walk) {
@@ -222,8 +237,18 @@ void lower_walk_all_on_gpu(const lower_walk *walk) {
     if (walk->is_done) count = ir_select(b, walk->is_done, ir_i64(b, 0), count);
     uint32_t lanes = lanes_of(walk), callers_lanes = self->lanes;
     tiling tiles = choose_tiling(walk, lanes);
-    if (!self->planned->graph->extents.items[walk->extent].small || (tiles.block.staged_bytes && !is_deep(tiles)))
-        done = launch_tiles(walk, tiles, count);
-    launch_rest(walk, lanes, done, count);
+    plan_extent class = self->planned->graph->extents.items[walk->extent];
+    if (tiles.block.staged_bytes && !is_deep(tiles))
+        done = launch_staged_rows(walk, tiles, count);
+    else if (!class.small)
+        done = launch_tiles(walk, tiles, count,
+                            is_deep(tiles) ? (int64_t)self->target->workers * GPU_RESIDENT_LANES : tiles.lanes);
+    if (lanes == LOOPING_LANES && class.of_slice) { // which says nothing of its size
+        ir_value *are_few = ir_binary_int(b, IR_LE, ir_binary(b, IR_SUB, count, done), PLAN_SMALL_ELEMENTS);
+        ir_value *end = ir_select(b, are_few, count, done);
+        launch_rest(walk, lanes, true, done, end);
+        done = end;
+    }
+    launch_rest(walk, lanes, class.small, done, count);
     self->lanes = callers_lanes;
 }

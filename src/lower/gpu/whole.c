@@ -99,7 +99,7 @@ static void place_elements(whole *self, const team *threads, ir_value *host_coun
     for (uint32_t i = 0; i < DEPTH; i++) {
         self->slots[i] = ir_binary_int(threads->b, IR_ADD, threads->thread, (int64_t)i * self->lanes);
         ir_value *element = lower_clamp(threads->b, self->slots[i], lower_pass(lowered, host_count, IR_I32));
-        self->places[i] = lower_place_at(lowered, stage->domain, stage->kernel->axes, element);
+        self->places[i] = lower_place_within(lowered, stage->domain, stage->kernel->axes, element);
         self->places[i].hook = read_inner;
         self->places[i].context = self;
     }
