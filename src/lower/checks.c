@@ -1,8 +1,8 @@
 // checks.c: turns checks into a flag that each element carries, so that back ends need know nothing of them.
 // The flag is a variable, which ir_promote() makes a value. A flagged element runs on, harmlessly: it is reported at
 // the end of its foreach, or on entering a loop that may be long. Only the exact form branches at every check,
-// and scalar code, for which a branch is the cheaper way. Where nothing depends on the flag, a CPU reports a
-// few checks at a time instead, and so carries no flags through loops.
+// and scalar code, for which a branch is the cheaper way. Where nothing depends on the flag, a CPU reports a few
+// checks at a time instead, and so carries no flags through loops.
 #include "lower/failure_key.h"
 #include "lower/variant.h"
 #include "passes/rewrite.h"
@@ -63,6 +63,9 @@ static void lower_and_report(rewriter *r, const ir_block *block) {
 }
 
 static void lower_if(rewriter *r, const ir_value *op) {
+    checker *self = r->context;
+    if (self->pending.count && (ir_contains(op->blocks[0], IR_LOOP) || ir_contains(op->blocks[1], IR_LOOP)))
+        report_pending(self, r->b); // the loop may be long
     ir_region choice = rewrite_open(r, op);
     lower_and_report(r, op->blocks[0]);
     ir_else(r->b, choice);

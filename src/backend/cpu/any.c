@@ -71,17 +71,17 @@ static LLVMValueRef magnitude(const cpu_emitter *e, LLVMValueRef number) {
     return LLVMBuildXor(e->b, number, sign, "");
 }
 
-// A product fits if its factors together have few enough bits. Products of one vector share the work on it.
+// A product fits if its factors together have few enough bits.
 static bool filter_by_bits(search *self, const ir_value *op, size_t side) {
     if (op->op != IR_MUL_OVERFLOWS) return false;
     const cpu_emitter *e = self->e;
     ir_type type = op->operands[0]->type;
     LLVMValueRef factor = magnitude(e, cpu_scalar(e, op->operands[1 - side])), all = NULL;
-    LLVMValueRef zeros = cpu_compute(e, IR_CLZ, type, type, &factor);
-    LLVMValueRef most =
-        cpu_compute(e, IR_SHL, type, type,
-                    (LLVMValueRef[]){cpu_int_like(zeros, 1), LLVMBuildSub(e->b, zeros, cpu_int_like(zeros, 1), "")});
-    most = LLVMBuildSub(e->b, LLVMBuildLShr(e->b, most, cpu_int_like(most, 1), ""), cpu_int_like(most, 1), "");
+    int width = ir_type_bits(type);
+    LLVMValueRef bits =
+        LLVMBuildSub(e->b, cpu_int_like(factor, width), cpu_compute(e, IR_CLZ, type, type, &factor), "");
+    LLVMValueRef limit = LLVMBuildLShr(e->b, cpu_int_like(factor, (int64_t)1 << (width - 2)), bits, "");
+    LLVMValueRef most = LLVMBuildSub(e->b, limit, cpu_int_like(limit, 1), "");
     for (unsigned part = 0; part < e->parts; part++)
         join(e, &all, magnitude(e, cpu_vector(e, op->operands[side], part)));
     join(e, &self->filter.signs[type == IR_I64], LLVMBuildSub(e->b, cpu_splat(e, most, e->lanes), all, ""));

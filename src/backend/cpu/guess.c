@@ -43,8 +43,7 @@ static bool rises(const cpu_emitter *e, const cpu_lanes *lanes) {
     return lanes->offsets && lanes->offsets[0] < lanes->offsets[e->lanes - 1];
 }
 
-// Arms that differ only in their bases, as in a wrap, are both likely. Otherwise, as at a mirror, the one that rises
-// is.
+// Arms that differ only in their bases, as in a wrap, are both likely. At a mirror, only the one that rises is.
 static void guess_choice(const cpu_emitter *e, const ir_value *op, unsigned part, const cpu_lanes *v,
                          cpu_lanes *result) {
     const cpu_lanes *yes = likeliest(&v[1]), *no = likeliest(&v[2]);
