@@ -292,6 +292,16 @@ def test_a_name_that_the_fixed_code_also_starts_its_own_with(tmp_path, name):
     subprocess.run([COMPILERS[0], "-fsyntax-only", "-Werror", f"{name}.c"], cwd=tmp_path, check=True)
 
 
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_an_index_that_is_sure_to_be_outside_draws_no_warning(tmp_path, compiler):
+    (tmp_path / "far.ssp").write_text(
+        "kernel fn far(y: &mut [I32]) @grid(4, 4)\n= do\n  t = shared[I32](4)\n"
+        "  t.atomic_add(1000000000, 1)\n  y.atomic_add(4611686018427387904, 1)\n"
+    )
+    build("far.ssp", tmp_path, compiler, cwd=tmp_path)
+    assert "out of bounds" in (tmp_path / "made.c").read_text()
+
+
 def test_only_an_export_is_replaced(tmp_path):
     (tmp_path / "a.esn").write_text(COUNTER)
     for _ in range(2):

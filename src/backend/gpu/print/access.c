@@ -29,6 +29,12 @@ static const char *scalar_type(ir_storage storage) {
 
 static const char *space_of(const ir_array *array) { return array->space == IR_SPACE_SHARED ? "SHARED" : "GLOBAL"; }
 
+// An access that is sure to be outside stands behind a check that fails, but a compiler would still object to it.
+static const char *index_name(const gpu_printer *p, const ir_array *array, const ir_value *index) {
+    uint64_t end = array->space == IR_SPACE_BUFFER ? (uint64_t)INT64_MAX / 2 / array->layout.bytes : array->length;
+    return ir_is_const(index) && index->constant.u >= end ? "0" : gpu_name(p, index);
+}
+
 // An index is not negative, so adding a positive constant has not wrapped it, and that constant can join the offset.
 static const char *address(const gpu_printer *p, const ir_value *op, int64_t offset) {
     const ir_array *array = op->array;
@@ -38,8 +44,9 @@ static const char *address(const gpu_printer *p, const ir_value *op, int64_t off
         index = index->operands[0];
     }
     bool is_shared = array->space == IR_SPACE_SHARED;
-    const char *record = text_format(p->memory, is_shared ? "s%u + (i32)%s * %u" : "b%u + (i64)%s * %u",
-                                     is_shared ? array->id : array->index, gpu_name(p, index), array->layout.bytes);
+    const char *record =
+        text_format(p->memory, is_shared ? "s%u + (i32)%s * %u" : "b%u + (i64)%s * %u",
+                    is_shared ? array->id : array->index, index_name(p, array, index), array->layout.bytes);
     return offset ? text_format(p->memory, "%s + %" PRId64, record, offset) : record;
 }
 
@@ -49,7 +56,7 @@ static const char *place(const gpu_printer *p, const ir_value *op, const char *t
 
 static const char *element(const gpu_printer *p, const ir_value *op) {
     const ir_array *array = op->array;
-    const char *index = gpu_name(p, op->operands[0]);
+    const char *index = index_name(p, array, op->operands[0]);
     if (array->space == IR_SPACE_TABLE) return text_format(p->memory, "%s_t%u[%s]", p->entry->name, array->id, index);
     if (array->space == IR_SPACE_PARAMS)
         return text_format(p->memory, "%sa%u[%s]", p->entry->params_in_memory ? "p->" : "p.", array->id, index);
