@@ -60,6 +60,11 @@ def test_a_cut_window_first_runs_for_the_least_count(dump):
     assert "llvm.vector.reduce.smin" in dump("agreed-counts.esn", "ll")
 
 
+def test_shared_work_stands_before_the_foreach(dump):
+    before, inside = re.search(r"function \{((?:(?!function).)*?)foreach [^{]*\{([^}]*)", dump("hoisted-work.esn", "key"), re.DOTALL).groups()
+    assert "sqrt" in before and "fma" not in inside
+
+
 def test_an_inner_group_has_a_copy_without_masks(dump):
     code = dump("inner-groups.ssp", "key")
     assert re.search(r"foreach 0:i32 64:i32 [^{]*\{[^{}]*store @\d[^{}]*\}\s*\} else", code)
