@@ -87,42 +87,46 @@ static int64_t size_on(const patch_shape *shape, uint32_t axis) {
     return axis ? shape->rows * shape->subgroups : patch_width(shape);
 }
 
-// Where reads are clamped, the first and the last also own the halos that lie along the field's edges.
-static ir_value *host_patches_on(lowering *lowered, const patch_shape *shape, uint32_t axis) {
-    ir_builder *host = &lowered->host;
-    int64_t halos = 2 * (int64_t)shape->halo[axis];
-    ir_value *side = lower_host_side(lowered, shape->stages[0]->domain, axis);
-    if (!shape->wraps[axis]) side = ir_binary_int(host, IR_SUB, side, halos);
-    return lower_divide_up(host, side, ir_i64(host, size_on(shape, axis) - halos));
-}
-
+// In the setup.
 typedef struct {
-    ir_value *origin, *owned, *length;
-} patch_span;
+    ir_value *count, *shift;
+} patch_line;
 
-static patch_span span_on(const patch *self, uint32_t axis, ir_value *nth, ir_value *side) {
-    ir_builder *b = self->b;
-    int64_t halo = self->shape->halo[axis], size = size_on(self->shape, axis);
-    ir_value *start = ir_binary_int(b, IR_MUL, nth, size - 2 * halo);
-    if (self->shape->wraps[axis])
-        return (patch_span){ir_binary_int(b, IR_SUB, start, halo), start,
-                            ir_binary_int(b, IR_MIN, ir_binary(b, IR_SUB, side, start), size - 2 * halo)};
-    ir_value *last = ir_binary_int(b, IR_SUB, side, size);
-    ir_value *owned = ir_select(b, ir_binary_int(b, IR_EQ, nth, 0), start, ir_binary_int(b, IR_ADD, start, halo));
-    ir_value *end = ir_select(b, ir_binary(b, IR_LE, last, start), side, ir_binary_int(b, IR_ADD, start, size - halo));
-    return (patch_span){lower_clamp(b, start, ir_binary_int(b, IR_ADD, last, 1)), owned,
-                        ir_binary(b, IR_SUB, end, owned)};
+// Where reads are clamped, the first and the last patch can also own the halos along the field's edges. That shifts
+// the others' stores off the sectors of memory, so it is done only to save a patch.
+static patch_line line_up(lowering *lowered, const patch_shape *shape, uint32_t axis) {
+    ir_builder *host = &lowered->host;
+    int64_t halo = shape->halo[axis];
+    ir_value *side = lower_host_side(lowered, shape->stages[0]->domain, axis);
+    ir_value *step = ir_i64(host, size_on(shape, axis) - 2 * halo), *plain = lower_divide_up(host, side, step);
+    if (shape->wraps[axis]) return (patch_line){plain, ir_i64(host, 0)};
+    ir_value *fewest = lower_divide_up(host, ir_binary_int(host, IR_SUB, side, 2 * halo), step);
+    return (patch_line){fewest,
+                        ir_select(host, ir_binary(host, IR_LT, fewest, plain), ir_i64(host, halo), ir_i64(host, 0))};
 }
 
-// Places a thread's `count` cells on one axis. They start at `first` in the `nth` patch.
-static void place_axis(patch *self, uint32_t axis, ir_value *nth, ir_value *first, position *cells, uint32_t count) {
+static void place_patch(patch *self, uint32_t axis, ir_value *nth, ir_value *host_shift) {
+    const patch_shape *shape = self->shape;
+    ir_builder *b = self->b;
+    int64_t halo = shape->halo[axis], size = size_on(shape, axis);
+    ir_value *side = lower_side(self->lowered, shape->stages[0]->domain, axis, IR_I32);
+    ir_value *shift = lower_pass(self->lowered, host_shift, IR_I32),
+             *start = lower_scaled(b, nth, size - 2 * halo, shift);
+    ir_value *first = ir_select(b, ir_binary_int(b, IR_EQ, nth, 0), nth, start);
+    ir_value *end = ir_binary_int(b, IR_ADD, start, size - 2 * halo), *origin = ir_binary_int(b, IR_SUB, start, halo);
+    end = ir_select(b, ir_binary(b, IR_LT, end, ir_binary(b, IR_SUB, side, shift)), end, side);
+    if (!shape->wraps[axis]) origin = lower_clamp(b, origin, ir_binary_int(b, IR_SUB, side, size - 1));
+    self->firsts[axis] = keep(self, first);
+    self->lengths[axis] = keep(self, ir_binary(b, IR_SUB, end, first));
+    self->origins[axis] = keep(self, origin);
+}
+
+// Places a thread's `count` cells on one axis. They start at `first` in the patch.
+static void place_cells(const patch *self, uint32_t axis, ir_value *first, position *cells, uint32_t count) {
     const patch_shape *shape = self->shape;
     ir_builder *b = self->b;
     ir_value *side = lower_side(self->lowered, shape->stages[0]->domain, axis, IR_I32);
-    patch_span span = span_on(self, axis, nth, side);
-    ir_value *owned = self->firsts[axis] = keep(self, span.owned);
-    ir_value *length = self->lengths[axis] = keep(self, span.length);
-    ir_value *origin = self->origins[axis] = keep(self, span.origin);
+    ir_value *origin = self->origins[axis], *owned = self->firsts[axis], *length = self->lengths[axis];
     for (uint32_t i = 0; i < count; i++) {
         ir_value *coord = ir_binary_int(b, IR_ADD, ir_binary(b, IR_ADD, origin, first), i);
         cells[i].is_owned = !axis && self->is_aligned && i
@@ -171,19 +175,19 @@ static void launch_patches(lowering *lowered, const patch_shape *shape, bool is_
                   .margins = NEW_ARRAY(lowered->memory, patch_margin, slots)};
     team_share_with(&self.threads, PATCH_RESIDENTS * PATCH_SUBGROUPS / shape->subgroups);
     ir_value *width = lower_host_side(lowered, domain, 0);
-    ir_value *across = host_patches_on(lowered, shape, 0), *down = host_patches_on(lowered, shape, 1);
-    ir_value *tasks = ir_binary(host, IR_MUL, across, down);
-    lower_cell place = lower_task_cell(lowered, across);
-    lower_cell further = shape->planes ? lower_cell_of(lowered, place.row, down) : (lower_cell){place.row, NULL};
-    place_axis(&self, 0, place.column, ir_binary_int(b, IR_MUL, self.threads.lane, shape->columns), self.columns,
-               shape->columns);
-    place_axis(&self, 1, further.column, ir_binary_int(b, IR_MUL, self.threads.subgroup, shape->rows), self.rows,
-               shape->rows);
+    patch_line across = line_up(lowered, shape, 0), down = line_up(lowered, shape, 1);
+    ir_value *tasks = ir_binary(host, IR_MUL, across.count, down.count);
+    lower_cell place = lower_task_cell(lowered, across.count);
+    lower_cell further = shape->planes ? lower_cell_of(lowered, place.row, down.count) : (lower_cell){place.row, NULL};
+    place_patch(&self, 0, place.column, across.shift);
+    place_patch(&self, 1, further.column, down.shift);
+    place_cells(&self, 0, ir_binary_int(b, IR_MUL, self.threads.lane, shape->columns), self.columns, shape->columns);
+    place_cells(&self, 1, ir_binary_int(b, IR_MUL, self.threads.subgroup, shape->rows), self.rows, shape->rows);
     if (shape->planes) {
         tasks = ir_binary(host, IR_MUL, tasks, patch_run_planes(&self, further.row, tasks));
     } else {
         patch_hold_inputs(&self, shape->stages[0]);
-        prefetch_inputs(&self, across);
+        prefetch_inputs(&self, across.count);
         run_stages(&self);
     }
     ir_value *suits =

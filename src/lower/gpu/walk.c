@@ -221,7 +221,7 @@ static void launch_rest(const lower_walk *walk, uint32_t lanes, bool are_few, ir
     ir_region if_real = ir_begin_if(b, ir_binary(b, IR_LT, element, count));
     // The clamp is idle, but it tells intervals so wherever the ops that follow are moved.
     element = ir_convert(b, walk->type, ir_binary(b, IR_MIN, element, ir_binary_int(b, IR_SUB, count, 1)));
-    lower_place place = lower_place_within(self, walk->extent, walk->axes, element);
+    lower_place place = (are_few ? lower_place_within : lower_place_at)(self, walk->extent, walk->axes, element);
     walk->visit(walk, &place);
     ir_end(b, if_real);
     ir_end(b, each);
