@@ -54,7 +54,7 @@ program *gpu_compile(device *self, arena *memory, const launch_source *launch, d
     arena_defer(memory, unload, made);
     gpu_bytes binary = {0};
     binary.bytes = cache_read(source->memory, &made->name, &binary.size);
-    if (binary.bytes) made->kernel = self->driver->load(self->link, binary, &made->entry);
+    if (binary.bytes) made->kernel = self->driver->load(self->link, source->memory, binary, &made->entry);
     if (made->kernel) arena_free(source->memory);
     return made;
 }

@@ -4,7 +4,7 @@
 #include "lower/rank.h"
 
 enum {
-    DEEPEST = 16,
+    DEEPEST = 8,
     MOST_KEYS_A_WORKER = 48 << 10, // for all its tasks
 };
 

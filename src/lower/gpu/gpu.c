@@ -32,7 +32,10 @@ lower_cell lower_cell_of(lowering *self, ir_value *number, ir_value *host_across
     ir_value *product =
         ir_binary(b, IR_MUL, ir_cast(b, IR_ZERO_EXTEND, IR_I64, number), lower_pass(self, factor, IR_I64));
     ir_value *row = ir_convert(b, IR_I32, ir_binary(b, IR_USHR, product, lower_pass(self, shift, IR_I64)));
-    return (lower_cell){lower_clamp(b, ir_binary(b, IR_SUB, number, ir_binary(b, IR_MUL, row, across)), across), row};
+    ir_value *column = ir_binary(b, IR_SUB, number, ir_binary(b, IR_MUL, row, across));
+    // Idle bounds, for intervals. The maximum comes last, so that a read's clamp makes no chain of minima: see ptx.c.
+    return (lower_cell){ir_binary_int(b, IR_MAX, ir_binary(b, IR_MIN, column, ir_binary_int(b, IR_SUB, across, 1)), 0),
+                        row};
 }
 
 lower_cell lower_task_cell(lowering *self, ir_value *host_across) {

@@ -45,18 +45,26 @@ typedef struct {
     uint32_t ended; // workgroups of a launch with a ticket
 } device_signal;
 
+// Releases stand in for fences: with a fence anywhere in a kernel, all its atomics wait for their results.
 static const char preamble[] =
     "struct device_signal { unsigned status[2]; volatile unsigned *mail; unsigned ended; };\n"
-    "#define ALARM(status) (((device_signal *)(status))->mail[0] = 1, __threadfence_system())\n"
+    "static __device__ __forceinline__ void sound_alarm(void *status) {\n"
+    "    volatile unsigned *mail = ((device_signal *)status)->mail;\n"
+    "    *mail = 1; // which the next store waits for\n"
+    "    asm volatile(\"st.release.sys.u32 [%0], 1;\" :: \"l\"(mail) : \"memory\");\n"
+    "}\n"
+    "#define ALARM sound_alarm\n"
     "static __device__ __forceinline__ void sign_receipt(void *status, unsigned ticket) {\n"
     "    if (!ticket) return;\n"
     "    device_signal *signal = (device_signal *)status;\n"
     "    volatile unsigned *mail = signal->mail;\n"
     "    __syncthreads();\n"
     "    if (threadIdx.x) return;\n"
-    "    unsigned last = gridDim.x - 1;\n"
-    "    asm volatile(\"fence.acq_rel.gpu;\" ::: \"memory\");\n"
-    "    if (!last || atomicInc(&signal->ended, last) == last) mail[1] = ticket;\n"
+    "    unsigned last = gridDim.x - 1, ended = 0;\n"
+    "    if (last) asm volatile(\"atom.release.gpu.inc.u32 %0, [%1], %2;\"\n"
+    "                           : \"=r\"(ended) : \"l\"(&signal->ended), \"r\"(last) : \"memory\");\n"
+    "    else asm volatile(\"st.release.gpu.u32 [%0], 0;\" :: \"l\"(&signal->ended) : \"memory\");\n"
+    "    if (ended == last) mail[1] = ticket;\n"
     "}\n";
 
 struct gpu_signal {
@@ -165,8 +173,8 @@ static gpu_fault load_function(gpu_bytes binary, const gpu_entry *entry, nv_func
     return fault;
 }
 
-static void *cuda_load(gpu_link *link, gpu_bytes binary, const gpu_entry *entry) {
-    (void)link;
+static void *cuda_load(gpu_link *link, arena *scratch, gpu_bytes binary, const gpu_entry *entry) {
+    (void)link, (void)scratch;
     nv_function function;
     return load_function(binary, entry, &function) ? NULL : function;
 }

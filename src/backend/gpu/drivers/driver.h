@@ -34,7 +34,7 @@ typedef struct {
 
     // Gives a kernel, and in `binary`, unless that is not worth keeping, what load() can give it from again.
     void *(*compile)(gpu_link *, arena *scratch, const char *source, const gpu_entry *, gpu_bytes *binary, diag_list *);
-    void *(*load)(gpu_link *, gpu_bytes binary, const gpu_entry *); // NULL if it cannot
+    void *(*load)(gpu_link *, arena *scratch, gpu_bytes binary, const gpu_entry *); // NULL if it cannot
     void (*unload)(gpu_link *, void *kernel);
     gpu_fault (*launch)(gpu_link *, void *kernel, const gpu_entry *, uint32_t groups, const gpu_bytes *arguments,
                         size_t count);

@@ -2,6 +2,7 @@
 #include "backend/gpu/drivers/nvrtc.h"
 
 #include "backend/gpu/drivers/cuda_abi.h"
+#include "backend/gpu/drivers/ptx.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -61,29 +62,42 @@ static gpu_bytes fetch(arena *memory, nv_program program, unsigned (*get_size)(n
     return (gpu_bytes){bytes, size};
 }
 
+typedef VEC(const char *) option_list;
+
+// The program lasts as long as `scratch`. NULL after reporting why.
+static nv_program compile(arena *scratch, const char *source, option_list options, const char *architecture,
+                          diag_list *diags) {
+    nv_program program;
+    if (nvrtc.nvrtcCreateProgram(&program, source, "isobit.cu", 0, NULL, NULL)) {
+        diag_out_of_memory(diags, strlen(source));
+        return NULL;
+    }
+    arena_defer(scratch, destroy_program, program);
+    if (!nvrtc.nvrtcCompileProgram(program, (int)options.count, options.items)) return program;
+    diag_fail(diags, DIAG_BACKEND, "NVRTC cannot compile for %s:\n%s", architecture,
+              (const char *)fetch(scratch, program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog).bytes);
+    return NULL;
+}
+
 gpu_bytes nvrtc_compile(arena *memory, const char *source, const char *architecture, bool in_haste, diag_list *diags) {
     gpu_bytes made = {0};
     int version = nvrtc_version(NVRTC_NEWEST, diags);
     if (!version) return made;
-    nv_program program;
-    if (nvrtc.nvrtcCreateProgram(&program, source, "isobit.cu", 0, NULL, NULL)) {
-        diag_out_of_memory(diags, strlen(source));
-        return made;
-    }
     arena *scratch = arena_new(memory);
-    arena_defer(scratch, destroy_program, program);
-    VEC(const char *) options = {0};
+    option_list options = {0};
     VEC_PUSH(scratch, &options, text_format(scratch, "--gpu-architecture=%s", architecture));
     for (size_t i = 0; i < COUNT_OF(known_options); i++)
         if (version >= known_options[i].since && (in_haste || !known_options[i].is_hasty))
             VEC_PUSH(scratch, &options, known_options[i].text);
-    if (nvrtc.nvrtcCompileProgram(program, (int)options.count, options.items))
-        diag_fail(diags, DIAG_BACKEND, "NVRTC cannot compile for %s:\n%s", architecture,
-                  (const char *)fetch(scratch, program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog).bytes);
-    else if (strstr(architecture, "compute_"))
-        made = fetch(memory, program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX);
-    else
-        made = fetch(memory, program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN);
+    nv_program program = compile(scratch, source, options, architecture, diags);
+    if (program) made = fetch(memory, program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX);
+    if (program && !strstr(architecture, "compute_")) {
+        if (ptx_must_stay_unoptimised(scratch, made)) {
+            VEC_PUSH(scratch, &options, "--ptxas-options=-O0");
+            program = compile(scratch, source, options, architecture, diags);
+        }
+        made = program ? fetch(memory, program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN) : (gpu_bytes){0};
+    }
     arena_free(scratch);
     return made;
 }

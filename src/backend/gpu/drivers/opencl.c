@@ -2,6 +2,7 @@
 // context is slow to make, so it stays for the life of the process.
 #include "backend/gpu/drivers/driver.h"
 #include "backend/gpu/drivers/opencl_abi.h"
+#include "backend/gpu/drivers/ptx.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -172,16 +173,18 @@ static gpu_link *opencl_open(arena *memory, gpu_traits *traits, diag_list *diags
     return link;
 }
 
-static ocl_kernel build(const gpu_link *link, ocl_program program, const gpu_entry *entry) {
-    if (!program || cl.clBuildProgram(program, 1, &process.device, link->options, NULL, NULL)) return NULL;
+static ocl_kernel build(const char *options, ocl_program program, const gpu_entry *entry) {
+    if (!program || cl.clBuildProgram(program, 1, &process.device, options, NULL, NULL)) return NULL;
     return cl.clCreateKernel(program, entry->name, NULL);
 }
 
-static void *opencl_load(gpu_link *link, gpu_bytes binary, const gpu_entry *entry) {
+static void *opencl_load(gpu_link *link, arena *scratch, gpu_bytes binary, const gpu_entry *entry) {
+    const char *options = link->options;
+    if (ptx_must_stay_unoptimised(scratch, binary)) options = text_format(scratch, "%s -cl-nv-opt-level=0", options);
     const unsigned char *bytes = binary.bytes;
     ocl_program program =
         cl.clCreateProgramWithBinary(process.context, 1, &process.device, &binary.size, &bytes, NULL, NULL);
-    ocl_kernel kernel = build(link, program, entry);
+    ocl_kernel kernel = build(options, program, entry);
     if (program) cl.clReleaseProgram(program);
     return kernel;
 }
@@ -208,10 +211,13 @@ static void *opencl_compile(gpu_link *link, arena *scratch, const char *source, 
                             gpu_bytes *binary, diag_list *diags) {
     ocl_program program = cl.clCreateProgramWithSource(process.context, 1, &source, NULL, NULL);
     if (program) arena_defer(scratch, release_program, program);
-    ocl_kernel kernel = build(link, program, entry);
-    if (kernel)
-        *binary = binary_of(scratch, program);
-    else
+    ocl_kernel kernel = build(link->options, program, entry);
+    if (kernel) *binary = binary_of(scratch, program);
+    if (kernel && ptx_must_stay_unoptimised(scratch, *binary)) {
+        cl.clReleaseKernel(kernel);
+        kernel = opencl_load(link, scratch, *binary, entry);
+    }
+    if (!kernel)
         diag_fail(diags, DIAG_BACKEND, "opencl cannot compile a kernel:\n%s", program ? log_of(scratch, program) : "");
     return kernel;
 }
