@@ -3,6 +3,7 @@
 #include "analysis/facts.h"
 
 enum {
+    MOST_JOINED_PARAMS = 128,
     BRIEF_OPS = 1 << 20,
     FEW_TRIPS = 128,    // of a loop around foreaches, whose own loops look at the flag
     MOST_NARROWED = 16, // by one condition
@@ -220,13 +221,23 @@ static void prove_foreach(prover *self, const ir_value *op) {
     self->in_foreach = false;
 }
 
+static interval range_of_params(const prover *self, uint32_t first, uint32_t count) {
+    interval all = {self->params[first].i, self->params[first].i};
+    for (uint32_t i = first + 1; i < first + count; i++)
+        all = interval_union(all, (interval){self->params[i].i, self->params[i].i});
+    return all;
+}
+
 static void prove_other(prover *self, const ir_value *op) {
     interval *result = &self->intervals[op->id];
     *result = op->op == IR_LOAD ? interval_of_load(op) : interval_of_type(op->type);
     if (op->op == IR_SHUFFLE) *result = range(self, op->operands[0]);
     if (op->op == IR_TASK) *result = (interval){0, self->tasks - 1};
-    if (op->op == IR_PARAM && self->params && !ir_is_float(op->type))
-        *result = (interval){self->params[op->index].i, self->params[op->index].i};
+    bool knows_params = self->params && !ir_is_float(op->type);
+    if (op->op == IR_PARAM && knows_params) *result = range_of_params(self, op->index, 1);
+    if (op->op == IR_LOAD && knows_params && op->array->space == IR_SPACE_PARAMS
+        && op->array->length <= MOST_JOINED_PARAMS)
+        *result = range_of_params(self, op->array->index, op->array->length);
     self->facts[op->id] = 0;
     if (op->op == IR_CHECK && !range(self, op->operands[0]).high) self->facts[op->id] = IR_FACT_FALSE;
     if (op->op == IR_LOAD && op->index == IR_CLAMPED && op->array->layout.bytes == 1) {

@@ -31,6 +31,15 @@ uint32_t lower_scalar_run(lowering *self, uint32_t first, uint32_t count, ir_typ
     return *param;
 }
 
+const ir_array *lower_scalar_table(lowering *self, plan_numbers scalars, ir_type type) {
+    ir_array array = {.space = IR_SPACE_PARAMS,
+                      .layout = ir_layout_of(type),
+                      .length = (uint32_t)scalars.count,
+                      .index = (uint32_t)self->step->params.count};
+    VEC_EACH (scalar, scalars) add_param(self, *scalar, type);
+    return ir_array_new(&self->code, array);
+}
+
 ir_value *lower_scalar(lowering *self, uint32_t scalar, ir_type type) {
     return ir_query(&self->code, IR_PARAM, type, lower_scalar_run(self, scalar, 1, type), 0);
 }

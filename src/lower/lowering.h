@@ -36,6 +36,7 @@ ir_value *lower_opaque(lowering *self, int64_t number); // an I32 param, so that
 
 ir_value *lower_scalar(lowering *self, uint32_t scalar, ir_type type);
 uint32_t lower_scalar_run(lowering *self, uint32_t first, uint32_t count, ir_type type); // gives the first's param
+const ir_array *lower_scalar_table(lowering *self, plan_numbers scalars, ir_type type);
 ir_value *lower_side(lowering *self, uint32_t extent, uint32_t axis, ir_type type);
 ir_value *lower_task(lowering *self, ir_type type);
 

@@ -21,6 +21,7 @@ static bool lower_tiled_op(rewriter *r, const ir_value *op) {
     const lower_place *place = r->context;
     tile *self = place->context;
     if (op->op == IR_READ) return tile_read_ring(r, self, place, op);
+    if (op->op == IR_PARAM) return tile_read_param(r, self, op);
     if (op->op != IR_CHECK || is_last(self)) return false;
     ir_value **operands = rewrite_operands(r, op), *x = place->coords[0];
     ir_value *is_needed = ir_binary(r->b, IR_AND, ir_binary(r->b, IR_LE, self->needed.first, x),
@@ -181,7 +182,7 @@ void lower_tiles(lowering *lowered, const plan_step *step) {
         ir_begin_loop(b, lower_divide_up(b, ir_binary(b, IR_SUB, self.cut.own[PLAN_DOWN].end, start), stride));
     for (size_t i = 0; i < step->stages.count; i += self.run_length) {
         self.run = step->stages.items + i;
-        for (self.run_length = 1; i + self.run_length < step->stages.count && self.run[self.run_length]->repeats;)
+        for (self.run_length = 1; i + self.run_length < step->stages.count && self.run[self.run_length]->resembles;)
             self.run_length++;
         advance_run(&self, ir_binary(b, IR_ADD, start, ir_binary(b, IR_MUL, ir_region_index(moves), stride)));
     }

@@ -20,6 +20,24 @@ ir_value *tile_look_up(tile *self, tile_property *property, size_t which) {
                ir_load(&b, ir_table(&b, IR_I32, values, (uint32_t)self->run_length), ir_region_index(self->stages), 0);
 }
 
+bool tile_read_param(rewriter *r, tile *self, const ir_value *param) {
+    ir_builder b = *r->b;
+    uint32_t which = plan_place_among(self->run[0]->params, param->index);
+    plan_numbers scalars = {0};
+    bool differ = false;
+    for (size_t i = 0; r->source == self->run[0]->body && i < self->run_length; i++) {
+        VEC_PUSH(b.memory, &scalars, self->run[i]->params.items[which]);
+        differ |= scalars.items[i] != param->index;
+    }
+    if (!differ) return false;
+    uintptr_t key[] = {which, (uintptr_t)self->run};
+    void **known = table_slot(b.memory, &self->numbers, key, sizeof key);
+    b.block = self->stages.op->blocks[0];
+    if (!*known)
+        *known = ir_load(&b, lower_scalar_table(self->lowered, scalars, param->type), ir_region_index(self->stages), 0);
+    return rewrite_set(r, param, *known);
+}
+
 // The fields of a stage are numbered: first those that it reads, then its outputs.
 static uint32_t field_of(const plan_stage *stage, size_t which) {
     return which < stage->reads.count ? stage->reads.items[which] : stage->outputs.items[which - stage->reads.count];
@@ -67,8 +85,7 @@ static ir_value *ring_address(tile *self, size_t which, ir_value *const *at, ir_
 
 bool tile_read_ring(rewriter *r, tile *self, const lower_place *place, const ir_value *read) {
     if (!self->tiling->rings[read->index].depth) return false;
-    size_t which = 0;
-    while (self->run[0]->reads.items[which] != read->index) which++;
+    size_t which = plan_place_among(self->run[0]->reads, read->index);
     ir_shift shifts[IR_MAX_AXES] = {0};
     for (uint32_t axis = 0; axis < self->cut.axes; axis++)
         ir_match_shift(read->operands[axis], &shifts[plan_tile_axis(self->cut.axes, axis)]);

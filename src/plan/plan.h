@@ -8,6 +8,13 @@
 
 typedef VEC(uint32_t) plan_numbers;
 
+// The count if it is not among them.
+static inline uint32_t plan_place_among(plan_numbers all, uint32_t number) {
+    uint32_t place = 0;
+    while (place < all.count && all.items[place] != number) place++;
+    return place;
+}
+
 // How kernels other than grid kernels see a field.
 typedef struct {
     ir_layout layout;
@@ -48,8 +55,9 @@ typedef struct plan_stage {
 
     // In a chain:
     plan_reach reach[IR_MAX_AXES];
-    plan_numbers reads; // its fields, in order of use
-    bool repeats;       // its body is that of the stage before, on rings that are alike
+    plan_numbers reads, params; // its fields and its scalars, in order of use
+    bool resembles;             // its body is that of the stage before, on rings that are alike
+    bool repeats;               // and with the same scalars, which pass() would not be
 } plan_stage;
 
 static inline bool plan_sorts(const plan_stage *stage) {

@@ -137,20 +137,21 @@ static void lay_out(chain *self, arena *memory) {
     if (self->tiling->column_bytes > MOST_COLUMN_BYTES) self->obstacle = "the rows would not fit in the cache";
 }
 
-static bool number_read(rewriter *r, const ir_value *op) {
-    if (op->op != IR_READ) return false;
-    plan_numbers *reads = r->context;
-    ir_value read = *op;
-    for (read.index = 0; read.index < reads->count && reads->items[read.index] != op->index;) read.index++;
-    if (read.index == reads->count) VEC_PUSH(r->source->memory, reads, op->index);
-    return rewrite_set(r, op, ir_emit(r->b, read, rewrite_operands(r, op), op->operand_count));
+static bool number_by_use(rewriter *r, const ir_value *op) {
+    if (op->op != IR_READ && op->op != IR_PARAM) return false;
+    plan_stage *stage = r->context;
+    plan_numbers *used = op->op == IR_READ ? &stage->reads : &stage->params;
+    ir_value numbered = *op;
+    numbered.index = plan_place_among(*used, op->index);
+    if (numbered.index == used->count) VEC_PUSH(r->source->memory, used, op->index);
+    return rewrite_set(r, op, ir_emit(r->b, numbered, rewrite_operands(r, op), op->operand_count));
 }
 
-// The body's text with its fields numbered in order of use, which `reads` then lists.
+// The body's text with its fields and scalars numbered in order of use, which `reads` and `params` then list.
 static const char *text_of_body(arena *memory, plan_stage *stage) {
     ir_builder b = ir_builder_new(memory);
-    stage->reads = (plan_numbers){0};
-    rewriter r = rewrite_begin(&b, stage->body, number_read, &stage->reads);
+    stage->reads = stage->params = (plan_numbers){0};
+    rewriter r = rewrite_begin(&b, stage->body, number_by_use, stage);
     text_buffer text = {.memory = memory};
     ir_print(&text, rewrite_whole(&r));
     return text_string(&text);
@@ -168,16 +169,19 @@ static bool are_alike(const chain *self, plan_numbers first, plan_numbers second
     return true;
 }
 
-// Marks the stages that can share the code of the one before. Returns how many cannot.
+// Marks the stages that can share the code of the one before. Returns how many cannot. A GPU needs equal params too.
 static size_t find_repeats(const chain *self, const char *const *texts) {
     size_t bodies = self->count;
     for (size_t i = 1; i < self->count; i++) {
         plan_stage *stage = self->stages[i], *before = self->stages[i - 1];
-        stage->repeats = !strcmp(texts[i], texts[i - 1]) && are_alike(self, stage->reads, before->reads)
-                         && are_alike(self, stage->outputs, before->outputs);
-        bodies -= stage->repeats;
+        stage->resembles = !strcmp(texts[i], texts[i - 1]) && are_alike(self, stage->reads, before->reads)
+                           && are_alike(self, stage->outputs, before->outputs);
+        stage->repeats = stage->resembles;
+        for (size_t k = 0; stage->repeats && k < stage->params.count; k++)
+            stage->repeats = stage->params.items[k] == before->params.items[k];
+        bodies -= self->planning->made->has_thin_tiles ? stage->resembles : stage->repeats;
     }
-    self->stages[0]->repeats = false;
+    self->stages[0]->resembles = self->stages[0]->repeats = false;
     return bodies;
 }
 

@@ -48,8 +48,8 @@ static bool continues_run(const patch_shape *shape, size_t first, size_t nth) {
     VEC_EACH (field, before->outputs)
         if (shape->last_reader[*field] > shape->first + nth) return false;
     for (size_t i = 0; i < stage->reads.count; i++) {
-        size_t output = patch_place_among(before->outputs, stage->reads.items[i]);
-        if (output != patch_place_among(start->outputs, shape->stages[first + 1]->reads.items[i])) return false;
+        size_t output = plan_place_among(before->outputs, stage->reads.items[i]);
+        if (output != plan_place_among(start->outputs, shape->stages[first + 1]->reads.items[i])) return false;
         if (output == before->outputs.count ? stage->reads.items[i] != start->reads.items[i]
                                             : !shape->is_held[start->reads.items[i]])
             return false;
@@ -64,7 +64,7 @@ static void compute_run(patch *self, plan_stage *const *run, size_t count) {
         COPY_ARRAY(self->lowered->memory, held_field *, self->fields, self->lowered->planned->graph->fields.count);
     ir_region loop = lower_begin_bounded_loop(self->b, lower_opaque(self->lowered, (int64_t)count));
     VEC_EACH (field, stage->outputs) {
-        size_t read = patch_place_among(run[1]->reads, *field);
+        size_t read = plan_place_among(run[1]->reads, *field);
         bool is_read = read < stage->reads.count;
         held_field *carried = patch_carry(self, loop, *field, is_read ? outside[stage->reads.items[read]] : NULL);
         if (is_read) self->fields[stage->reads.items[read]] = carried;

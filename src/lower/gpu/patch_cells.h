@@ -58,12 +58,6 @@ static inline ir_list patch_record(const patch *self, uint32_t slot, ir_list row
 static inline void patch_append(const patch *self, ir_list *list, ir_list more) {
     VEC_EACH (value, more) VEC_PUSH(self->lowered->memory, list, *value);
 }
-static inline size_t patch_place_among(plan_numbers fields, uint32_t field) {
-    size_t nth = 0;
-    while (nth < fields.count && fields.items[nth] != field) nth++;
-    return nth;
-}
-
 ir_value *patch_element(const patch *self, size_t column, size_t row);
 held_field *patch_load(const patch *self, uint32_t field);
 held_field *patch_hold(patch *self, uint32_t field); // loads it unless it is held

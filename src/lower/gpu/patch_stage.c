@@ -180,7 +180,7 @@ static bool note_slot(const ir_value *op, void *context) {
     patch *self = context;
     if (op->op != IR_READ || !self->shape->is_held[op->index]) return false;
     uint32_t slot = slot_of(self, op), *margin = self->margins[slot];
-    if (patch_place_among(self->slots, slot) == self->slots.count) {
+    if (plan_place_among(self->slots, slot) == self->slots.count) {
         VEC_PUSH(self->lowered->memory, &self->slots, slot);
         margin[0] = margin[1] = 0;
     }
