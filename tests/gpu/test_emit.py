@@ -73,6 +73,11 @@ def test_nvrtc_takes_the_cuda_and_ptxas_the_ptx(path, tmp_path):
     tool("ptxas", "-arch=sm_90", tmp_path / "code.ptx", "-o", tmp_path / "code.cubin")
 
 
+@pytest.mark.skipif(not has_nvrtc(), reason="needs NVRTC")
+def test_nvrtc_finishes_extremes_of_complements():
+    assert "max.s32" in emit(ROOT / "tests/cases/workgroups/complemented-extremes.esn", "ptx")
+
+
 @needs("clang-22")
 @each_program
 def test_metal_is_well_formed(path):

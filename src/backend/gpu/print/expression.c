@@ -155,6 +155,28 @@ static const char *substitute(const gpu_printer *p, const ir_value *op, char let
     }
 }
 
+// Whether the value is a constant less some other value; if so, gives that constant.
+static bool subtracts_from_constant(const ir_value *value, int depth, uint64_t *constant) {
+    enum { DEEPEST = 3 };
+    if ((value->op != IR_ADD && value->op != IR_SUB) || depth > DEEPEST) return false;
+    const ir_value *left = value->operands[0], *right = value->operands[1];
+    if (value->op == IR_SUB && ir_is_const(left)) {
+        bool is_offset = right->op == IR_ADD && ir_is_const(right->operands[1]);
+        *constant = left->constant.u - (is_offset ? right->operands[1]->constant.u : 0);
+        return true;
+    }
+    if (!ir_is_const(right) || !subtracts_from_constant(left, depth + 1, constant)) return false;
+    *constant += value->op == IR_ADD ? right->constant.u : -right->constant.u;
+    return true;
+}
+
+// NVIDIA's compiler never finishes max(max(a + 1, -b), ~c) and its kin, so it must not see that a value is a ~c.
+static bool is_complement(const ir_value *op) {
+    uint64_t constant;
+    if (op->op == IR_XOR) return ir_is_int(op->operands[1], -1);
+    return subtracts_from_constant(op, 0, &constant) && ir_make_int(op->type, (int64_t)constant).i == -1;
+}
+
 const char *gpu_pure_expression(const gpu_printer *p, const ir_value *op) {
     const gpu_dialect *dialect = p->style->dialect;
     const char *pattern = dialect->spell ? dialect->spell(op) : NULL;
@@ -165,5 +187,5 @@ const char *gpu_pure_expression(const gpu_printer *p, const ir_value *op) {
         else
             text_append_bytes(&out, next, 1);
     }
-    return out.data;
+    return is_complement(op) && !dialect->is_sequential ? text_format(p->memory, "HIDDEN(%s)", out.data) : out.data;
 }
