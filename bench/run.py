@@ -62,6 +62,11 @@ def cold_starts(
     return starts
 
 
+def save(run: Run, options: argparse.Namespace) -> None:
+    if options.json:
+        options.json.write_text(json.dumps(run, indent=1) + "\n")
+
+
 def measure(hosts: list[Host], setting: Setting, options: argparse.Namespace) -> Run:
     suite, present = load_suite(setting.suite), [host for host in hosts if not host.missing]
     run = Run(
@@ -80,6 +85,7 @@ def measure(hosts: list[Host], setting: Setting, options: argparse.Namespace) ->
             rows = {size: rounds.compare(present, name, size, options.rounds, bool(suite.warming)) for size in sizes}
             run["workloads"][name] = rows
             run["cold"][name] = cold_starts(suite, name, rows[sizes[0]], setting, options)
+            save(run, options)  # an interrupted run keeps its rows
     for host in present:
         if host.peer == FLOOR and options.rounds:
             run["machine"] = host.ask("rates").get("rates", {})
@@ -115,8 +121,7 @@ def main() -> int:
         cache.mkdir(parents=True, exist_ok=True)
         run = run_peers(Setting(options.suite, options.threads, cache.resolve()), options)
     print(f"\n{report.markdown(run)}")
-    if options.json:
-        options.json.write_text(json.dumps(run, indent=1) + "\n")
+    save(run, options)
     return 1 if faults(run) or SUBJECT in run["missing"] else 0
 
 
