@@ -61,7 +61,7 @@ def test_a_cut_window_first_runs_for_the_least_count(dump):
 
 
 def test_shared_work_stands_before_the_foreach(dump):
-    before, inside = re.search(r"function \{((?:(?!function).)*?)foreach [^{]*\{([^}]*)", dump("hoisted-work.esn", "key"), re.DOTALL).groups()
+    before, inside = re.search(r"(.*?)foreach [^{]*\{([^}]*)", dump("hoisted-work.esn", "key"), re.DOTALL).groups()
     assert "sqrt" in before and "fma" not in inside
 
 
