@@ -89,7 +89,7 @@ static void describe_mode(exporter *self, text_buffer *out, const ir_kernel *ker
     ir_mode mode = kernel->mode;
     text_printf(out, ".name = %s, .axes = %u, .port_count = %zu, .first_side = %zu,\n    ",
                 export_string(self, kernel->name), kernel->axes, kernel->ports.count, kernel->params.count);
-    text_printf(out, ".ends_at_failure = %d, ", mode == IR_MODE_MAP || mode == IR_MODE_GRID);
+    text_printf(out, ".ends_at_failure = %d, ", mode == IR_MODE_MAP || mode == IR_MODE_GRID || mode == IR_MODE_RANK);
     if (mode == IR_MODE_SCATTER)
         text_printf(out, ".target = %u, .target_axes = %u,", kernel->target, kernel->ports.items[kernel->target].axes);
     else

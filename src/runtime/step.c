@@ -2,6 +2,7 @@
 // nothing is sized, analysed or chosen again.
 #include "runtime/step.h"
 
+#include "lower/failure_key.h"
 #include "runtime/scout.h"
 
 #include <string.h>
@@ -125,12 +126,23 @@ static bool may_hide_failure(const session *owner, const step *self) {
     return false;
 }
 
+// Tasks stop at an earlier failure and leave their results unwritten, which a sort would go on to use as indices. So
+// after a failure, launches run only to look for one that comes before it.
+static bool has_nothing_left_to_find(const session *owner, const step *self, size_t next) {
+    int64_t key = atomic_load(&owner->status.key);
+    if (key < 0 || key == LOWER_KEY_CLEAN) return false;
+    for (size_t i = next; i < self->lowered->launches.count; i++)
+        if (self->launches[i].chosen && self->launches[i].chosen->sites.count) return false;
+    return true;
+}
+
 static bool run_launches(session *owner, step *self, size_t bytes, const variant **flagged, diag_list *diags) {
     const backend *driver = self->place->driver;
     bool has_checked = false; // in an earlier launch
     for (size_t i = 0; i < self->lowered->launches.count; i++) {
         const variant *launched = self->launches[i].chosen;
         if (!launched) continue;
+        if (has_nothing_left_to_find(owner, self, i)) break;
         launch_args args = {.tasks = self->params[self->lowered->launches.items[i].tasks].i,
                             .params = self->params,
                             .buffers = self->addresses,

@@ -134,8 +134,8 @@ static void store_word(gpu_printer *p, const ir_value *op, uint32_t offset, uint
     ir_layout layout = op->array->layout;
     uint32_t width = word_bytes(layout);
     if (end == first + 1 && ir_storages[layout.parts[first].storage].bytes == width) {
-        gpu_line(p, "%s = %s;", place(p, op, scalar_type(layout.parts[first].storage), offset),
-                 gpu_name(p, op->operands[first + 1]));
+        const char *type = scalar_type(layout.parts[first].storage);
+        gpu_line(p, "%s = (%s)%s;", place(p, op, type, offset), type, gpu_name(p, op->operands[first + 1]));
         return;
     }
     text_buffer pieces[GPU_ALIGNMENT / 4], word = {.memory = p->memory};
