@@ -7,6 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import venv
 from pathlib import Path
 
 import numpy as np
@@ -17,16 +18,36 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("ISOBIT", ROOT / "build/isobit")).resolve().parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/*/README.md"))]
 FENCE = re.compile(r"^```(.*?)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
-MARKS = {"refused", "cuda"}
+MARKS = {"refused", "cuda", "slow"}
 ABRIDGEMENTS = {
     r"--backend (cuda|opencl)": "--backend cpu",
     r"--frames \d+": "--frames 2",
     r"isobit play ": "isobit play --frames 2 ",
     r"fuzz\.py [^#\n]*": r"\g<0> --count 1 --backends cpu ",
-    r"(?m)^make\b": f"make --dry-run -C {shlex.quote(str(ROOT))}",
+    r"FUZZ_SECONDS=\d+": "FUZZ_SECONDS=1",
+}
+# By target. A snippet's own variables come after these, and so count instead.
+BRIEF_MAKE = {
+    "test": "ONLY=unit/base_text",
+    "test-sanitized": "ONLY=unit/base_text",
+    "test-aarch64": "ONLY=unit/base_text",
+    "fuzz-parsers": "FUZZ_SECONDS=1",
+    "bench": 'ONLY=saxpy PEERS="isobit c" OPTIONS=--rounds=1',
+    "bench-programs": "ONLY=density OPTIONS=--rounds=1",
+    "bench-algorithms": "ONLY=planar OPTIONS=--rounds=1",
 }
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+@pytest.fixture(scope="session")
+def checkout(tmp_path_factory):
+    """A copy with nothing built, for `make`. Its peers are this Python's packages, so that it downloads none."""
+    copy = tmp_path_factory.mktemp("make") / "isobit"
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "build", BUILD.name))
+    venv.create(copy / "build/peers", system_site_packages=True, symlinks=True, with_pip=True)
+    yield copy
+    shutil.rmtree(copy)
 
 
 @pytest.fixture
@@ -67,10 +88,14 @@ def check_program(file, text, is_refused):
         shell(f"isobit test {file}")
 
 
-def run_briefly(commands):
+def run_briefly(commands, checkout, is_slow):
     for line in re.findall(r"^make [^#\n]*", commands, re.MULTILINE):
         for variable in re.findall(r" ([A-Z_]+)=", line):
             assert f"$({variable})" in (ROOT / "Makefile").read_text()
+    make = f"make -C {shlex.quote(str(checkout))}"
+    if is_slow and not os.environ.get("ISOBIT_TEST_HUGE"):
+        make += " --dry-run"
+    commands = re.sub(r"(?m)^make (\S+)", lambda line: f"{make} {line[1]} {BRIEF_MAKE.get(line[1], '')}", commands)
     for pattern, shorter in ABRIDGEMENTS.items():
         commands = re.sub(pattern, shorter, commands)
     shell(commands)
@@ -89,7 +114,7 @@ def replay(session):
             assert printed == expected
 
 
-def run_snippet(words, text, names):
+def run_snippet(words, text, names, checkout):
     assert words, "the fence has no language; see docs/snippets.md"
     language, *files = (word for word in words if word not in MARKS)
     file = Path(files[0] if files else f"snippet.{language}")
@@ -101,7 +126,7 @@ def run_snippet(words, text, names):
     if file.suffix in (".esn", ".ent", ".ssp"):
         check_program(file, text, "refused" in words)
     elif language == "sh":
-        run_briefly(text)
+        run_briefly(text, checkout, "slow" in words)
     elif language == "console":
         replay(text)
     elif language == "python":
@@ -114,11 +139,11 @@ def run_snippet(words, text, names):
 
 
 @each_page
-def test_snippets(page, folder):
+def test_snippets(page, folder, checkout):
     text, names = page.read_text(), {}
     for fence in FENCE.finditer(text):
         try:
-            run_snippet(fence[1].split(), fence[2], names)
+            run_snippet(fence[1].split(), fence[2], names, checkout)
         except Exception as error:
             line = text.count("\n", 0, fence.start()) + 1
             error.add_note(f"in the snippet at {page.relative_to(ROOT)}:{line}")
