@@ -81,7 +81,7 @@ RULES = merged(
     ),
     for_each(
         ["Float", "Double", *VECTORS],
-        """($T + $T)  ($T + $T)  ($T - $T)  ($T * $T)  ($T * $T)  ($T / $T)  (-$T)  abs($T)  floor($T)  ceil($T)
+        """($T + $T)  ($T + $T)  ($T - $T)  ($T * $T)  ($T * $T)  (-$T)  abs($T)  floor($T)  ceil($T)
         trunc($T)
         round($T)  sqrt($T)  fma($T, $T, $T)  min($T, $T)  max($T, $T)  clamp($T, $T, $T)  saturate($T)  sign($T)
         fract($T)
@@ -90,11 +90,13 @@ RULES = merged(
     for_each(
         ["Float", "Double"],
         """@to($Int)  @to($Int)  @to($Small)  @to($Long)  @to($Float)  @to($Double)  @to($Bool)  ($T + $T)  ($T * $T)
-        dot($@Vec3, $@Vec3)  length($@Vec2)  $@Vec3[$Int & 1]  min($T * (if $Bool { @to(1) } else { $T }), $T)""",
+        (@to($T) / $T)  dot($@Vec3, $@Vec3)  length($@Vec2)  $@Vec3[$Int & 1]
+        min($T * (if $Bool { @to(1) } else { $T }), $T)""",
         to=["float", "double"],
         Vec2=["Vec2", "DVec2"],
         Vec3=["Vec3", "DVec3"],
     ),
+    for_each(VECTORS, "($T / $T)"),
     for_each(TYPES, "(if $Bool { $T } else { $T })  pick($Bool, $T, $T)"),
     table(
         Bool="""($Int < $Int)  ($Int <= $Small)  ($Small == $Small)  ($Small > $Small)  ($Int != $Int)  ($Long >= $Long)

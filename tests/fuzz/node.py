@@ -71,7 +71,7 @@ class Kernel:
             )
 
     def know_pass(self):
-        self.scope = self.scope.knowing(("pass()", "Small"), ("pass()", "Tiny"), ("pass()", "Place"))
+        self.scope = self.scope.knowing(("pass()", "Small"), ("(pass() % 10)", "Tiny"), ("pass()", "Place"))
         self.bind(self.rng.choice(["pass()", "pass()", "7 / (pass() - k)"]), "Int")
 
     def verdict(self):
