@@ -38,23 +38,3 @@ uint64_t ir_block_cost(const ir_block *block) {
     }
     return MIN(cost, MOST_COST);
 }
-
-// A test against a constant has become a comparison.
-static const ir_value *find_overflow_test(const ir_value *test, int depth) {
-    enum { DEEPEST_GUARD = 4, LEAST_LIMIT = 1 << 24 };
-    if (ir_tests_overflow(test->op)) return test;
-    for (size_t i = 0; i < test->operand_count; i++) {
-        const ir_value *operand = test->operands[i];
-        if (test->op == IR_LT && ir_is_const(operand) && operand->constant.u + LEAST_LIMIT > 2 * LEAST_LIMIT)
-            return test;
-        const ir_value *found =
-            test->op == IR_AND && depth < DEEPEST_GUARD ? find_overflow_test(operand, depth + 1) : NULL;
-        if (found) return found;
-    }
-    return NULL;
-}
-
-const ir_value *ir_unguarded(const ir_value *failed) {
-    const ir_value *test = find_overflow_test(failed, 0);
-    return test ? test : failed;
-}

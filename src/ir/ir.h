@@ -96,6 +96,9 @@ static inline bool ir_is_const(const ir_value *value) { return value->op == IR_C
 static inline bool ir_is_int(const ir_value *value, int64_t number) {
     return value->op == IR_CONST && !ir_is_float(value->type) && value->constant.i == number;
 }
+static inline bool ir_is_brief_loop(const ir_value *op) {
+    return op->op == IR_LOOP && (op->index || op->part == IR_BOUNDED);
+}
 static inline bool ir_writes_array(const ir_value *op) { return ir_has_array(op->op) && op->op != IR_LOAD; }
 
 // Calls visit() on each op of the block, before those nested in it, until one call returns true. Returns whether one
@@ -105,6 +108,9 @@ bool ir_any_in(const ir_value *op, bool (*visit)(const ir_value *, void *), void
 bool ir_contains(const ir_block *block, ir_op op);
 void ir_mark_inside(const ir_value *region, bool *marks); // by id, each value of a loop or foreach
 size_t ir_size(const ir_block *block);                    // the number of ops, nested ones included
+// Of a check's condition, the test for overflow that it implies, if there is one: the rest is the guard of a flattened
+// arm, which may hold often. Otherwise the condition itself.
+const ir_value *ir_unguarded(const ir_value *failed);
 
 // NULL for a well-formed function of that level, else what is wrong with it: always a fault of ours.
 const char *ir_verify(arena *memory, const ir_function *function, ir_level level);

@@ -137,7 +137,7 @@ static void lower_loop(rewriter *r, const ir_value *op) {
     const ir_block *body = op->blocks[0];
     bool has_barriers =
         self->in_foreach && (ir_contains(body, IR_BARRIER) || (self->on_gpu && ir_contains(body, IR_SHUFFLE)));
-    bool is_brief = op->index || op->part == IR_BOUNDED;
+    bool is_brief = ir_is_brief_loop(op);
     report_pending(self, r->b);
     self->may_be_bad |= self->in_foreach && !self->leaves && !self->needs_no_flag
                         && (has_barriers ? self->has_checks : ir_contains(body, IR_CHECK));

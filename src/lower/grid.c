@@ -104,9 +104,8 @@ static void clear_shared(lowering *lowered, grid *self) {
     VEC_EACH (item, body->arrays) {
         if ((*item)->space != IR_SPACE_SHARED) continue;
         const ir_array *array = self->shared[(*item)->id] = ir_array_new(b, **item);
-        ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, array->length));
-        ir_store(b, array, ir_region_index(each), ir_int(b, ir_storages[array->layout.parts[0].storage].stored, 0));
-        ir_end(b, each);
+        lower_fill(lowered, array, ir_i32(b, array->length),
+                   ir_int(b, ir_storages[array->layout.parts[0].storage].stored, 0));
     }
 }
 

@@ -210,6 +210,12 @@ ir_value *lower_accumulate(lowering *self, const ir_array *array, ir_value *inde
     return ir_emit(&self->code, shape, (ir_value *[]){index, value}, 2);
 }
 
+void lower_fill(lowering *self, const ir_array *array, ir_value *length, ir_value *value) {
+    ir_region each = ir_begin_foreach(&self->code, ir_i32(&self->code, 0), length);
+    ir_store(&self->code, array, ir_region_index(each), value);
+    ir_end(&self->code, each);
+}
+
 void lower_store_once(lowering *self, const ir_array *cell, ir_value *value) {
     ir_region single = lower_begin_single(self);
     ir_store(&self->code, cell, ir_i32(&self->code, 0), value);

@@ -70,6 +70,7 @@ static inline ir_region lower_begin_bounded_loop(ir_builder *b, ir_value *count)
     return loop;
 }
 void lower_store_once(lowering *self, const ir_array *cell, ir_value *value);
+void lower_fill(lowering *self, const ir_array *array, ir_value *length, ir_value *value);
 // Adds one to a cell that holds a list's length. Returns the position that this element has got.
 ir_value *lower_append(lowering *self, const ir_array *length);
 ir_value *lower_accumulate(lowering *self, const ir_array *array, ir_value *index, uint32_t part, ir_combine how,

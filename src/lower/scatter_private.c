@@ -25,7 +25,7 @@ static bool has_large_amount(const ir_value *op, void *context) {
     return false;
 }
 
-// The most elements whose sums are sure to fit 32 bits, or 0 if that is too few to be a task.
+// The most elements whose sums are sure to fit 32 bits, or 0 if the amounts may be large.
 static int64_t longest_narrow_share(scatter *self) {
     if (self->how != IR_COMBINE_SUM || !self->most_pairs || ir_any(&self->stage->body->body, has_large_amount, self))
         return 0;
@@ -80,7 +80,8 @@ void scatter_privately(scatter *self) {
         share = ir_binary_int(host, IR_MIN, share, narrow_share);
         self->totals = plan_layout_of(lowered->memory, self->stage->start->body.yields);
     }
-    ways spread = ways_choose(lowered, self->totals, self->how, ir_binary_int(host, IR_ADD, cells, 1), share);
+    ways spread =
+        ways_choose(lowered, self->totals, self->how, self->most_pairs, ir_binary_int(host, IR_ADD, cells, 1), share);
     copies all = {.host_copies = lower_divide_up(host, count, share),
                   .host_pitch = ir_binary(host, IR_MUL, spread.host_count, spread.host_pitch),
                   .host_cells = cells};

@@ -23,8 +23,6 @@ typedef struct {
     size_t copies;
 } splitter;
 
-static bool is_brief(const ir_value *op) { return op->op == IR_LOOP && (op->index || op->part == IR_BOUNDED); }
-
 static void end_arm(rewriter *r, const ir_value *loop, ir_region copy) {
     VEC_EACH (yielded, loop->blocks[0]->yields) ir_yield(r->b, rewrite_get(r, *yielded));
     ir_value **results = rewrite_close(r, loop, copy);
@@ -88,7 +86,7 @@ static bool split_loop(rewriter *r, const ir_value *loop) {
 static bool split_op(rewriter *r, const ir_value *op) {
     splitter *self = r->context;
     if (op->op != IR_LOOP && op->op != IR_FOREACH) return false;
-    bool may_split = op->op == IR_LOOP && self->in_foreach && (self->may_stop_watching || is_brief(op));
+    bool may_split = op->op == IR_LOOP && self->in_foreach && (self->may_stop_watching || ir_is_brief_loop(op));
     if (may_split && split_loop(r, op)) return true;
     splitter outside = *self;
     if (!self->once) {
@@ -97,7 +95,7 @@ static bool split_op(rewriter *r, const ir_value *op) {
     }
     bool is_few = ir_is_const(op->operands[0]) && op->operands[0]->constant.i <= FEW_TRIPS;
     self->in_foreach |= op->op == IR_FOREACH;
-    self->may_stop_watching = op->op == IR_FOREACH || (self->may_stop_watching && (!is_brief(op) || is_few));
+    self->may_stop_watching = op->op == IR_FOREACH || (self->may_stop_watching && (!ir_is_brief_loop(op) || is_few));
     rewrite_copy(r, op);
     outside.copies = self->copies;
     *self = outside;

@@ -68,16 +68,14 @@ static bool needs_list(const ir_value *op, void *context) {
 static void fill_by_list(tally *self, lower_range threads, ir_value *host_threads) {
     lowering *lowered = self->walk->lowered;
     update_list updates = list_for(self, self->copy);
-    ways spread = ways_choose(lowered, self->copy->layout, updates.how, host_length(self), host_threads);
+    ways spread =
+        ways_choose(lowered, self->copy->layout, updates.how, updates.most_pairs, host_length(self), host_threads);
     ways_run(spread, self->updates = &updates, ir_i32(&lowered->code, 0), threads);
     self->updates = NULL;
 }
 
 static void fill_directly(const tally *self, lower_range threads, ir_value *length, ir_value *nothing) {
-    ir_builder *b = &self->walk->lowered->code;
-    ir_region clear = ir_begin_foreach(b, ir_i32(b, 0), length);
-    ir_store(b, self->copy, ir_region_index(clear), nothing);
-    ir_end(b, clear);
+    lower_fill(self->walk->lowered, self->copy, length, nothing);
     if (self->run_groups)
         self->run_groups(self->walk, threads);
     else

@@ -2,8 +2,6 @@
 // So does it pass any check that admits one range of numbers.
 #include "lower/trip_ends.h"
 
-#include "analysis/cost.h"
-
 enum { DEEPEST = 6 };
 
 typedef enum { IRREGULAR, FIXED, LINEAR } course;

@@ -8,10 +8,11 @@ enum {
     ALIGNMENT = 16, // in records: whole vectors, and tasks share no cache line
 };
 
-ways ways_choose(lowering *self, ir_layout totals, ir_combine how, ir_value *host_cells, ir_value *host_elements) {
+ways ways_choose(lowering *self, ir_layout totals, ir_combine how, uint32_t most_pairs, ir_value *host_cells,
+                 ir_value *host_elements) {
     ir_builder *host = &self->host;
     ways chosen = {ir_i64(host, 1), lower_round_up(host, host_cells, ir_i64(host, ALIGNMENT))};
-    if (how != IR_COMBINE_SUM) return chosen;
+    if (how != IR_COMBINE_SUM || !most_pairs) return chosen;
     ir_value *records = ir_binary_int(host, IR_MIN, ir_binary_int(host, IR_DIV, host_elements, ELEMENTS_PER_RECORD),
                                       MOST_BYTES / totals.bytes);
     ir_value *most = ir_binary_int(host, IR_MIN, ir_binary(host, IR_DIV, records, chosen.host_pitch), MOST_WAYS);
@@ -28,8 +29,7 @@ static ir_region begin_records(ir_builder *b, ir_value *first, ir_value *count) 
 
 static void add_up(lowering *self, lower_records totals, ir_value *first, ir_value *count, ir_value *pitch) {
     ir_builder *b = &self->code;
-    ir_region later = ir_begin_loop(b, ir_binary_int(b, IR_SUB, count, 1));
-    later.op->part = IR_BOUNDED;
+    ir_region later = lower_begin_bounded_loop(b, ir_binary_int(b, IR_SUB, count, 1));
     ir_value *offset = ir_binary(b, IR_MUL, ir_binary_int(b, IR_ADD, ir_region_index(later), 1), pitch);
     ir_region each = begin_records(b, first, pitch);
     ir_list sums = lower_load_all(self, totals, ir_region_index(each));

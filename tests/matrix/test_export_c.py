@@ -302,6 +302,14 @@ def test_an_index_that_is_sure_to_be_outside_draws_no_warning(tmp_path, compiler
     assert "out of bounds" in (tmp_path / "made.c").read_text()
 
 
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_value_that_is_sure_not_to_fit_draws_no_warning(tmp_path, compiler):
+    (tmp_path / "big.esn").write_text(
+        "node big: kernel { domain = 4; output result: Rows<Int as u8>; compute { 300 } }\noutput result <- big.result;"
+    )
+    assert Scene(*build("big.esn", tmp_path, compiler, cwd=tmp_path)).run(1) == interpret("big.esn", tmp_path)
+
+
 def test_only_an_export_is_replaced(tmp_path):
     (tmp_path / "a.esn").write_text(COUNTER)
     for _ in range(2):

@@ -1,6 +1,5 @@
 // any.c: whether a condition holds for some active lane. It mostly joins tests for overflow, which seldom hold, so a
 // cheap filter goes first where there is one: a scalar test of the least and the greatest value that lanes can have.
-#include "analysis/cost.h"
 #include "backend/cpu/ends.h"
 
 enum { DEEPEST = 128, WIDEST_KNOWN_RANGE = 1 << 24 };

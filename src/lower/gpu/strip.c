@@ -34,8 +34,7 @@ static bool ends_early(const ir_block *body) {
 }
 
 static bool strip_loop(rewriter *r, const ir_value *op) {
-    if (op->op != IR_LOOP || op->index || op->part == IR_BOUNDED || ir_any(op->blocks[0], has_unknown_count, NULL))
-        return false;
+    if (op->op != IR_LOOP || ir_is_brief_loop(op) || ir_any(op->blocks[0], has_unknown_count, NULL)) return false;
     int64_t trips = MOST_TRIPS;
     for (uint64_t cost = ir_block_cost(op->blocks[0]); trips > 1 && cost * trips > COST_BETWEEN_LOOKS;) trips /= 2;
     if (trips == 1) return false;
