@@ -1,6 +1,8 @@
 // affine.c: matches sums of a position, constants and multiples of a period, in any grouping.
 #include "analysis/affine.h"
 
+#include "base/table.h"
+
 #include <stdlib.h>
 
 enum { LARGEST_OFFSET = 64, DEEPEST_SUM = 6 };
@@ -21,6 +23,11 @@ static bool add_terms(sum *total, const ir_value *value, int depth) {
     } else if (ir_is_const(value)) {
         if (value->constant.i < -LARGEST_OFFSET || value->constant.i > LARGEST_OFFSET) return false;
         total->offset += value->constant.i;
+    } else if (value->op == IR_SUB && ir_is_const(value->operands[1])) {
+        sum taken = {0};
+        if (depth == DEEPEST_SUM || !add_terms(&taken, value->operands[1], depth)) return false;
+        total->offset -= taken.offset;
+        return add_terms(total, value->operands[0], depth + 1);
     } else {
         return value->op == IR_ADD && depth < DEEPEST_SUM && add_terms(total, value->operands[0], depth + 1)
                && add_terms(total, value->operands[1], depth + 1);
@@ -58,6 +65,54 @@ bool ir_reads_own_position(const ir_value *read) {
     for (uint32_t axis = 0; axis < read->operand_count; axis++)
         if (read->operands[axis]->op != IR_COORD || read->operands[axis]->index != axis) return false;
     return true;
+}
+
+bool ir_reads_at_offset(const ir_value *read, uint32_t axis, int64_t *offset) {
+    ir_shift shift;
+    if (!ir_match_shift(read->operands[axis], &shift) || shift.axis != axis || shift.period) return false;
+    *offset = shift.offset;
+    return true;
+}
+
+// A number that rises with the row's place in memory.
+static bool find_row(const ir_value *op, int64_t *row) {
+    *row = 0;
+    if (op->op != IR_READ || op->operand_count < 2) return false;
+    for (uint32_t axis = op->operand_count - 1; axis; axis--) {
+        ir_shift shift;
+        if (!ir_match_shift(op->operands[axis], &shift) || shift.axis != axis) return false;
+        *row = *row * (2 * LARGEST_OFFSET + 1) + shift.offset;
+    }
+    return true;
+}
+
+typedef struct {
+    arena *memory;
+    table leaders; // by field: its read of the latest row
+    bool *trails;
+} row_order;
+
+// Reads in an arm or a loop may not run, so they lead nothing.
+static void note_leader(row_order *self, const ir_value *op) {
+    int64_t row, latest;
+    if (!find_row(op, &row)) return;
+    void **leader = table_slot(self->memory, &self->leaders, &op->index, sizeof op->index);
+    if (!*leader || (find_row(*leader, &latest) && latest < row)) *leader = (void *)op;
+}
+
+static bool note_trailing(const ir_value *op, void *context) {
+    row_order *self = context;
+    int64_t row, latest;
+    const ir_value *leader = find_row(op, &row) ? table_find(&self->leaders, &op->index, sizeof op->index) : NULL;
+    self->trails[op->id] = leader && find_row(leader, &latest) && row < latest;
+    return false;
+}
+
+const bool *ir_find_trailing_reads(arena *memory, const ir_function *function) {
+    row_order self = {memory, .trails = NEW_ARRAY(memory, bool, function->value_count)};
+    VEC_EACH (op, function->body.code) note_leader(&self, *op);
+    ir_any(&function->body, note_trailing, &self);
+    return self.trails;
 }
 
 static bool widen_margin(const ir_value *op, void *context) {

@@ -16,5 +16,9 @@ const ir_value *ir_floored_remainder(const ir_value *value);
 bool ir_match_shift(const ir_value *value, ir_shift *shift);
 // Whether each coordinate of a read is the plain COORD of its axis.
 bool ir_reads_own_position(const ir_value *read);
+// Whether it is that plus a constant on this axis, unwrapped.
+bool ir_reads_at_offset(const ir_value *read, uint32_t axis, int64_t *offset);
+// By id, the reads of a row that the function has met before, as a later row of the same field.
+const bool *ir_find_trailing_reads(arena *memory, const ir_function *function);
 // How near to either end of a row an element has to be, for the function to treat it differently. 0 if it does not.
 int64_t ir_row_margin(const ir_function *function);

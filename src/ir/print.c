@@ -77,6 +77,7 @@ static void print_members(printer *p, const ir_value *value) {
         print_number(p, "#", value->index);
     if (value->part) print_number(p, ".", value->part);
     if (value->rare) text_append(p->out, " rare");
+    if (value->is_in_row) text_append(p->out, " in row");
     if (ir_has_array(value->op)) print_number(p, " @", value->array->id);
 }
 

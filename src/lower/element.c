@@ -4,6 +4,10 @@
 
 #include "analysis/affine.h"
 
+#include <stdlib.h>
+
+enum { MOST_NEARBY_LOADS = 4 };
+
 void lower_find_coords(lower_place *place, uint32_t extent) {
     ir_builder *b = &place->lowered->code;
     ir_value *rest = place->element;
@@ -18,6 +22,11 @@ void lower_find_coords(lower_place *place, uint32_t extent) {
 ir_value *lower_clamp(ir_builder *b, ir_value *coord, ir_value *side) {
     ir_value *last = ir_binary_int(b, IR_SUB, side, 1);
     return ir_binary(b, IR_MIN, ir_binary_int(b, IR_MAX, coord, 0), last);
+}
+
+ir_value *lower_clamp_moved(ir_builder *b, ir_value *moved, int64_t offset, ir_value *side) {
+    if (offset > 0) return ir_binary(b, IR_MIN, moved, ir_binary_int(b, IR_SUB, side, 1));
+    return offset < 0 ? ir_binary_int(b, IR_MAX, moved, 0) : moved;
 }
 
 ir_value *lower_address(lowering *self, uint32_t extent, ir_value *const *coords, uint32_t axes, ir_value **inside) {
@@ -46,7 +55,8 @@ static bool reads_small_field(const lowering *self, const ir_value *read) {
 static ir_value *load_field(const lower_place *place, const ir_value *read, ir_value *address) {
     lowering *self = place->lowered;
     ir_value *load = ir_load(&self->code, lower_field(self, read->index), address, read->part);
-    if (!reads_small_field(self, read) && !place->jumps) load->index = IR_STREAMED;
+    bool trails = place->trailing && place->trailing[read->id];
+    if (!reads_small_field(self, read) && !place->jumps && !trails) load->index = IR_STREAMED;
     return load;
 }
 
@@ -68,19 +78,60 @@ static ir_value *load_neighbour(const lower_place *place, const ir_value *read, 
     return ir_end(b, if_inside)[0];
 }
 
+// A read at small offsets from the element, of which those on the axes before `axis` are in the address already.
+typedef struct {
+    int64_t offsets[IR_MAX_AXES];
+    uint32_t axis;
+    ir_value *address, *stride;
+} nearby;
+
+static bool is_nearby(const ir_value *read, nearby *found) {
+    int64_t loads = 1;
+    for (uint32_t axis = 0; axis < read->operand_count; axis++) {
+        if (!ir_reads_at_offset(read, axis, &found->offsets[axis])) return false;
+        loads *= llabs(found->offsets[axis]) + 1;
+    }
+    return loads <= MOST_NEARBY_LOADS;
+}
+
+// Where a vector holds several rows, the lanes that a clamp holds back equally far still load consecutive elements.
+static ir_value *load_nearby(const lower_place *place, const ir_value *read, nearby rest) {
+    if (rest.axis == place->axes) return load_field(place, read, rest.address);
+    ir_builder *b = &place->lowered->code;
+    int64_t offset = rest.offsets[rest.axis];
+    ir_value *side = lower_side(place->lowered, place->extent, rest.axis, IR_I32);
+    nearby inside = rest;
+    inside.axis++;
+    inside.address = ir_binary(b, IR_ADD, rest.address, ir_binary_int(b, IR_MUL, rest.stride, offset));
+    inside.stride = ir_binary(b, IR_MUL, rest.stride, side);
+    if (!offset) return load_nearby(place, read, inside);
+    ir_region if_inside =
+        ir_begin_if(b, ir_binary(b, IR_ULT, ir_binary_int(b, IR_ADD, place->coords[rest.axis], offset), side));
+    ir_yield(b, load_nearby(place, read, inside));
+    ir_else(b, if_inside);
+    rest.offsets[rest.axis] += offset < 0 ? 1 : -1;
+    ir_yield(b, load_nearby(place, read, rest));
+    return ir_end(b, if_inside)[0];
+}
+
 static ir_value *lower_read(rewriter *r, const lower_place *place, const ir_value *read) {
     lowering *self = place->lowered;
     plan_shape shape = self->planned->shapes[read->index];
     bool is_alike = shape.extent == place->extent && read->operand_count == place->axes;
     if (is_alike && ir_reads_own_position(read)) return load_field(place, read, place->element);
-    ir_shift shift;
-    bool is_neighbour = place->is_at_border && is_alike && shape.layout.count == 1
-                        && ir_match_shift(read->operands[0], &shift) && shift.axis == 0 && shift.offset
-                        && !shift.period;
+    nearby near = {.address = place->element, .stride = ir_i32(r->b, 1)};
+    bool is_one_scalar = is_alike && shape.layout.count == 1; // records are dear to load under a mask
+    if (is_one_scalar && place->spans_rows && is_nearby(read, &near)) return load_nearby(place, read, near);
+    int64_t along = 0, offset;
+    bool is_neighbour = place->is_at_border && is_one_scalar && ir_reads_at_offset(read, 0, &along) && along;
     ir_value **coords = rewrite_operands(r, read);
-    for (uint32_t axis = is_neighbour; axis < read->operand_count; axis++)
-        coords[axis] = lower_clamp(r->b, coords[axis], lower_side(self, shape.extent, axis, IR_I32));
-    if (is_neighbour) return load_neighbour(place, read, coords, shift.offset > 0);
+    for (uint32_t axis = is_neighbour; axis < read->operand_count; axis++) {
+        ir_value *side = lower_side(self, shape.extent, axis, IR_I32);
+        coords[axis] = axis && place->is_in_row && is_alike && ir_reads_at_offset(read, axis, &offset)
+                           ? lower_clamp_moved(r->b, coords[axis], offset, side)
+                           : lower_clamp(r->b, coords[axis], side);
+    }
+    if (is_neighbour) return load_neighbour(place, read, coords, along > 0);
     ir_value *load = load_field(place, read, lower_address(self, shape.extent, coords, read->operand_count, NULL));
     if (reads_small_field(self, read) && !self->target->is_gpu) load->index = IR_CLAMPED;
     return load;
@@ -135,6 +186,8 @@ static bool lower_op(rewriter *r, const ir_value *op) {
 }
 
 ir_list lower_inline(const lower_place *place, const ir_function *function, ir_value *const *args) {
-    rewriter r = rewrite_begin(&place->lowered->code, function, lower_op, (void *)place);
+    lower_place own = *place;
+    own.trailing = place->is_in_row ? ir_find_trailing_reads(place->lowered->memory, function) : NULL;
+    rewriter r = rewrite_begin(&place->lowered->code, function, lower_op, &own);
     return rewrite_call(&r, args);
 }

@@ -87,6 +87,16 @@ ir_list lower_identities(lowering *self, ir_layout layout, ir_combine how);
 ir_list lower_pass_total_on(lowering *self, uint32_t buffer, ir_layout layout, ir_combine how, ir_list own);
 ir_value *lower_divide_up(ir_builder *b, ir_value *count, ir_value *size);
 ir_value *lower_round_up(ir_builder *b, ir_value *count, ir_value *size);
+// x * scale + offset
+static inline ir_value *lower_scaled(ir_builder *b, ir_value *x, int64_t scale, ir_value *offset) {
+    return ir_binary(b, IR_ADD, ir_binary_int(b, IR_MUL, x, scale), offset);
+}
+// Gives the value that it found, unless `result` is IR_VOID.
+static inline ir_value *lower_atomic(ir_builder *b, ir_type result, ir_combine how, const ir_array *array,
+                                     ir_value *index, ir_value *value) {
+    ir_value shape = {.op = IR_ATOMIC, .type = result, .index = how, .array = array};
+    return ir_emit(b, shape, (ir_value *[]){index, value}, 2);
+}
 
 void lower_map(lowering *self, const plan_stage *stage);
 void lower_tiles(lowering *lowered, const plan_step *step);

@@ -1,5 +1,4 @@
 // rank_ranges.c: a pass of the radix sort on a CPU. A task counts a range of records, and later moves them one by one.
-#include "lower/gpu/team.h"
 #include "lower/rank.h"
 
 enum {

@@ -8,6 +8,7 @@ typedef struct {
     unsigned workers;   // tasks that run at once; a GPU's multiprocessors
     unsigned lanes;     // of 32 bits that a foreach handles in one step
     unsigned registers; // of that width
+    bool masks_loads;   // a vector's, in one instruction
 
     bool is_gpu;           // the rest is only for one that is
     unsigned most_lanes;   // threads in a workgroup

@@ -87,6 +87,7 @@ static lower_place place_row(const tile *self) {
                            side);
         place.coords[plan_tile_axis(self->cut.axes, axis)] = lower_clamp(b, at, side);
     }
+    place.is_in_row = true;
     place.jumps = self->cut.axes == 2 && self->step->stages.count >= TILE_DEEP_STAGES;
     return place;
 }
@@ -124,7 +125,7 @@ static void compute_rows_across(tile *self) {
     lower_range rows = {ir_i32(b, 0), ir_i32(b, 1)};
     if (self->cut.axes == IR_MAX_AXES) rows = reach_of_stage(self, PLAN_ACROSS);
     if (self->cut.axes == IR_MAX_AXES && !tile_wraps(self, PLAN_ACROSS)) rows = cut_to_field(self, rows, PLAN_ACROSS);
-    ir_region each = ir_begin_loop(b, ir_convert(b, IR_I32, ir_binary(b, IR_SUB, rows.end, rows.first)));
+    ir_region each = lower_begin_bounded_loop(b, ir_convert(b, IR_I32, ir_binary(b, IR_SUB, rows.end, rows.first)));
     self->at[PLAN_ACROSS] = ir_binary(b, IR_ADD, ir_convert(b, IR_I32, rows.first), ir_region_index(each));
     compute_row(self);
     ir_end(b, each);

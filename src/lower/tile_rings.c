@@ -92,8 +92,8 @@ bool tile_read_ring(rewriter *r, tile *self, const lower_place *place, const ir_
     ir_value *at[IR_MAX_AXES] = {0};
     for (uint32_t axis = PLAN_DOWN; axis < IR_MAX_AXES; axis++) {
         at[axis] = ir_binary_int(r->b, IR_ADD, self->at[axis], shifts[axis].offset);
-        if (shifts[axis].offset && !tile_wraps(self, axis))
-            at[axis] = lower_clamp(r->b, at[axis], self->cut.sides[axis]);
+        if (!tile_wraps(self, axis))
+            at[axis] = lower_clamp_moved(r->b, at[axis], shifts[axis].offset, self->cut.sides[axis]);
     }
     ir_value *address =
         ir_binary_int(r->b, IR_ADD, ring_address(self, which, at, place->coords[0]), shifts[PLAN_ALONG].offset);

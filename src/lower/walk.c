@@ -81,6 +81,7 @@ static void visit_span(const lower_walk *walk, lower_place place, ir_value *star
     ir_builder *b = &walk->lowered->code;
     ir_region each = ir_begin_foreach(b, span.first, span.end);
     each.op->rare = place.is_at_border = kind == BORDER;
+    each.op->is_in_row = walk->by_rows && walk->axes > 1;
     each.op->part = kind == INTERIOR ? walk->lowered->target->lanes : 0;
     each.op->index = walk->in_order ? IR_IN_ORDER : IR_AT_ONCE;
     visit_element(walk, place, start, ir_region_index(each));
@@ -132,6 +133,7 @@ static void place_row(const lower_walk *walk, lower_place *place, ir_value *row)
     lowering *self = walk->lowered;
     ir_builder *b = &self->code;
     place->quotient = row;
+    place->is_in_row = true;
     for (uint32_t axis = 1; axis < walk->axes; axis++) {
         ir_value *side = lower_side(self, walk->extent, axis, walk->type);
         place->coords[axis] = axis + 1 < walk->axes ? ir_binary(b, IR_REM, row, side) : lower_clamp(b, row, side);
@@ -195,6 +197,7 @@ static void walk_rows(const lower_walk *walk, lower_place place, ir_value *first
 
 static void walk_range(const lower_walk *walk, const ir_value *divisor, lower_range range) {
     lower_place place = {.lowered = walk->lowered, .extent = walk->extent, .axes = walk->axes, .divisor = divisor};
+    place.spans_rows = walk->axes > 1 && !walk->by_rows && walk->lowered->target->masks_loads;
     if (walk->by_rows || divisor)
         walk_rows(walk, place, range.first, range.end);
     else

@@ -50,6 +50,7 @@ ir_region rewrite_open_with(rewriter *r, const ir_value *op, ir_value *const *op
                        : op->op == IR_LOOP ? ir_begin_loop(r->b, operands[0])
                                            : ir_begin_foreach(r->b, operands[0], operands[1]);
     region.op->rare = op->rare;
+    region.op->is_in_row = op->is_in_row;
     region.op->index = op->index;
     region.op->part = op->part;
     for (size_t i = 1; op->op == IR_LOOP && i < op->operand_count; i++) ir_carry(r->b, region, operands[i]);

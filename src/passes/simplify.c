@@ -14,6 +14,7 @@ enum {
     WALKED_PER_KEPT = 8,      // that take as long to compile
     UNROLLING_BUDGET = 20000, // of one function
     FLATTENED_COST = 14,      // of both arms: about that of the masks and branches which they would need
+    NEIGHBOUR_COST = 2,       // of a read at a constant offset, which is one plain load
     MOST_SHARED_OPERANDS = 3,
 };
 
@@ -149,13 +150,26 @@ static ir_value **inline_block(rewriter *r, const ir_block *block) {
     return yields;
 }
 
+static bool reads_neighbour(const ir_value *read) {
+    for (uint32_t axis = 0; axis < read->operand_count; axis++)
+        if (!ir_reads_at_offset(read, axis, &(int64_t){0})) return false;
+    return true;
+}
+
+// Such ops and their checks all but vanish once a row is split into its interior and its borders.
+static bool moves_position(const ir_value *op) {
+    if (op->op == IR_CHECK) op = op->operands[0];
+    bool adds = op->op == IR_ADD || op->op == IR_SUB || op->op == IR_ADD_OVERFLOWS || op->op == IR_SUB_OVERFLOWS;
+    return op->op == IR_COORD || (adds && op->operands[0]->op == IR_COORD && ir_is_const(op->operands[1]));
+}
+
 static bool exceeds_flattening(const ir_value *op, void *context) {
     uint64_t *cost = context;
-    bool is_cheap_read = op->op == IR_READ && ir_reads_own_position(op);
+    bool is_cheap_read = op->op == IR_READ && reads_neighbour(op);
     bool is_query = op->op == IR_PARAM || op->op == IR_COORD;
     if (!ir_is_pure(op->op) && !is_cheap_read && !is_query && op->op != IR_CHECK && (op->op != IR_IF || op->rare))
         return true;
-    *cost += ir_op_cost(op);
+    *cost += is_cheap_read ? NEIGHBOUR_COST : moves_position(op) ? 0 : ir_op_cost(op);
     return *cost > FLATTENED_COST;
 }
 

@@ -92,3 +92,25 @@ def test_neighbouring_elements_become_records(dump):
 
 def test_a_table_of_bytes_is_permuted(dump):
     assert "llvm.x86.avx2.permd" in dump("byte-table.esn", "ll")
+
+
+def test_elements_in_order_test_an_address_before_they_clamp_it(dump):
+    assert re.search(r"(%\d+) = icmp ult i32 .*\n\s*br i1 \1,", dump("tested-clamps.esn", "ll"))
+
+
+def test_the_spans_of_a_row_count_from_its_start_and_only_its_leading_read_looks_ahead(dump):
+    interior = re.search(r"foreach\.8 in row [^}]*\}", dump("leading-row.esn", "key"))[0]
+    assert (interior.count("= load#1 "), interior.count("= load ")) == (1, 4)
+
+
+def test_thin_rows_load_their_neighbours_under_masks(dump):
+    code = dump("thin-rows.esn", "ll")
+    assert len(re.findall(r"= call <8 x i32> @llvm.masked.load", code)) >= 4 + 3 + 4 + 4
+
+
+def test_arms_that_read_a_neighbour_are_flattened_and_run_in_bytes(dump):
+    assert "= load <32 x i8>" in dump("flattened-neighbours.esn", "ll")
+
+
+def test_gathers_by_a_list_run_in_scalars(dump):
+    assert re.search(r"fcmp ueq double .*\n\s*br i1", dump("listed-gathers.esn", "ll"))

@@ -32,7 +32,12 @@ static slots emit_arm(cpu_emitter *e, const ir_value *op, size_t arm) {
 }
 
 static void emit_agreed_if(cpu_emitter *e, const ir_value *op) {
-    cpu_branch branch = cpu_fork(e, cpu_scalar(e, op->operands[0]), op->rare ? CPU_UNLIKELY : CPU_EITHER);
+    LLVMValueRef condition = cpu_scalar(e, op->operands[0]);
+    // LLVM branches on each half of an `and` in turn, and a check's guard may be unpredictable.
+    const ir_value *test = op->rare ? ir_unguarded(op->operands[0]) : op->operands[0];
+    if (test != op->operands[0])
+        condition = LLVMBuildSelect(e->b, cpu_scalar(e, test), condition, cpu_int_like(condition, 0), "");
+    cpu_branch branch = cpu_fork(e, condition, op->rare ? CPU_UNLIKELY : CPU_EITHER);
     slots yes = emit_arm(e, op, 0);
     cpu_fork_else(e, &branch);
     slots no = emit_arm(e, op, 1);

@@ -49,8 +49,10 @@ static device *cpu_open(arena *memory, unsigned threads, lower_target *target, d
     long cache_bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
     self->cache_bytes =
         cache_bytes > 0 ? MIN((size_t)cache_bytes, 2 * (size_t)ASSUMED_CACHE_BYTES) : ASSUMED_CACHE_BYTES;
-    *target =
-        (lower_target){.workers = self->workers, .lanes = self->target.lanes, .registers = self->target.registers};
+    *target = (lower_target){.workers = self->workers,
+                             .lanes = self->target.lanes,
+                             .registers = self->target.registers,
+                             .masks_loads = self->target.isa == CPU_ISA_AVX512 || self->target.isa == CPU_ISA_AVX2};
     target->description = text_format(memory, "%u thread%s, %s (%u lanes)", self->workers,
                                       self->workers == 1 ? "" : "s", self->target.name, self->target.lanes);
     return self;

@@ -41,6 +41,7 @@ typedef struct {
     LLVMValueRef scalar;
     cpu_lanes *parts;
     bool is_early;             // a load that was emitted with an earlier one of the same record
+    bool is_idle_clamp;        // most likely, being that of an address
     struct cpu_window *window; // of a load that is yet to be taken from one; see slide.h
     int32_t tap_offset;
     const ir_value *walker; // of an access: the loop with whose trips its index rises by one
@@ -70,7 +71,7 @@ typedef struct {
     bool in_vectors;              // in a foreach whose elements run at once
     bool is_rare;                 // that foreach
     bool may_stream, may_look_ahead;
-    LLVMValueRef done; // the elements of the foreach before this trip, an I64
+    LLVMValueRef done; // the elements of the foreach, or of its row, before this trip; an I64
     cpu_mask mask;
     const struct cpu_cycle *loop, *outer_loop; // the innermost; that around the foreach
     const struct cpu_cycle *agreeing;          // the loop to leave when lanes disagree; see agree.c
@@ -197,6 +198,10 @@ bool cpu_emit_known(const cpu_emitter *e, const ir_value *op, unsigned part, cpu
 
 // columns.c
 ir_list cpu_find_columns(const cpu_emitter *e, const ir_value *loop); // the accesses in it that walk along rows
+
+// clamps.c
+void cpu_find_idle_clamps(cpu_emitter *e, const ir_block *body);
+LLVMValueRef cpu_clamp_by_branch(const cpu_emitter *e, const ir_value *op);
 
 // agree.c
 const bool *cpu_varying_in_agreement(const cpu_emitter *e, const ir_value *loop); // NULL if that would gain nothing

@@ -1,6 +1,8 @@
 // floats.c: the ops on floats whose NaNs, zeros or ends LLVM would treat in ways of its own.
 #include "backend/cpu/floats.h"
 
+#include "base/text.h"
+
 enum {
     CURRENT_ROUNDING = 4,
     LARGEST_BRANCHING = 1024, // values of a launch; more blocks would slow LLVM down
@@ -24,20 +26,39 @@ static LLVMValueRef is_nan_bits(const cpu_emitter *e, ir_type type, LLVMValueRef
     return LLVMBuildICmp(e->b, LLVMIntSGT, magnitude, cpu_int_like(bits, infinity), "");
 }
 
-static bool is_avx512_float(const cpu_emitter *e, LLVMValueRef x) {
-    return e->target->isa == CPU_ISA_AVX512 && LLVMTypeOf(x) == LLVMVectorType(cpu_scalar_type(e, IR_F32), 16);
+static bool is_avx512(const cpu_emitter *e, ir_type type, LLVMValueRef x) {
+    return e->target->isa == CPU_ISA_AVX512 && LLVMTypeOf(x) == LLVMVectorType(cpu_scalar_type(e, type), 16);
 }
 
-// For each class of value, vfixupimmps has a digit that says whether it is kept (1) or gives way (0).
-static LLVMValueRef canonical_by_fixing(const cpu_emitter *e, LLVMValueRef x) {
+// An unmasked instruction of AVX-512 on its `count` operands. Doubles fill two registers.
+static LLVMValueRef call_avx512(const cpu_emitter *e, const char *name, ir_type type, const LLVMValueRef *operands,
+                                size_t count) {
+    unsigned lanes = 512 / ir_type_bits(type), registers = e->lanes / lanes;
+    LLVMValueRef results[2], args[6];
+    name = text_format(e->memory, "llvm.x86.avx512.mask.%s.%s.512", name, type == IR_F32 ? "ps" : "pd");
+    args[count] = LLVMConstAllOnes(cpu_int_type(e, lanes));
+    args[count + 1] = cpu_i32(e, CURRENT_ROUNDING);
+    for (unsigned nth = 0; nth < registers; nth++) {
+        const int32_t *picks = cpu_counting(e, (int32_t)(nth * lanes), 1, lanes);
+        for (size_t i = 0; i < count; i++)
+            args[i] = registers > 1 && cpu_is_vector(operands[i]) ? cpu_shuffle(e, operands[i], NULL, picks, lanes)
+                                                                  : operands[i];
+        results[nth] = cpu_intrinsic(e, name, NULL, 0, args, count + 2);
+    }
+    return cpu_concatenate(e, results, registers);
+}
+
+// For each class of value, vfixupimm has a digit that says whether it is kept (1) or gives way (0).
+static LLVMValueRef canonical_by_fixing(const cpu_emitter *e, ir_type type, LLVMValueRef x) {
     enum { KEEP_ALL_BUT_NANS = 0x11111100 };
-    LLVMValueRef args[] = {cpu_splat(e, cpu_constant(e, IR_F32, ir_canonical_nan(IR_F32)), e->lanes),
-                           x,
-                           cpu_splat(e, cpu_i32(e, KEEP_ALL_BUT_NANS), e->lanes),
-                           cpu_i32(e, 0),
-                           LLVMConstAllOnes(cpu_int_type(e, 16)),
-                           cpu_i32(e, CURRENT_ROUNDING)};
-    return cpu_intrinsic(e, "llvm.x86.avx512.mask.fixupimm.ps.512", NULL, 0, args, COUNT_OF(args));
+    LLVMValueRef digits = cpu_constant(e, bits_type(type), (ir_scalar){.i = KEEP_ALL_BUT_NANS});
+    LLVMValueRef operands[] = {cpu_splat(e, cpu_constant(e, type, ir_canonical_nan(type)), e->lanes), x,
+                               cpu_splat(e, digits, e->lanes), cpu_i32(e, 0)};
+    return call_avx512(e, "fixupimm", type, operands, COUNT_OF(operands));
+}
+
+static bool may_branch(const cpu_emitter *e, LLVMValueRef x) {
+    return !cpu_is_vector(x) && e->value_count <= LARGEST_BRANCHING;
 }
 
 // A branch keeps a scalar in its register, and off the path of whatever follows. The load hides the NaN from LLVM.
@@ -51,38 +72,48 @@ static LLVMValueRef canonical_by_branch(const cpu_emitter *e, ir_type type, LLVM
 }
 
 LLVMValueRef cpu_canonical(const cpu_emitter *e, ir_type type, LLVMValueRef x) {
-    if (is_avx512_float(e, x)) return canonical_by_fixing(e, x);
-    if (!cpu_is_vector(x) && e->value_count <= LARGEST_BRANCHING) return canonical_by_branch(e, type, x);
+    if (is_avx512(e, type, x)) return canonical_by_fixing(e, type, x);
+    if (may_branch(e, x)) return canonical_by_branch(e, type, x);
     LLVMValueRef bits = as_type(e, x, bits_type(type));
     return as_type(e, pick(e, is_nan_bits(e, type, bits), cpu_int_like(bits, ir_canonical_nan(type).i), bits), type);
 }
 
-// vrangeps has our rules for zeros and for quiet NaNs.
-static LLVMValueRef bound_by_range(const cpu_emitter *e, bool is_min, const LLVMValueRef *v, const bool *is_quiet) {
+// vrange has our rules for zeros and for quiet NaNs.
+static LLVMValueRef bound_by_range(const cpu_emitter *e, bool is_min, ir_type type, const LLVMValueRef *v,
+                                   const bool *is_quiet) {
     enum { KEEP_SIGN = 4 };
-    LLVMValueRef x = is_quiet[0] ? v[0] : canonical_by_fixing(e, v[0]),
-                 y = is_quiet[1] ? v[1] : canonical_by_fixing(e, v[1]);
-    LLVMValueRef args[] = {
-        x, y, cpu_i32(e, KEEP_SIGN | !is_min), x, LLVMConstAllOnes(cpu_int_type(e, 16)), cpu_i32(e, CURRENT_ROUNDING)};
-    return cpu_intrinsic(e, "llvm.x86.avx512.mask.range.ps.512", NULL, 0, args, COUNT_OF(args));
+    LLVMValueRef x = is_quiet[0] ? v[0] : canonical_by_fixing(e, type, v[0]),
+                 y = is_quiet[1] ? v[1] : canonical_by_fixing(e, type, v[1]);
+    LLVMValueRef operands[] = {x, y, cpu_i32(e, KEEP_SIGN | !is_min), x};
+    return call_avx512(e, "range", type, operands, COUNT_OF(operands));
 }
 
 // Equal operands can differ only as zeros do, which merging their bits settles.
-LLVMValueRef cpu_bound(const cpu_emitter *e, bool is_min, ir_type type, const LLVMValueRef *v, const bool *is_quiet) {
+static LLVMValueRef settle_bound(const cpu_emitter *e, bool is_min, ir_type type, const LLVMValueRef *v,
+                                 LLVMValueRef or_y) {
     LLVMValueRef x = v[0], y = v[1];
-    if (is_avx512_float(e, x)) return bound_by_range(e, is_min, v, is_quiet);
-    LLVMRealPredicate wins = is_min ? LLVMRealOLT : LLVMRealOGT;
-    LLVMValueRef or_y = pick(e, LLVMBuildFCmp(e->b, wins, x, y, ""), x, y);
     LLVMValueRef merged = LLVMBuildBinOp(e->b, is_min ? LLVMOr : LLVMAnd, as_type(e, x, bits_type(type)),
                                          as_type(e, y, bits_type(type)), "");
     LLVMValueRef ordered = pick(e, LLVMBuildFCmp(e->b, LLVMRealOEQ, x, y, ""), as_type(e, merged, type), or_y);
     return pick(e, LLVMBuildFCmp(e->b, LLVMRealUNO, y, y, ""), x, ordered);
 }
 
+// Behind a branch, ties and NaNs do not hold up a scalar's running maximum.
+LLVMValueRef cpu_bound(const cpu_emitter *e, bool is_min, ir_type type, const LLVMValueRef *v, const bool *is_quiet) {
+    LLVMValueRef x = v[0], y = v[1];
+    if (is_avx512(e, type, x)) return bound_by_range(e, is_min, type, v, is_quiet);
+    LLVMValueRef or_y = pick(e, LLVMBuildFCmp(e->b, is_min ? LLVMRealOLT : LLVMRealOGT, x, y, ""), x, y);
+    if (e->in_vectors || !may_branch(e, x)) return settle_bound(e, is_min, type, v, or_y);
+    cpu_branch branch = cpu_fork(e, LLVMBuildFCmp(e->b, LLVMRealUEQ, x, y, ""), CPU_UNLIKELY);
+    LLVMValueRef settled = settle_bound(e, is_min, type, v, y);
+    cpu_join(e, &branch);
+    return cpu_merge(e, &branch, settled, or_y);
+}
+
 // Right but for what is too large, and perhaps a NaN. x86 gives the least integer for all that does not fit.
 static LLVMValueRef truncate_from_below(const cpu_emitter *e, ir_type to, LLVMValueRef x) {
     LLVMTypeRef type = cpu_like(x, cpu_scalar_type(e, to));
-    if (to == IR_I32 && is_avx512_float(e, x)) {
+    if (to == IR_I32 && is_avx512(e, IR_F32, x)) {
         LLVMValueRef args[] = {x, LLVMConstNull(type), LLVMConstAllOnes(cpu_int_type(e, 16)),
                                cpu_i32(e, CURRENT_ROUNDING)};
         return cpu_intrinsic(e, "llvm.x86.avx512.mask.cvttps2dq.512", NULL, 0, args, COUNT_OF(args));

@@ -107,10 +107,12 @@ static void place_lanes(cpu_emitter *e, const progress *run, LLVMValueRef done, 
     cpu_lanes *parts = cpu_define_parts(e, run->op->blocks[0]->args.items[0]);
     uint64_t alignment = MIN(cpu_known_alignment(run->op->operands[0]), (uint64_t)e->parts * e->lanes);
     LLVMValueRef first = index_at(e, run, done);
-    e->done = done;
+    // Counted from the row's start, all spans of a row share their pointers. A larger counter could make those wrap.
+    bool is_in_row = run->op->is_in_row;
+    e->done = is_in_row ? LLVMBuildAdd(e->b, run->first, done, "") : done;
     for (unsigned part = 0; part < e->parts; part++) {
         parts[part] = cpu_consecutive(e, first, part, alignment);
-        parts[part].fixed = cpu_scalar(e, run->op->operands[0]);
+        parts[part].fixed = is_in_row ? cpu_int_like(first, 0) : cpu_scalar(e, run->op->operands[0]);
     }
     if (!is_masked) return;
     LLVMValueRef bounds[] = {LLVMBuildSub(e->b, run->count, done, ""),
@@ -228,6 +230,7 @@ void cpu_emit_foreach(cpu_emitter *e, const ir_value *op) {
     if (e->in_vectors) {
         emit_in_vectors(e, &run);
     } else {
+        cpu_find_idle_clamps(e, op->blocks[0]);
         bool is_tight = ir_size(op->blocks[0]) <= LARGEST_UNROLLED && ir_contains(op->blocks[0], IR_ACCUMULATE);
         if (is_tight) emit_trips(e, &run, UNROLLED_COPIES, false);
         emit_trips(e, &run, 1, false);

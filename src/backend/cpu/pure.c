@@ -21,7 +21,8 @@ static void emit_parts(const cpu_emitter *e, const ir_value *op, unsigned first,
     if (!cpu_varies(e, op)) {
         if (first) return;
         for (size_t i = 0; i < op->operand_count; i++) v[i] = cpu_scalar(e, op->operands[i]);
-        e->values[op->id].scalar = cpu_compute(e, op->op, from, op->type, v);
+        cpu_value *result = &e->values[op->id];
+        result->scalar = result->is_idle_clamp ? cpu_clamp_by_branch(e, op) : cpu_compute(e, op->op, from, op->type, v);
         return;
     }
     cpu_lanes *parts = first ? e->values[op->id].parts : cpu_define_parts(e, op);

@@ -44,10 +44,6 @@ lower_cell lower_cell_of(lowering *self, ir_value *number, ir_value *host_across
 
 bool lower_only_reads(const ir_function *code, const ir_array *array); // a buffer that the launch does not write
 ir_value *lower_sum(ir_builder *b, ir_value *x, ir_value *y);          // with the constants of both added last
-// x * scale + offset
-static inline ir_value *lower_scaled(ir_builder *b, ir_value *x, int64_t scale, ir_value *offset) {
-    return ir_binary(b, IR_ADD, ir_binary_int(b, IR_MUL, x, scale), offset);
-}
 static inline ir_list lower_list_of(lowering *self, ir_value *value) {
     return (ir_list){COPY_ARRAY(self->memory, ir_value *, &value, 1), 1, 1};
 }
@@ -55,10 +51,4 @@ static inline void lower_barrier(ir_builder *b) { ir_emit(b, (ir_value){.op = IR
 // A barrier that tells whether the condition holds in any thread.
 static inline ir_value *lower_vote(ir_builder *b, ir_value *condition) {
     return ir_emit(b, (ir_value){.op = IR_BARRIER, .type = IR_BOOL}, &condition, 1);
-}
-// Gives the value that it found, unless `result` is IR_VOID.
-static inline ir_value *lower_atomic(ir_builder *b, ir_type result, ir_combine how, const ir_array *array,
-                                     ir_value *index, ir_value *value) {
-    ir_value shape = {.op = IR_ATOMIC, .type = result, .index = how, .array = array};
-    return ir_emit(b, shape, (ir_value *[]){index, value}, 2);
 }
