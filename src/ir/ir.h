@@ -72,7 +72,7 @@ struct ir_value {
     uint32_t index, part;
     bool rare;      // an if whose first block seldom runs, or a foreach over few elements
     bool is_inside; // an access whose index no remaining check doubts
-    bool is_in_row; // a foreach along x in a grid or volume, so that its index is in 0..2^24
+    bool is_in_row; // a foreach along x in a grid or volume, so that its index cannot come near a wrap
     uint32_t operand_count;
     ir_value **operands;
     union {

@@ -83,6 +83,7 @@ lower_variant lower_variant_new(arena *memory, const lower_step *step, const low
         if (is_tuned) code = ir_prune(memory, lower_rearrange(memory, code));
     }
     if (is_tuned && step->kernel->mode == IR_MODE_GRID) code = ir_prune(memory, lower_join_records(memory, code));
+    if (is_tuned && step->kernel->mode == IR_MODE_MAP) code = lower_split_records(memory, code);
     if (is_tuned) code = lower_hoist_shared_work(memory, code);
     if (launch->block.columns) code = ir_optimize(memory, lower_jam(memory, code, launch));
     if (launch->block.columns || launch->block.has_few_threads) code = lower_load_ahead(memory, code, launch);

@@ -23,6 +23,9 @@ ir_function *lower_split_inner_groups(arena *memory, const ir_function *code);
 // Turns a grid kernel's accesses to neighbouring elements into those of records.
 ir_function *lower_join_records(arena *memory, const ir_function *code);
 
+// Runs over scalars instead of records, where all the scalars of a record are treated alike.
+const ir_function *lower_split_records(arena *memory, const ir_function *code);
+
 // Moves loads and regions that all the elements of a foreach share out of it.
 ir_function *lower_hoist_shared_work(arena *memory, const ir_function *code);
 

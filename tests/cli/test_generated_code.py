@@ -114,3 +114,7 @@ def test_arms_that_read_a_neighbour_are_flattened_and_run_in_bytes(dump):
 
 def test_gathers_by_a_list_run_in_scalars(dump):
     assert re.search(r"fcmp ueq double .*\n\s*br i1", dump("listed-gathers.esn", "ll"))
+
+
+def test_only_channels_that_are_treated_alike_run_as_scalars(dump):
+    assert len(re.findall(r"buffer\S* u8\+0 /1\n", dump("split-records.esn", "key"))) == 2 + 1

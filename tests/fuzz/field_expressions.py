@@ -151,7 +151,11 @@ RULES = merged(
     ),
 )
 RISKS = merged(
-    for_each(["Int", "Long"], "($T * $T)  ($T / $T)  ($T % $T)  mod($T, $T)  udiv($T, $T)  urem($T, $T)"),
+    for_each(
+        ["Int", "Long"],
+        "($T * $T)  (@to($T) / $T)  (@to($T) % $T)  mod($T, $T)  udiv($T, $T)  urem($T, $T)",
+        to=["int", "long"],
+    ),
     table(
         Int="$Ints[int($Tiny)]  $IVec4[int($Tiny)]",
         Float="$Floats[int($Small)]  $Vec3[int($Tiny)]",
@@ -160,7 +164,7 @@ RISKS = merged(
 )
 # Each is hundreds of ops, so they are kept rare.
 LIBRARY = "sin cos tan asin acos atan sinh cosh tanh exp exp2 log log2 inversesqrt".split()
-LONG_FORMS = [f"{name}($T)" for name in LIBRARY] + ["pow($T, $T)", "atan2($T, $T)"] + 4 * ["($T % $T)"]
+LONG_FORMS = [f"{name}($T)" for name in LIBRARY] + ["pow($T, $T)", "atan2($T, $T)"] + 4 * ["(min($T, $T) % $T)"]
 ITEMS = {"Ints": (5, "Int"), "Floats": (9, "Float"), "Points": (3, "Vec2")}
 
 

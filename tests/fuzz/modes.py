@@ -157,6 +157,35 @@ def reduce(scene):
     kernel.finish(f"compute over {port}", kernel.value(output), [output], merge)
 
 
+def light_reduce(scene):
+    """Merges whose order often cannot show, and sums that are just able to overflow."""
+    rng, type = scene.rng, scene.rng.choice(["Int", "Int", "Long", "IVec2", "Float", "Vec2", "Double", "Bool"])
+    kernel = Kernel(scene, scene.new_input("main", [type]))
+    leaf, merges = f"sample({kernel.read(kernel.walked, rng.choice(['own', 'own', 'clamped']))})", ["a || b", "a && b"]
+    if type != "Bool":
+        merges = ["a + b", "a + b", "min(a, b)", "max(b, a)"]
+    if type in INTEGER_TYPES:
+        leaf = rng.choice([leaf, f"({leaf} & 1)", f"({leaf} & 65535)", f"({leaf} >> 14)", f"({leaf} & 1048575)"])
+        merges += ["a & b", "a ^ b", "add_wrap(a, b)"]
+    kernel.plant_failure()
+    output = kernel.output([type], extent="one")
+    kernel.finish("compute", leaf, [output], f"merge(a, b) {{ {rng.choice(merges)} }}")
+
+
+def channels(scene):
+    """A stencil that treats the scalars of its records alike, or nearly so."""
+    rng, type = scene.rng, scene.rng.choice(["Vec2", "Vec3", "Vec4", "DVec2", "IVec2", "IVec3", "IVec4"])
+    storage = rng.choice(["", "u8", "u8", "i16"] if type[0] == "I" else ["", "", "unorm8", "f16"]) * (type[0] != "D")
+    kernel = Kernel(scene, scene.new_input("main", [type], storage))
+    port = kernel.read(kernel.walked, "own")
+    reads = [f"sample({port})", *(f"at({port}, {kernel.nearby(rng.choice([1, 2, 5]))})" for _ in range(3))]
+    first, second, third = rng.choices(reads, k=3)
+    third += rng.choice(["", "", "", "", "." + "yxzw"[: int(type[-1])], ".x"])
+    forms = [f"max({first}, min({second}, {third}))", f"({first} + 2 * {second} + {third}) / 4", first]
+    output = kernel.output(like=kernel.walked)
+    kernel.finish("compute", rng.choice(forms), [output])
+
+
 def scan(scene):
     kernel = scene.kernel(only_rows=True)
     output = kernel.output()
@@ -363,6 +392,8 @@ def weights(scene):
         taps: 0.7 if scene.is_large else 3,
         long_records: 0 if scene.is_large else 0.8,
         reduce: 2,
+        light_reduce: 2 if scene.is_large else 0.5,
+        channels: 1.5,
         scan: 1.5,
         prefix: 1.5,
         scatter: 3,

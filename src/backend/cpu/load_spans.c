@@ -22,10 +22,18 @@ static int32_t *places_in_span(const cpu_emitter *e, const cpu_access *access, c
 static void load_short_span(const cpu_emitter *e, const cpu_loading *load, const cpu_span *span) {
     const cpu_access *access = &load->access;
     LLVMValueRef condition = access->mask ? cpu_span_condition(e, access, span) : NULL;
-    LLVMValueRef all = cpu_load_words(e, access, span->address, (size_t)span->records * access->words, condition);
-    for (unsigned word = 0; word < access->words; word++)
-        if (load->is_wanted[word])
-            load->words[word] = cpu_shuffle(e, all, NULL, places_in_span(e, access, span, word), e->lanes);
+    int32_t count = (int32_t)(span->records * access->words);
+    // LLVM takes a ragged length apart word by word, so that comes as two halves which overlap.
+    int32_t half = condition || __builtin_popcount((unsigned)count) <= 2 ? count : 1 << (31 - __builtin_clz(count));
+    LLVMValueRef low = cpu_load_words(e, access, span->address, (size_t)half, condition);
+    LLVMValueRef end = cpu_byte_offset(e, span->address, (int64_t)(count - half) * access->word_bytes);
+    LLVMValueRef high = half < count ? cpu_load_words(e, access, end, (size_t)half, NULL) : NULL;
+    for (unsigned word = 0; word < access->words; word++) {
+        if (!load->is_wanted[word]) continue;
+        int32_t *places = places_in_span(e, access, span, word);
+        for (unsigned lane = 0; lane < e->lanes; lane++) places[lane] += places[lane] < half ? 0 : 2 * half - count;
+        load->words[word] = cpu_shuffle(e, low, high, places, e->lanes);
+    }
 }
 
 // In whole vectors, of which the last reaches back over the one before so as not to pass the span's end.
