@@ -118,3 +118,7 @@ def test_gathers_by_a_list_run_in_scalars(dump):
 
 def test_only_channels_that_are_treated_alike_run_as_scalars(dump):
     assert len(re.findall(r"buffer\S* u8\+0 /1\n", dump("split-records.esn", "key"))) == 2 + 1
+
+
+def test_products_of_longs_are_checked_behind_a_test_of_their_factors(dump):
+    assert re.search(r"icmp ugt <8 x i64> \S+ <i64 4294967295,", dump("narrow-factors.esn", "ll"))

@@ -43,6 +43,31 @@ static LLVMValueRef sum_overflows(const cpu_emitter *e, bool adds, LLVMValueRef 
     return compare(e, LLVMIntSLT, (LLVMValueRef[]){signs, cpu_int_like(signs, 0)});
 }
 
+// Of I64s: with AVX-512, by the product in doubles; otherwise unless both factors would fit an I32.
+static LLVMValueRef product_may_overflow(const cpu_emitter *e, LLVMValueRef *v) {
+    if (e->target->isa == CPU_ISA_AVX512) {
+        LLVMTypeRef real = cpu_like(v[0], cpu_scalar_type(e, IR_F64));
+        LLVMValueRef product =
+            LLVMBuildFMul(e->b, LLVMBuildSIToFP(e->b, v[0], real, ""), LLVMBuildSIToFP(e->b, v[1], real, ""), "");
+        LLVMValueRef size = cpu_overloaded(e, "llvm.fabs", &product, 1);
+        return compare_reals(e, LLVMRealOGE, (LLVMValueRef[]){size, cpu_real_like(size, 0x1p62)});
+    }
+    LLVMValueRef bias = cpu_int_like(v[0], -(int64_t)INT32_MIN);
+    LLVMValueRef both = LLVMBuildOr(e->b, LLVMBuildAdd(e->b, v[0], bias, ""), LLVMBuildAdd(e->b, v[1], bias, ""), "");
+    return compare(e, LLVMIntUGT, (LLVMValueRef[]){both, cpu_int_like(both, UINT32_MAX)});
+}
+
+// No instruction gives the high halves of a vector's products of I64s, so the full test goes lane by lane.
+static LLVMValueRef product_overflows(const cpu_emitter *e, LLVMValueRef *v) {
+    static const char name[] = "llvm.smul.with.overflow";
+    if (!cpu_is_vector(v[0]) || cpu_element_bits(v[0]) < 64) return overflows(e, name, v);
+    LLVMValueRef doubted = cpu_mask_bits(e, product_may_overflow(e, v));
+    cpu_branch branch = cpu_fork(e, LLVMBuildIsNotNull(e->b, doubted, ""), CPU_UNLIKELY);
+    LLVMValueRef exact = overflows(e, name, v);
+    cpu_join(e, &branch);
+    return cpu_merge(e, &branch, exact, LLVMConstNull(LLVMTypeOf(exact)));
+}
+
 static LLVMValueRef convert(const cpu_emitter *e, ir_type from, ir_type to, LLVMValueRef x) {
     LLVMTypeRef type = cpu_like(x, cpu_scalar_type(e, to));
     if (ir_is_float(from)) return ir_is_float(to) ? LLVMBuildFPCast(e->b, x, type, "") : cpu_saturate(e, to, x);
@@ -88,7 +113,7 @@ LLVMValueRef cpu_compute(const cpu_emitter *e, ir_op op, ir_type from, ir_type t
     case IR_ULE: return compare(e, LLVMIntULE, v);
     case IR_ADD_OVERFLOWS: return sum_overflows(e, true, v);
     case IR_SUB_OVERFLOWS: return sum_overflows(e, false, v);
-    case IR_MUL_OVERFLOWS: return overflows(e, "llvm.smul.with.overflow", v);
+    case IR_MUL_OVERFLOWS: return product_overflows(e, v);
     case IR_FADD: return LLVMBuildFAdd(b, v[0], v[1], "");
     case IR_FSUB: return LLVMBuildFSub(b, v[0], v[1], "");
     case IR_FMUL: return LLVMBuildFMul(b, v[0], v[1], "");
