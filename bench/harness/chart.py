@@ -43,5 +43,5 @@ def draw(run: Run, path: Path) -> None:
         axes.set_ylim(len(names) - 0.5, -0.5)
         axes.grid(color="0.9")
         axes.set_axisbelow(True)
-        figure.legend(loc="outside upper center", ncols=len(MARKERS) + 1, frameon=False, columnspacing=1)
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(MARKERS) + 1, frameon=False, columnspacing=1)
         figure.savefig(path, metadata={"Date": None})

@@ -95,7 +95,7 @@ def run_briefly(commands, checkout, is_slow):
     make = f"make -C {shlex.quote(str(checkout))}"
     if is_slow and not os.environ.get("ISOBIT_TEST_HUGE"):
         make += " --dry-run"
-    commands = re.sub(r"(?m)^make (\S+)", lambda line: f"{make} {line[1]} {BRIEF_MAKE.get(line[1], '')}", commands)
+    commands = re.sub(r"(?m)^make\b ?(\S*)", lambda line: f"{make} {line[1]} {BRIEF_MAKE.get(line[1], '')}", commands)
     for pattern, shorter in ABRIDGEMENTS.items():
         commands = re.sub(pattern, shorter, commands)
     shell(commands)

@@ -10,7 +10,7 @@
 enum {
     DEEPEST = 8,
     PRIVATE_BYTES = 16 << 10,
-    MOST_ROUNDS = 32, // of a task, each with DEEPEST elements a thread
+    MOST_ROUNDS = 128, // of a task, each with DEEPEST elements a thread
     TASKS_PER_WORKER = 8,
     PAIRS_PER_CELL = 4,    // fewer would not repay a private copy
     MOST_ROUNDS_ALONE = 4, // these two take one task less time than two more launches would
