@@ -128,3 +128,11 @@ int64_t ir_row_margin(const ir_function *function) {
     ir_any(&function->body, widen_margin, &margin);
     return margin;
 }
+
+int ir_halvings(const ir_value *op) {
+    bool shifts = op->op == IR_SHR || op->op == IR_USHR;
+    if ((!shifts && op->op != IR_DIV && op->op != IR_UDIV) || !ir_is_const(op->operands[1])) return 0;
+    int64_t by = op->operands[1]->constant.i;
+    if (shifts) return (int)(by & (ir_type_bits(op->type) - 1));
+    return by > 0 && !(by & (by - 1)) ? __builtin_ctzll((uint64_t)by) : 0;
+}

@@ -14,6 +14,8 @@ typedef struct {
 const ir_value *ir_floored_remainder(const ir_value *value);
 // Whether the value is a COORD plus a small constant, and perhaps wrapped.
 bool ir_match_shift(const ir_value *value, ir_shift *shift);
+// k if the op divides a number that is not negative by a constant 2^k, and else 0.
+int ir_halvings(const ir_value *op);
 // Whether each coordinate of a read is the plain COORD of its axis.
 bool ir_reads_own_position(const ir_value *read);
 // Whether it is that plus a constant on this axis, unwrapped.

@@ -16,9 +16,16 @@ enum {
 
 typedef struct {
     const lower_walk *walk;
-    bool needs_coords;
+    bool needs_coords, halves_x;
     const ir_value *divisor;
 } survey;
+
+static bool halves_x(const ir_value *op) {
+    if (!ir_halvings(op)) return false;
+    const ir_value *x = op->operands[0];
+    if (x->op == IR_ADD && ir_is_const(x->operands[1])) x = x->operands[0];
+    return x->op == IR_COORD && x->index == 0;
+}
 
 static bool survey_op(const ir_value *op, void *context) {
     survey *found = context;
@@ -30,6 +37,7 @@ static bool survey_op(const ir_value *op, void *context) {
     for (size_t i = 0; i < op->operand_count; i++) found->needs_coords |= op->operands[i]->op == IR_COORD;
     for (size_t i = 0; i < 2 && op->blocks[i]; i++)
         VEC_EACH (yielded, op->blocks[i]->yields) found->needs_coords |= (*yielded)->op == IR_COORD;
+    found->halves_x |= halves_x(op);
     if (op->op != IR_DIV && op->op != IR_REM) return false;
     const ir_value *by = op->operands[1];
     bool is_long = ir_is_const(by) && by->constant.i >= SHORTEST_DIVIDED_ROW;
@@ -53,6 +61,7 @@ lower_walk lower_walk_for(lowering *self, const ir_function *body, uint32_t exte
     walk.by_rows = axes > 1 && found.needs_coords && !class.thin;
     walk.divisor = found.divisor && ir_addresses_by_division(self->memory, body, found.divisor) ? found.divisor : NULL;
     walk.margin = ir_row_margin(body);
+    walk.aligns_columns = found.halves_x; // so that a vector starts with the first of a pair
     walk.rows_share_loads = ir_rows_share_loads(self->memory, body, walk.divisor);
     bool streams = walk.by_rows && !class.small && !ir_contains(&body->body, IR_LOOP);
     walk.splits_rows =

@@ -120,5 +120,9 @@ def test_only_channels_that_are_treated_alike_run_as_scalars(dump):
     assert len(re.findall(r"buffer\S* u8\+0 /1\n", dump("split-records.esn", "key"))) == 2 + 1
 
 
+def test_a_halved_position_is_a_fixed_shuffle(dump):
+    assert "<i32 0, i32 0, i32 1, i32 1, i32 2, i32 2, i32 3, i32 3>" in dump("halved-positions.esn", "ll")
+
+
 def test_products_of_longs_are_checked_behind_a_test_of_their_factors(dump):
     assert re.search(r"icmp ugt <8 x i64> \S+ <i64 4294967295,", dump("narrow-factors.esn", "ll"))

@@ -186,6 +186,18 @@ def channels(scene):
     kernel.finish("compute", rng.choice(forms), [output])
 
 
+def enlarging(scene):
+    """Neighbouring elements read the same one."""
+    rng = scene.rng
+    kernel = Kernel(scene, scene.new_input("main", COMMON_TYPES))
+    port = kernel.read(kernel.walked, "own")
+    shift = rng.choice(["0", "0", "1", "-1", "-20", "n", "n * -2"])
+    halving = rng.choice(["/ 2", "/ 2", "/ 4", ">> 1", ">> 3", ">>> 1", ">> 4"])
+    address = f"(({position(kernel.walked.axes)} + {shift}) {halving}) + {rng.choice(['0', '1', '-n'])}"
+    read = f"{rng.choice(['at', 'at', 'at_wrap'])}({port}, {address})"
+    kernel.finish("compute", read, [kernel.output(like=kernel.walked)])
+
+
 def scan(scene):
     kernel = scene.kernel(only_rows=True)
     output = kernel.output()
@@ -394,6 +406,7 @@ def weights(scene):
         reduce: 2,
         light_reduce: 2 if scene.is_large else 0.5,
         channels: 1.5,
+        enlarging: 1,
         scan: 1.5,
         prefix: 1.5,
         scatter: 3,

@@ -65,12 +65,30 @@ static void guess_choice(const cpu_emitter *e, const ir_value *op, unsigned part
     result->guard = both(e, guard, verdict.is_agreed);
 }
 
+// A halved position, as in enlarging a picture. Each trip adds whole vectors, so one test of the base holds for all.
+static void guess_halving(const cpu_emitter *e, const ir_value *op, unsigned part, const cpu_lanes *x,
+                          cpu_lanes *result) {
+    const cpu_lanes *whole = likeliest(x);
+    int shift = ir_halvings(op);
+    if (!whole->offsets || op->type != IR_I32 || !shift || shift > __builtin_ctz(e->lanes)) return;
+    int32_t *offsets = NEW_ARRAY(e->memory, int32_t, e->lanes);
+    for (unsigned lane = 0; lane < e->lanes; lane++) offsets[lane] = whole->offsets[lane] >> shift;
+    cpu_lanes *found = NEW(e->memory, cpu_lanes);
+    *found =
+        cpu_moved_by(e, cpu_with_offsets(e, IR_I32, offsets), LLVMBuildAShr(e->b, whole->base, cpu_i32(e, shift), ""));
+    LLVMValueRef lost = LLVMBuildAnd(e->b, whole->base, cpu_i32(e, (1 << shift) - 1), "");
+    result->likely = found;
+    result->guard = both(
+        e, x->guard, both(e, LLVMBuildIsNull(e->b, lost, ""), cpu_lies_between(e, whole, part, cpu_i32(e, 0), NULL)));
+}
+
 void cpu_guess_pattern(const cpu_emitter *e, const ir_value *op, unsigned part, const cpu_lanes *v, cpu_lanes *result) {
     // The guard of a remainder holds only between 0 and a positive divisor, where flooring changes nothing.
     if (ir_floored_remainder(op)) result->likely = v[2].likely, result->guard = v[2].guard;
     if ((e->loop == e->outer_loop && e->is_rare) || !ir_is_integer(op->type) || e->narrow_bits) return;
     cpu_guess_shift(e, op, part, result);
     if (op->op == IR_SELECT && !result->likely) guess_choice(e, op, part, v, result);
+    guess_halving(e, op, part, &v[0], result);
     cpu_lanes likely[3] = {*likeliest(&v[0]), *likeliest(&v[1])};
     if (op->operand_count > 2 || !likely[0].offsets || (op->operand_count == 2 && !likely[1].offsets)) return;
     LLVMValueRef guard = both(e, v[0].guard, v[1].guard);
