@@ -136,3 +136,9 @@ int ir_halvings(const ir_value *op) {
     if (shifts) return (int)(by & (ir_type_bits(op->type) - 1));
     return by > 0 && !(by & (by - 1)) ? __builtin_ctzll((uint64_t)by) : 0;
 }
+
+bool ir_is_lower_bound(const ir_value *op) {
+    if (op->op != IR_SELECT) return false;
+    const ir_value *test = op->operands[0];
+    return test->op == IR_FLT && test->operands[0] == op->operands[2] && test->operands[1] == op->operands[1];
+}

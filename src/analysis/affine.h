@@ -16,6 +16,8 @@ const ir_value *ir_floored_remainder(const ir_value *value);
 bool ir_match_shift(const ir_value *value, ir_shift *shift);
 // k if the op divides a number that is not negative by a constant 2^k, and else 0.
 int ir_halvings(const ir_value *op);
+// Whether the op is select(bound < x, x, bound), as a clamp that drops NaNs is written.
+bool ir_is_lower_bound(const ir_value *op);
 // Whether each coordinate of a read is the plain COORD of its axis.
 bool ir_reads_own_position(const ir_value *read);
 // Whether it is that plus a constant on this axis, unwrapped.

@@ -28,7 +28,18 @@ static void leaves_the_rest(void **state) {
     assert_false(is_kept("sm_90", "max.s32 \t%r2, %r8, %r10", "max.s32 \t%r3, %r2, %r1"));
 }
 
+static void finds_floats_that_are_lost(void **state) {
+    (void)state;
+    assert_true(is_kept("sm_75", "mov.f32 \t%f1, 0f80000000", "selp.f32 \t%f2, 0fBF800000, %f1, %p1"));
+    assert_true(is_kept("sm_75", "mov.f32 \t%f1, 0f80000000", "mov.f32 \t%f1, 0f3F800000"));
+    assert_true(is_kept("sm_90", "min.f32 %f2, %f1, 0f3F800000", "max.f32 %f3, 0f00000000, %f2"));
+    assert_true(is_kept("sm_90", "max.f32 %f2, %f1, 0f80000000", "min.f32 %f3, %f2, 0f3F800000"));
+    assert_false(is_kept("sm_90", "max.f32 %f2, %f1, 0f00000000", "min.f32 %f3, %f2, 0f3F800000"));
+    assert_false(is_kept("sm_90", "mov.f32 \t%f1, 0f3F800000", "selp.f32 \t%f2, 0f40000000, 0f80000000, %p1"));
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(finds_chains_of_one_kind), cmocka_unit_test(leaves_the_rest)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(finds_chains_of_one_kind), cmocka_unit_test(leaves_the_rest),
+                                       cmocka_unit_test(finds_floats_that_are_lost)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 // shifts.c: a float address such as coord() + offset. Each lane rounds its own sum, but the lanes still floor to
 // consecutive integers if no sum is rounded at all, or if none comes near a whole number. Scalars can tell.
+#include "analysis/affine.h"
 #include "backend/cpu/emit.h"
 
 enum {
@@ -56,16 +57,10 @@ static void keep_clear_of(const cpu_emitter *e, shifted *self, unsigned part, LL
     require(e, self, cpu_lies_between(e, &self->position, part, is_upper ? NULL : limit, is_upper ? limit : NULL));
 }
 
-// select(bound < x, x, bound), as a clamp that drops NaNs is written.
-static bool is_lower_bound(const ir_value *op) {
-    const ir_value *test = op->operands[0];
-    return test->op == IR_FLT && test->operands[0] == op->operands[2] && test->operands[1] == op->operands[1];
-}
-
 static bool follow(const cpu_emitter *e, const ir_value *op, unsigned part, int steps, shifted *self) {
     if (op->type != IR_F32 || !ir_is_pure(op->op) || !cpu_varies(e, op) || steps > MOST_STEPS) return false;
     if (op->op == IR_CONVERT) return start_at(e, op->operands[0], part, self);
-    bool is_select = op->op == IR_SELECT && is_lower_bound(op), adds = op->op == IR_FADD || op->op == IR_FSUB;
+    bool is_select = ir_is_lower_bound(op), adds = op->op == IR_FADD || op->op == IR_FSUB;
     if (!is_select && !adds && op->op != IR_FMIN && op->op != IR_FMAX) return false;
     ir_value *const *pair = op->operands + is_select;
     size_t side = !cpu_varies(e, pair[0]);

@@ -100,6 +100,14 @@ static const char *load_from_word(gpu_printer *p, const ir_value *op, const stru
     return extract(p, name, width, part);
 }
 
+// NVIDIA's compiler makes one load of two in different arms. If either buffer is only read, that load may then pass
+// stores to the other.
+static const char *kept_apart(const gpu_printer *p, const ir_array *array, ir_type type, const char *loaded) {
+    if (array->space != IR_SPACE_BUFFER || !p->is_written[array->index] || p->style->dialect->is_sequential)
+        return loaded;
+    return text_format(p->memory, "APART(%s, %s)", gpu_type_name(type == IR_BOOL ? IR_I32 : type), loaded);
+}
+
 // A table holds its floats as bits, since not every float has a literal.
 void gpu_print_load(gpu_printer *p, const ir_value *op) {
     const struct gpu_word *word = p->words[op->id];
@@ -108,6 +116,7 @@ void gpu_print_load(gpu_printer *p, const ir_value *op) {
     const char *loaded = !is_bytes(op->array)      ? element(p, op)
                          : word && word->loads > 1 ? load_from_word(p, op, word)
                                                    : place(p, op, type, part.offset);
+    loaded = kept_apart(p, op->array, op->type, loaded);
     if (op->array->space == IR_SPACE_TABLE && ir_is_float(op->type))
         loaded = text_format(p->memory, "%s_of_bits(%s)", gpu_type_name(op->type), loaded);
     gpu_define(p, op, op->type == IR_BOOL ? text_format(p->memory, "%s != 0", loaded) : loaded);
@@ -166,7 +175,8 @@ void gpu_print_store(gpu_printer *p, const ir_value *op) {
 static void add_float(gpu_printer *p, const ir_value *op, uint32_t offset) {
     ir_type type = op->operands[1]->type;
     const char *name = gpu_type_name(type), *cell = place(p, op, name, offset);
-    gpu_line(p, "%s w%u = fadd_%s(%s, %s);", name, op->id, name, cell, gpu_name(p, op->operands[1]));
+    gpu_line(p, "%s w%u = fadd_%s(%s, %s);", name, op->id, name, kept_apart(p, op->array, type, cell),
+             gpu_name(p, op->operands[1]));
     gpu_line(p, "%s = %s;", cell, gpu_canonical(p, type, text_format(p->memory, "w%u", op->id)));
 }
 
@@ -196,7 +206,8 @@ void gpu_print_accumulate(gpu_printer *p, const ir_value *op) {
     ir_part part = op->array->layout.parts[op->part];
     const char *cell = is_bytes(op->array) ? place(p, op, scalar_type(part.storage), part.offset) : element(p, op);
     const char *total = gpu_name(p, op);
-    gpu_define(p, op, op->index == IR_COMBINE_LAST ? gpu_name(p, op->operands[1]) : cell);
+    gpu_define(p, op,
+               op->index == IR_COMBINE_LAST ? gpu_name(p, op->operands[1]) : kept_apart(p, op->array, op->type, cell));
     if (op->index != IR_COMBINE_LAST) {
         ir_value *operands[] = {(ir_value *)op, op->operands[1]};
         ir_value combined = {ir_combine_op(op->index, op->type), op->type, .operand_count = 2, .operands = operands};

@@ -1,6 +1,7 @@
 // dialect.c: the preludes.
 #include "backend/gpu/print/dialect.h"
 
+#include "analysis/affine.h"
 #include "analysis/interval.h"
 
 #include <math.h>
@@ -12,6 +13,13 @@
     "                 \"vote.sync.ballot.b32 %0, p, -1; @!p not.b32 %0, %0; }\" : \"+r\"(x) : \"r\"(bit));\n" \
     "    return x;\n"                                                                                         \
     "}\n"
+
+#define OPAQUE_PRELUDE                                                      \
+    "FUNCTION i32 opaque_i32(i32 a) { asm(\"\" : \"+r\"(a)); return a; }\n" \
+    "FUNCTION i64 opaque_i64(i64 a) { asm(\"\" : \"+l\"(a)); return a; }\n" \
+    "FUNCTION f32 opaque_f32(f32 a) { asm(\"\" : \"+f\"(a)); return a; }\n" \
+    "FUNCTION f64 opaque_f64(f64 a) { asm(\"\" : \"+d\"(a)); return a; }\n" \
+    "#define APART(type, x) opaque_##type(x)\n"
 
 // NVIDIA's OpenCL has these only as PTX.
 #define SUBGROUP_PRELUDE                                                                                           \
@@ -75,7 +83,7 @@ static const char cuda_prelude[] =
     "#define POSITION\n"
     "#define GROUP blockIdx.x\n"
     "#define THREAD threadIdx.x\n"
-    "#define HIDDEN(x) ((x) & ptx_opaque(-1))\n"
+    "#define HIDDEN(x) ((x) & opaque_i32(-1))\n"
     "#define GLOBAL\n"
     "#define SHARED\n"
     "#define ONLY_READ __restrict__\n"
@@ -116,16 +124,20 @@ static const char cuda_prelude[] =
     "#define popcount_u64 __popcll\n"
     "#define clz_u32 __clz\n"
     "#define clz_u64 __clzll\n"
-    "FUNCTION i32 ptx_opaque(i32 a) { asm(\"\" : \"+r\"(a)); return a; }\n"
-    "FUNCTION f32 ptx_min(f32 a, f32 b) { asm(\"min.f32 %0, %0, %1;\" : \"+f\"(a) : \"f\"(b)); return a; }\n"
-    "FUNCTION f32 ptx_max(f32 a, f32 b) { asm(\"max.f32 %0, %0, %1;\" : \"+f\"(a) : \"f\"(b)); return a; }\n"
+    "FUNCTION f32 ptx_neg(f32 a) { f32 r; asm(\"neg.f32 %0, %1;\" : \"=f\"(r) : \"f\"(a)); return r; }\n"
+    "FUNCTION f32 ptx_min(f32 a, f32 b) {\n"
+    "    f32 r; asm(\"min.f32 %0, %1, %2;\" : \"=f\"(r) : \"f\"(a), \"f\"(b)); return r;\n"
+    "}\n"
+    "FUNCTION f32 ptx_max(f32 a, f32 b) {\n"
+    "    f32 r; asm(\"max.f32 %0, %1, %2;\" : \"=f\"(r) : \"f\"(a), \"f\"(b)); return r;\n"
+    "}\n"
     "FUNCTION i32 ptx_to_i32(f32 a) { i32 r; asm(\"cvt.rzi.s32.f32 %0, %1;\" : \"=r\"(r) : \"f\"(a)); return r; }\n"
     "FUNCTION i32 ptx_to_half(f32 a) { u16 r; asm(\"cvt.rn.f16.f32 %0, %1;\" : \"=h\"(r) : \"f\"(a)); return r; }\n"
     "FUNCTION f32 ptx_from_half(u16 a) { f32 r; asm(\"cvt.f32.f16 %0, %1;\" : \"=f\"(r) : \"h\"(a)); return r; "
     "}\n"
     "#define shuffle_i32(x, lane) __shfl_sync(~0u, (i32)(x), lane)\n"
     "#define shuffle_i64(x, lane) __shfl_sync(~0u, (i64)(x), lane)\n"
-    "#define ballot_of(vote) (i32)__ballot_sync(~0u, vote)\n" PEERS_PRELUDE FLOAT_PRELUDE;
+    "#define ballot_of(vote) (i32)__ballot_sync(~0u, vote)\n" PEERS_PRELUDE OPAQUE_PRELUDE FLOAT_PRELUDE;
 
 // Whether the op is a root whose argument cannot be so small that it needs a path, and a branch, of its own.
 static bool is_plain_root(const ir_value *op) {
@@ -147,6 +159,14 @@ static bool adds_to_doubled(const ir_value *op) {
            && fabsf(term->constant.f) < 0x1p100F;
 }
 
+// Whether the op is max(x, 0) of an x that may turn out to be min(y, 1). The assembler must not see that zero (ptx.c).
+static bool may_saturate_late(const ir_value *op) {
+    if (op->type != IR_F32 || !ir_is_lower_bound(op) || !ir_is_const(op->operands[2]) || op->operands[2]->constant.u)
+        return false;
+    ir_op source = op->operands[1]->op;
+    return source == IR_SELECT || source == IR_FMIN || source == IR_ARG || source == IR_RESULT;
+}
+
 // These instructions do just what the ops do. They are written as assembly, which the compiler cannot loosen.
 static const char *spell_for_cuda(const ir_value *op) {
     bool takes_f32 = op->operands[0]->type == IR_F32;
@@ -155,9 +175,11 @@ static const char *spell_for_cuda(const ir_value *op) {
     case IR_FSUB: return adds_to_doubled(op) ? "fma($4, $5, -$1)" : NULL;
     case IR_FMIN: return takes_f32 ? "ptx_min($0, $1)" : NULL;
     case IR_FMAX: return takes_f32 ? "ptx_max($0, $1)" : NULL;
+    case IR_SELECT: return may_saturate_late(op) ? "ptx_max($1, f32_of_bits(gridDim.z - 1))" : NULL;
+    case IR_FNEG: return takes_f32 ? "ptx_neg($0)" : NULL; // or a choice of 1 or 0 would become one of -1 or -0
     case IR_CONVERT:
         // Left to itself, the compiler keeps such numbers as predicates, and packs those that do not fit bit by bit.
-        if (op->operands[0]->type == IR_BOOL && op->type == IR_I32) return "ptx_opaque((i32)$0)";
+        if (op->operands[0]->type == IR_BOOL && op->type == IR_I32) return "opaque_i32((i32)$0)";
         return takes_f32 && op->type == IR_I32 ? "ptx_to_i32($0)" : NULL;
     case IR_CANONICAL: return takes_f32 ? "ptx_canonical($0)" : NULL;
     case IR_SQRT: return !takes_f32 ? NULL : is_plain_root(op) ? "plain_root($0)" : "any_root($0)";
@@ -243,7 +265,10 @@ static const char opencl_prelude[] =
     "#define bits_f64 as_long\n"
     "#define f32_of_bits as_float\n"
     "#define f64_of_bits as_double\n"
-    "#define MULHI mul_hi\n" SHADER_PRELUDE "#ifdef cl_nv_pragma_unroll\n" SUBGROUP_PRELUDE PEERS_PRELUDE "#endif\n";
+    "#define MULHI mul_hi\n" SHADER_PRELUDE "#ifdef cl_nv_pragma_unroll\n" SUBGROUP_PRELUDE PEERS_PRELUDE OPAQUE_PRELUDE
+    "#else\n"
+    "#define APART(type, x) (x)\n"
+    "#endif\n";
 
 const gpu_dialect gpu_opencl_dialect = {.prelude = opencl_prelude};
 
@@ -254,6 +279,7 @@ static const char metal_prelude[] =
     "#define u32x2_of uint2\n"
     "#define u32x4_of uint4\n"
     "#define HIDDEN(x) (x)\n"
+    "#define APART(type, x) (x)\n"
     "#define KERNEL(name, lanes, residents) [[max_total_threads_per_threadgroup(lanes)]] kernel void name\n"
     "#define PARAMS(type) constant type &\n"
     "#define SLOT(n) [[buffer(n)]]\n"
