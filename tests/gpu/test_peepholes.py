@@ -63,4 +63,4 @@ def test_pairs_of_steps(gpu, type):
         chosen = random.Random(0).sample(chosen, 4)
     with multiprocessing.get_context("spawn").Pool() as pool:
         verdicts = pool.map(functools.partial(differs, gpu, type), chosen)
-    assert not list(itertools.compress(chosen, verdicts))
+    assert not any(verdicts), "\n".join(", then ".join(pair) for pair in itertools.compress(chosen, verdicts))

@@ -34,6 +34,9 @@ static void finds_floats_that_are_lost(void **state) {
     assert_true(is_kept("sm_75", "mov.f32 \t%f1, 0f80000000", "mov.f32 \t%f1, 0f3F800000"));
     assert_true(is_kept("sm_90", "min.f32 %f2, %f1, 0f3F800000", "max.f32 %f3, 0f00000000, %f2"));
     assert_true(is_kept("sm_90", "max.f32 %f2, %f1, 0f80000000", "min.f32 %f3, %f2, 0f3F800000"));
+    const char *capped = "min.f32 %f2, %f1, 0f3F800000;\n\tsetp.gtu.f32 \t%p1, %f2, 0f00000000";
+    assert_true(is_kept("sm_90", capped, "selp.f32 \t%f3, 0f00000000, %f2, %p1"));
+    assert_false(is_kept("sm_90", capped, "selp.f32 \t%f3, %f2, 0f00000000, %p1"));
     assert_false(is_kept("sm_90", "max.f32 %f2, %f1, 0f00000000", "min.f32 %f3, %f2, 0f3F800000"));
     assert_false(is_kept("sm_90", "mov.f32 \t%f1, 0f3F800000", "selp.f32 \t%f2, 0f40000000, 0f80000000, %p1"));
 }

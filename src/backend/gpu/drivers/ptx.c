@@ -14,7 +14,7 @@ enum { FIRST_JOINING_TARGET = 90, LONGEST_LINE = 80 };
 enum { ZERO = 1, MINUS_ZERO = 2, ONE = 4, MINUS_ONE = 8, CAPPED_AT_ONE = 16 };
 
 typedef struct {
-    char op[16], result[16], operands[2][16];
+    char op[16], result[16], operands[2][16], predicate[16];
     unsigned traits; // of the result, in all its definitions; kept by the last of them
 } instruction;
 
@@ -31,8 +31,12 @@ static bool is_extremum(const instruction *each) {
     return starts_with(each->op, "min.") || starts_with(each->op, "max.");
 }
 
+static bool is_order(const instruction *each) {
+    return (starts_with(each->op, "setp.l") || starts_with(each->op, "setp.g")) && strstr(each->op, "f32");
+}
+
 static bool matters(const instruction *each) {
-    return (is_negation(each) || is_extremum(each) || is(each, "mov.f32") || is(each, "selp.f32"))
+    return (is_negation(each) || is_extremum(each) || is(each, "mov.f32") || is(each, "selp.f32") || is_order(each))
            && !strstr(each->op, "64");
 }
 
@@ -43,9 +47,9 @@ static listing read_listing(arena *memory, gpu_bytes code) {
         char text[LONGEST_LINE] = "";
         memcpy(text, line, MIN((size_t)(next - line), sizeof text - 1));
         instruction each = {0};
-        if (sscanf(text, "%15s %15[^,], %15[^,;], %15[^,;]", each.op, each.result, each.operands[0], each.operands[1])
-            < 2)
-            continue;
+        int fields = sscanf(text, "%15s %15[^,], %15[^,;], %15[^,;], %15[^;]", each.op, each.result, each.operands[0],
+                            each.operands[1], each.predicate);
+        if (fields < 2) continue;
         if (is(&each, ".target") && starts_with(each.result, "sm_"))
             self.target = strtol(each.result + strlen("sm_"), NULL, 10);
         if (self.target && matters(&each)) VEC_PUSH(memory, &self.code, each);
@@ -84,17 +88,30 @@ static unsigned traits_of(const listing *self, const char *name) {
     return source ? source->traits : 0;
 }
 
+static unsigned given_to(const listing *self, const instruction *each) {
+    return traits_of(self, each->operands[0]) | traits_of(self, each->operands[1]);
+}
+
 static bool pairs(const listing *self, const instruction *each, unsigned one, unsigned other) {
     unsigned first = traits_of(self, each->operands[0]), second = traits_of(self, each->operands[1]);
     return (first & one && second & other) || (first & other && second & one);
+}
+
+// Whether it may be `extremum` with such a constant, or a choice that gives way to it for a NaN as that does.
+static bool bounds_by(const listing *self, const instruction *each, const char *extremum, unsigned constant) {
+    if (is(each, extremum)) return given_to(self, each) & constant;
+    const instruction *test = is(each, "selp.f32") ? source_of(self, each->predicate) : NULL;
+    return test && given_to(self, test) & (constant == ONE ? ONE : ZERO | MINUS_ZERO)
+           && traits_of(self, each->operands[!strstr(test->op, "u.")]) & constant;
 }
 
 static void spread_traits(const listing *self) {
     for (bool has_grown = true; has_grown;) {
         has_grown = false;
         VEC_EACH (each, self->code) {
-            unsigned given = traits_of(self, each->operands[0]) | traits_of(self, each->operands[1]);
-            unsigned own = is(each, "mov.f32") ? given : is(each, "min.f32") && given & ONE ? CAPPED_AT_ONE : 0;
+            unsigned own = is(each, "mov.f32")                     ? given_to(self, each)
+                           : bounds_by(self, each, "min.f32", ONE) ? CAPPED_AT_ONE
+                                                                   : 0;
             instruction *last = source_of(self, each->result);
             has_grown |= (own & ~last->traits) != 0;
             last->traits |= own;
@@ -102,19 +119,22 @@ static void spread_traits(const listing *self) {
     }
 }
 
-// A choice between -0 and 1 or -1 gives +0. A clamp from either zero to 1 saturates, which gives +0 for -0, and for a
-// NaN even where the minimum comes first.
-static bool loses_float(const listing *self, const instruction *each) {
-    unsigned given = traits_of(self, each->operands[0]) | traits_of(self, each->operands[1]);
-    if (is(each, "max.f32")) return given & MINUS_ZERO || pairs(self, each, ZERO, CAPPED_AT_ONE);
+// A clamp from either zero to 1 saturates, which gives +0 for -0, and for a NaN even where the minimum comes first.
+static bool is_saturated_wrongly(const listing *self, const instruction *each) {
+    return bounds_by(self, each, "max.f32", MINUS_ZERO)
+           || (bounds_by(self, each, "max.f32", ZERO) && given_to(self, each) & CAPPED_AT_ONE);
+}
+
+// A choice between -0 and 1 or -1, by an instruction or by branching, gives +0.
+static bool loses_sign(const listing *self, const instruction *each) {
     if (is(each, "selp.f32")) return pairs(self, each, MINUS_ZERO, ONE | MINUS_ONE);
-    return each->traits & MINUS_ZERO && each->traits & (ONE | MINUS_ONE); // a choice by branching
+    return each->traits & MINUS_ZERO && each->traits & (ONE | MINUS_ONE);
 }
 
 bool ptx_must_stay_unoptimised(arena *memory, gpu_bytes code) {
     listing self = read_listing(memory, code);
     spread_traits(&self);
     VEC_EACH (each, self.code)
-        if (is_joined_wrongly(&self, each) || loses_float(&self, each)) return true;
+        if (is_joined_wrongly(&self, each) || is_saturated_wrongly(&self, each) || loses_sign(&self, each)) return true;
     return false;
 }

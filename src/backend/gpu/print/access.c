@@ -105,7 +105,7 @@ static const char *load_from_word(gpu_printer *p, const ir_value *op, const stru
 static const char *kept_apart(const gpu_printer *p, const ir_array *array, ir_type type, const char *loaded) {
     if (array->space != IR_SPACE_BUFFER || !p->is_written[array->index] || p->style->dialect->is_sequential)
         return loaded;
-    return text_format(p->memory, "APART(%s, %s)", gpu_type_name(type == IR_BOOL ? IR_I32 : type), loaded);
+    return text_format(p->memory, "OPAQUE(%s, %s)", gpu_type_name(type == IR_BOOL ? IR_I32 : type), loaded);
 }
 
 // A table holds its floats as bits, since not every float has a literal.

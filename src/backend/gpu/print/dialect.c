@@ -19,7 +19,7 @@
     "FUNCTION i64 opaque_i64(i64 a) { asm(\"\" : \"+l\"(a)); return a; }\n" \
     "FUNCTION f32 opaque_f32(f32 a) { asm(\"\" : \"+f\"(a)); return a; }\n" \
     "FUNCTION f64 opaque_f64(f64 a) { asm(\"\" : \"+d\"(a)); return a; }\n" \
-    "#define APART(type, x) opaque_##type(x)\n"
+    "#define OPAQUE(type, x) opaque_##type(x)\n"
 
 // NVIDIA's OpenCL has these only as PTX.
 #define SUBGROUP_PRELUDE                                                                                           \
@@ -267,7 +267,7 @@ static const char opencl_prelude[] =
     "#define f64_of_bits as_double\n"
     "#define MULHI mul_hi\n" SHADER_PRELUDE "#ifdef cl_nv_pragma_unroll\n" SUBGROUP_PRELUDE PEERS_PRELUDE OPAQUE_PRELUDE
     "#else\n"
-    "#define APART(type, x) (x)\n"
+    "#define OPAQUE(type, x) (x)\n"
     "#endif\n";
 
 const gpu_dialect gpu_opencl_dialect = {.prelude = opencl_prelude};
@@ -279,7 +279,7 @@ static const char metal_prelude[] =
     "#define u32x2_of uint2\n"
     "#define u32x4_of uint4\n"
     "#define HIDDEN(x) (x)\n"
-    "#define APART(type, x) (x)\n"
+    "#define OPAQUE(type, x) (x)\n"
     "#define KERNEL(name, lanes, residents) [[max_total_threads_per_threadgroup(lanes)]] kernel void name\n"
     "#define PARAMS(type) constant type &\n"
     "#define SLOT(n) [[buffer(n)]]\n"

@@ -12,7 +12,7 @@
 //     ATOMIC(how, ...), ATOMIC_CAS(...), PEEK(place)        `how` is add, min or max; all are relaxed
 //     fadd_T fsub_T fmul_T fdiv_T sqrt_T bits_T T_of_bits   correctly rounded, and never contracted
 //     PIN(constraint, x)                                    keeps the compiler from making x any later
-//     APART(type, x)                                        keeps it from joining the load x with another
+//     OPAQUE(type, x)                                       keeps it from knowing where x comes from
 //     HIDDEN(x)                                             an integer, without the compiler knowing how it was made
 //     PREFETCH(place)                                       a hint, safe anywhere
 //     mulhi_T popcount_T clz_T

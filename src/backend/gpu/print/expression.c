@@ -78,6 +78,15 @@ static const char *division(const ir_value *op) {
     }
 }
 
+// NVIDIA's compiler takes x < y ? x : y and its kin for a minimum, even where a -0 or a NaN tells them apart. So it
+// must not see that the comparison and the choice have the same operands. Its assembler still finds the true minima.
+static const char *order_of_floats(const gpu_printer *p, const ir_value *op) {
+    const char *pattern = p->style->dialect->is_sequential ? "$0 %s $1"
+                          : ir_is_const(op->operands[0])   ? "OPAQUE($T, $0) %s $1"
+                                                           : "$0 %s OPAQUE($T, $1)";
+    return text_format(p->memory, pattern, op->op == IR_FLT ? "<" : "<=");
+}
+
 #define AS_CASE(id, ...) case IR_##id:
 
 static const char *portable_pattern(const gpu_printer *p, const ir_value *op) {
@@ -106,10 +115,10 @@ static const char *portable_pattern(const gpu_printer *p, const ir_value *op) {
     case IR_FEQ: return "$0 == $1";
     case IR_NE:
     case IR_FNE: return "$0 != $1";
-    case IR_LT:
-    case IR_FLT: return "$0 < $1";
-    case IR_LE:
-    case IR_FLE: return "$0 <= $1";
+    case IR_LT: return "$0 < $1";
+    case IR_LE: return "$0 <= $1";
+    case IR_FLT:
+    case IR_FLE: return order_of_floats(p, op);
     case IR_ULT: return "($U)$0 < ($U)$1";
     case IR_ULE: return "($U)$0 <= ($U)$1";
     case IR_ADD_OVERFLOWS: return "(~($0 ^ $1) & ($0 ^ ($T)(($U)$0 + ($U)$1))) < 0";
