@@ -33,6 +33,7 @@ static struct {
 
 struct gpu_link {
     ocl_queue queue;
+    ocl_queue aside; // for interruptions. It lasts, since a driver's thread may still be tidying up after one
     const char *options;
     bool is_emulated;
 };
@@ -157,17 +158,21 @@ static void close_queue(void *queue) {
     cl.clReleaseCommandQueue(queue);
 }
 
+static bool open_queue(arena *memory, ocl_queue *queue, diag_list *diags) {
+    int status = 0;
+    if (!(*queue = cl.clCreateCommandQueue(process.context, process.device, 0, &status)))
+        return diag_fail(diags, DIAG_BACKEND, "%s", fault_of(status));
+    arena_defer(memory, close_queue, *queue);
+    return true;
+}
+
 static gpu_link *opencl_open(arena *memory, gpu_traits *traits, diag_list *diags) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start);
     gpu_link *link = NEW(memory, gpu_link);
-    int status = 0;
-    if (!process.problem) link->queue = cl.clCreateCommandQueue(process.context, process.device, 0, &status);
-    if (!link->queue) {
-        diag_fail(diags, DIAG_BACKEND, "%s", process.problem ? process.problem : fault_of(status));
+    if (process.problem) diag_fail(diags, DIAG_BACKEND, "%s", process.problem);
+    if (process.problem || !open_queue(memory, &link->queue, diags) || !open_queue(memory, &link->aside, diags))
         return NULL;
-    }
-    arena_defer(memory, close_queue, link->queue);
     link->is_emulated = is_emulator(process.device);
     describe(memory, link, traits);
     return link;
@@ -290,12 +295,7 @@ static gpu_fault opencl_interrupt(gpu_link *link, gpu_signal *signal) {
         *signal->in_host = (gpu_status){0};
         return NULL;
     }
-    int status;
-    ocl_queue aside = cl.clCreateCommandQueue(process.context, process.device, 0, &status);
-    if (status) return fault_of(status);
-    gpu_fault fault = opencl_upload(&(gpu_link){.queue = aside}, signal->status, &(gpu_status){0}, sizeof(gpu_status));
-    close_queue(aside);
-    return fault;
+    return opencl_upload(&(gpu_link){.queue = link->aside}, signal->status, &(gpu_status){0}, sizeof(gpu_status));
 }
 
 static gpu_fault opencl_mark(gpu_link *link, gpu_signal *signal, const gpu_status **status) {
