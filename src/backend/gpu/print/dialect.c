@@ -270,7 +270,11 @@ static const char opencl_prelude[] =
     "#define OPAQUE(type, x) (x)\n"
     "#endif\n";
 
-const gpu_dialect gpu_opencl_dialect = {.prelude = opencl_prelude};
+static const char *spell_for_opencl(const ir_value *op) {
+    return may_saturate_late(op) ? "$0 ? $1 : f32_of_bits((i32)get_work_dim() - 1)" : NULL;
+}
+
+const gpu_dialect gpu_opencl_dialect = {.prelude = opencl_prelude, .spell = spell_for_opencl};
 
 static const char metal_prelude[] =
     "#include <metal_stdlib>\n"
