@@ -33,7 +33,7 @@ static struct {
 
 struct gpu_link {
     ocl_queue queue;
-    ocl_queue aside; // for interruptions. It lasts, since a driver's thread may still be tidying up after one
+    ocl_queue aside; // for interruptions
     const char *options;
     bool is_emulated;
 };
@@ -242,13 +242,13 @@ static gpu_fault opencl_launch(gpu_link *link, void *kernel, const gpu_entry *en
                            : cl.clEnqueueNDRangeKernel(link->queue, kernel, 1, NULL, &threads, &lanes, 0, NULL, NULL));
 }
 
-// A driver may put off finding the memory until a command needs it.
+// A driver may put off finding the memory until a command needs it, so one byte is copied within it. A migration would
+// say that better, but NVIDIA's driver reads its list of buffers after the call has returned.
 static gpu_fault opencl_allocate(gpu_link *link, size_t bytes, void **memory) {
     int status;
     ocl_memory made = *memory = cl.clCreateBuffer(process.context, OCL_MEM_READ_WRITE, bytes, NULL, &status);
     if (status) return fault_of(status);
-    status =
-        cl.clEnqueueMigrateMemObjects(link->queue, 1, &made, OCL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 0, NULL, NULL);
+    status = cl.clEnqueueCopyBuffer(link->queue, made, made, 0, 1, 1, 0, NULL, NULL);
     if (status) cl.clReleaseMemObject(made);
     return fault_of(status);
 }

@@ -40,7 +40,6 @@ typedef struct _cl_event *ocl_event;
     X(FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, 0x80)   \
     X(MEM_READ_WRITE, 1)                        \
     X(MEM_USE_HOST_PTR, 8)                      \
-    X(MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED, 2)  \
     X(PROGRAM_BINARY_SIZES, 0x1165)             \
     X(PROGRAM_BINARIES, 0x1166)                 \
     X(PROGRAM_BUILD_LOG, 0x1183)                \
@@ -60,7 +59,6 @@ typedef struct _cl_event *ocl_event;
     X(int, clFinish, ocl_queue)                                                                                       \
     X(ocl_memory, clCreateBuffer, ocl_context, uint64_t, size_t, void *, int *)                                       \
     X(int, clReleaseMemObject, ocl_memory)                                                                            \
-    X(int, clEnqueueMigrateMemObjects, ocl_queue, uint32_t, const ocl_memory *, uint64_t, OCL_EVENTS)                 \
     X(int, clEnqueueWriteBuffer, ocl_queue, ocl_memory, uint32_t, size_t, size_t, const void *, OCL_EVENTS)           \
     X(int, clEnqueueReadBuffer, ocl_queue, ocl_memory, uint32_t, size_t, size_t, void *, OCL_EVENTS)                  \
     X(int, clEnqueueCopyBuffer, ocl_queue, ocl_memory, ocl_memory, size_t, size_t, size_t, OCL_EVENTS)                \
