@@ -12,6 +12,11 @@ ir_scalar ir_combine_identity_of(ir_combine combine, ir_storage storage) {
     return ir_make_int(IR_I32, combine == IR_COMBINE_MIN ? -1 : 0);
 }
 
+bool ir_orders_unsigned(const ir_value *update) {
+    return (update->index == IR_COMBINE_MIN || update->index == IR_COMBINE_MAX)
+           && update->array->layout.parts[update->part].storage == IR_AS_U32;
+}
+
 ir_op ir_combine_op(ir_combine combine, ir_type type) {
     switch (combine) {
     case IR_COMBINE_SUM: return ir_is_float(type) ? IR_FADD : IR_ADD;

@@ -30,8 +30,9 @@ enum {
     IR_CLAMPED,      // into a small field, which therefore holds all that intervals allow its index
     IR_BY_BYTE,      // the same, where that is 0..255
 };
-enum { IR_BOUNDED = 1 }; // the `part` of a loop that a lowering knows to end soon, whatever its count
-enum { IR_SOON = 1 };    // the `part` of a prefetch into the nearest cache
+enum { IR_BOUNDED = 1 };  // the `part` of a loop that a lowering knows to end soon, whatever its count
+enum { IR_BRANCHES = 1 }; // the `index` of an if whose arms are short, but worth skipping
+enum { IR_SOON = 1 };     // the `part` of a prefetch into the nearest cache
 // The `index` of a fail after which nothing of its task runs.
 enum { IR_ENDS_TASK = 1 };
 
@@ -101,6 +102,7 @@ static inline bool ir_is_brief_loop(const ir_value *op) {
     return op->op == IR_LOOP && (op->index || op->part == IR_BOUNDED);
 }
 static inline bool ir_writes_array(const ir_value *op) { return ir_has_array(op->op) && op->op != IR_LOAD; }
+bool ir_orders_unsigned(const ir_value *update); // a minimum or maximum for which ir_combine_op() has no op
 
 // Calls visit() on each op of the block, before those nested in it, until one call returns true. Returns whether one
 // did.

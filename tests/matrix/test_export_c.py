@@ -5,6 +5,7 @@ ISOBIT_TEST_EXPORT=all, every cell and every scene of tests/cases goes through e
 """
 
 import ast
+import ctypes
 import re
 import shlex
 import subprocess
@@ -283,6 +284,23 @@ def test_grid_kernels(tmp_path):
     wanted = "".join(traps)
     overlap = "arguments `error` and `y` of `double` overlap, and `y` is written\n"
     assert subprocess.check_output("./caller", cwd=tmp_path, text=True) == f"2 4 7\n{wanted}{overlap}"
+
+
+EXTREMES = """
+kernel fn least(x: &[U32], y: &mut [U32]) @grid(x.len, 64) = y.atomic_min(gid % y.len, x[gid])
+kernel fn most(x: &[U32], y: &mut [U32]) @grid(x.len, 64) = y.atomic_max(gid % y.len, x[gid])
+"""
+
+
+def test_extremes_are_unsigned(tmp_path):
+    (tmp_path / "extremes.ssp").write_text(EXTREMES)
+    made, _ = build("extremes.ssp", tmp_path, COMPILERS[0], "-O0", cwd=tmp_path)
+    for cells in 3, 100_000:  # a private copy, and bands
+        for run, combine in (made.made_run_least, np.min), (made.made_run_most, np.max):
+            values = np.random.default_rng(1).integers(1 << 32, size=(9, cells), dtype="u4")
+            x, y, wanted = values[1:], values[0], combine(values, axis=0)
+            run(x.ctypes, ctypes.c_size_t(x.size), y.ctypes, ctypes.c_size_t(cells), None)
+            assert (y == wanted).all()
 
 
 @pytest.mark.parametrize("name", ["scene", "buffer", "job", "text"])

@@ -63,12 +63,10 @@ static LLVMValueRef place_of(cpu_emitter *e, const ir_value *op, LLVMValueRef in
     return cpu_byte_offset(e, cpu_record_at(e, &access, index), access.layout.parts[op->part].offset);
 }
 
-static bool is_unsigned(const ir_value *op) { return op->array->layout.parts[op->part].storage == IR_AS_U32; }
-
 static LLVMValueRef combine(const cpu_emitter *e, const ir_value *op, LLVMValueRef earlier, LLVMValueRef later) {
     ir_type type = op->operands[1]->type;
     LLVMValueRef operands[] = {earlier, later};
-    if (op->index != IR_COMBINE_SUM && is_unsigned(op))
+    if (ir_orders_unsigned(op))
         return cpu_overloaded(e, op->index == IR_COMBINE_MIN ? "llvm.umin" : "llvm.umax", operands, 2);
     return cpu_compute(e, ir_combine_op(op->index, type), type, type, operands);
 }
@@ -98,8 +96,8 @@ static void update_atomically(cpu_emitter *e, const ir_value *op, LLVMValueRef *
     }
     LLVMAtomicRMWBinOp how = op->index == IR_COMBINE_SUM ? LLVMAtomicRMWBinOpAdd
                              : op->index == IR_COMBINE_MIN
-                                 ? (is_unsigned(op) ? LLVMAtomicRMWBinOpUMin : LLVMAtomicRMWBinOpMin)
-                                 : (is_unsigned(op) ? LLVMAtomicRMWBinOpUMax : LLVMAtomicRMWBinOpMax);
+                                 ? (ir_orders_unsigned(op) ? LLVMAtomicRMWBinOpUMin : LLVMAtomicRMWBinOpMin)
+                                 : (ir_orders_unsigned(op) ? LLVMAtomicRMWBinOpUMax : LLVMAtomicRMWBinOpMax);
     LLVMBuildAtomicRMW(e->b, how, place, operands[1], order, false);
 }
 

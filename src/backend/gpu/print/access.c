@@ -190,7 +190,7 @@ void gpu_print_atomic(gpu_printer *p, const ir_value *op) {
         add_float(p, op, part.offset);
         return;
     }
-    bool is_signed = part.storage != IR_AS_U32 && (op->index == IR_COMBINE_MIN || op->index == IR_COMBINE_MAX);
+    bool is_signed = !ir_orders_unsigned(op) && (op->index == IR_COMBINE_MIN || op->index == IR_COMBINE_MAX);
     const char *type = text_format(p->memory, "%c%d", is_signed ? 'i' : 'u', ir_type_bits(op->operands[1]->type));
     text_buffer call = {.memory = p->memory};
     text_printf(&call, "%s%s, %s, %s", openings[op->index], space_of(op->array), type, address(p, op, part.offset));
@@ -208,7 +208,11 @@ void gpu_print_accumulate(gpu_printer *p, const ir_value *op) {
     const char *total = gpu_name(p, op);
     gpu_define(p, op,
                op->index == IR_COMBINE_LAST ? gpu_name(p, op->operands[1]) : kept_apart(p, op->array, op->type, cell));
-    if (op->index != IR_COMBINE_LAST) {
+    if (ir_orders_unsigned(op)) {
+        const char *given = gpu_name(p, op->operands[1]);
+        gpu_line(p, "if ((u32)%s %c (u32)%s) %s = %s;", given, op->index == IR_COMBINE_MIN ? '<' : '>', total, total,
+                 given);
+    } else if (op->index != IR_COMBINE_LAST) {
         ir_value *operands[] = {(ir_value *)op, op->operands[1]};
         ir_value combined = {ir_combine_op(op->index, op->type), op->type, .operand_count = 2, .operands = operands};
         gpu_line(p, "%s = %s;", total, gpu_pure_expression(p, &combined));
