@@ -264,6 +264,21 @@ def test_threads_give_the_serial_results(gpu):
         assert list(pool.map(work, range(4))) == [n * 3000 * 190 for n in range(4)]
 
 
+def test_async_nodes_take_new_memory_at_the_same_time(gpu):
+    node = """
+        node n{0}: kernel {{
+            input x: Rows<Int> <- x; output result: Rows<Int>; async = true; domain = count(x) * {0};
+            compute {{ loop 200 with total = 0 {{ total + at(x, element() + index()) }} }}
+        }}
+        output out{0} <- n{0}.result;"""
+    source = "input x: Rows<Int>;" + "".join(map(node.format, range(1, 7)))
+    for _ in range(5):
+        scene = isobit.Scene(source=source, backend=gpu)
+        for power in range(20):
+            outputs = scene.run(x=np.ones(int(100 * 1.3**power), "i4"))
+            assert all((values == 200).all() for values in outputs.values())
+
+
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_a_forked_child_is_told_to_use_the_cpu(gpu):
     scene, x = isobit.Scene(source=CHAIN, backend=gpu), np.ones(10, "f4")
