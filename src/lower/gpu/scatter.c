@@ -251,16 +251,19 @@ static ir_value *launch_private(keys *self, ir_value *host_cells, bool is_alone)
                   ir_binary_int(host, IR_DIV, count, (int64_t)lowered->target->workers * TASKS_PER_WORKER));
     ir_value *host_rounds = lower_divide_up(host, is_alone ? count : share, ir_i64(host, round));
     host_rounds = ir_binary_int(host, IR_MAX, ir_binary_int(host, IR_MIN, host_rounds, MOST_ROUNDS), 1);
-    share = ir_binary_int(host, IR_MUL, host_rounds, round);
+    ir_value *tasks = lower_divide_up(host, count, ir_binary_int(host, IR_MUL, host_rounds, round));
 
     ir_value *cells = lower_pass(lowered, host_cells, IR_I32);
     if (is_alone) visit_cells(self, cells, clear_keys);
     visit_own_keys(self, cells, false);
     ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, GPU_LANES));
-    ir_value *first = ir_binary(b, IR_MUL, lower_task(lowered, IR_I64), lower_pass(lowered, share, IR_I64));
     ir_region rounds = lower_begin_bounded_loop(b, lower_pass(lowered, host_rounds, IR_I32));
-    ir_value *own = ir_convert(b, IR_I64, lower_scaled(b, ir_region_index(rounds), round, ir_region_index(each)));
-    fold_round(self, ir_binary(b, IR_ADD, first, own), depth, lower_pass(lowered, count, IR_I64));
+    // Tasks take turns, so that they move through memory together.
+    ir_value *earlier =
+        ir_binary(b, IR_MUL, ir_convert(b, IR_I64, ir_region_index(rounds)), lower_pass(lowered, tasks, IR_I64));
+    ir_value *first = lower_scaled(b, ir_binary(b, IR_ADD, earlier, lower_task(lowered, IR_I64)), round,
+                                   ir_convert(b, IR_I64, ir_region_index(each)));
+    fold_round(self, first, depth, lower_pass(lowered, count, IR_I64));
     ir_end(b, rounds);
     ir_end(b, each);
     visit_own_keys(self, cells, true);
@@ -270,7 +273,7 @@ static ir_value *launch_private(keys *self, ir_value *host_cells, bool is_alone)
         fits = ir_binary(host, IR_AND, fits, ir_binary_int(host, IR_LE, count, round * MOST_ROUNDS_ALONE));
         lower_note(lowered, "one workgroup runs the whole scatter");
     }
-    lower_end_launch(lowered, ir_select(host, fits, lower_divide_up(host, count, share), ir_i64(host, 0)));
+    lower_end_launch(lowered, ir_select(host, fits, tasks, ir_i64(host, 0)));
     self->own = (lower_records){0};
     return fits;
 }
