@@ -13,6 +13,7 @@ enum {
     LONGEST_PASS = 24,
     HELD_WORDS = 96, // of a thread's registers, such that two workgroups fit a multiprocessor
     OPS_PER_BYTE = 8,
+    OPS_PER_GATHER = 16, // a scalar that a patch does not hold: its few threads are left waiting for it
     MOST_WRITTEN_OPS = 24000,
     MOST_SHOWN_BYTES = 64 << 10,
 };
@@ -21,6 +22,7 @@ typedef struct {
     uint32_t field;
     uint32_t margin[IR_MAX_AXES];
     bool wraps[IR_MAX_AXES], clamps[IR_MAX_AXES];
+    uint32_t reads;
     uint32_t shifted_planes; // a bit for each in which it reads other cells than its own
 } field_use;
 
@@ -54,6 +56,7 @@ static void note_read(chain *self, const ir_value *read) {
     uint32_t domain = self->step->stages.items[0]->domain, axes = self->step->stages.items[0]->kernel->axes;
     field_use *use = use_of(self, read->index);
     bool *is_held = &self->is_held[read->index];
+    use->reads++;
     self->last_reader[read->index] = self->current;
     *is_held &= planned->shapes[read->index].extent == domain && read->operand_count == axes && axes > 1;
     int64_t offsets[IR_MAX_AXES] = {0};
@@ -99,6 +102,13 @@ static bool is_known(const chain *self, const patch_shape *pass, size_t stages, 
     return false;
 }
 
+static bool is_read_after(const chain *self, const patch_shape *pass, size_t nth, uint32_t field) {
+    for (size_t i = nth + 1; i < pass->count; i++)
+        VEC_EACH (use, self->summaries[pass->first + i].uses)
+            if (use->field == field) return true;
+    return false;
+}
+
 // Sets the halo and the borders. Returns false if the stages cannot share a patch.
 static bool find_halo(chain *self, patch_shape *pass) {
     bool clamps[IR_MAX_AXES] = {0};
@@ -106,9 +116,7 @@ static bool find_halo(chain *self, patch_shape *pass) {
         VEC_EACH (use, self->summaries[pass->first + i].uses) memset(self->reach[use->field], 0, sizeof *self->reach);
         VEC_EACH (field, pass->stages[i]->outputs) {
             memset(self->reach[*field], 0, sizeof *self->reach);
-            if (i + 1 < pass->count
-                && (!self->is_held[*field] || self->last_reader[*field] >= pass->first + pass->count))
-                return false;
+            if (i + 1 < pass->count && !self->is_held[*field]) return false;
         }
     }
     for (size_t axis = 0; axis < IR_MAX_AXES; axis++) {
@@ -184,9 +192,10 @@ static void count_stage(const chain *self, const patch_shape *pass, size_t nth, 
     VEC_EACH (use, summary->uses) {
         bool is_new = !is_known(self, pass, nth, use->field);
         if (is_new) needs->bytes += self->lowered->planned->shapes[use->field].layout.bytes;
+        if (!self->is_held[use->field] && pass->count > 1) needs->ops += (uint64_t)use->reads * OPS_PER_GATHER;
         if (!self->is_held[use->field]) continue;
         *live += is_new ? words_of(self, use->field) : 0;
-        freed += self->last_reader[use->field] == pass->first + nth ? words_of(self, use->field) : 0;
+        freed += is_read_after(self, pass, nth, use->field) ? 0 : words_of(self, use->field);
         uint32_t words = (uint32_t)__builtin_popcount(use->shifted_planes) * words_of(self, use->field);
         ghosts += 2 * use->margin[1] * words;
         shifted += words;
@@ -201,10 +210,8 @@ static void count_stage(const chain *self, const patch_shape *pass, size_t nth, 
         needs->shown_words += self->lowered->target->has_shuffles ? ghosts : shifted;
     *live -= freed;
     VEC_EACH (field, pass->stages[nth]->outputs) {
-        if (nth + 1 < pass->count)
-            *live += words_of(self, *field);
-        else
-            needs->bytes += self->lowered->planned->shapes[*field].layout.bytes;
+        if (is_read_after(self, pass, nth, *field)) *live += words_of(self, *field);
+        if (patch_stores(pass, nth)) needs->bytes += self->lowered->planned->shapes[*field].layout.bytes;
     }
     needs->ops += summary->ops;
     if (!nth || !pass->stages[nth]->repeats || pass->stages[0]->kernel->axes == IR_MAX_AXES)
@@ -226,15 +233,13 @@ static uint32_t rows_for(const chain *self, pass_needs needs, const patch_shape 
     return (uint32_t)MIN(rows, PLAN_NARROW_SIDE / subgroups);
 }
 
-// Each plane of a trip has its own code and workgroup memory, of which two fifths may be for gathering stores.
-static uint32_t planes_a_trip(const chain *self, pass_needs needs, const patch_shape *pass) {
+// Each of its two planes has its own code and workgroup memory, of which two fifths may be for gathering stores.
+static bool fits_steady_loop(const chain *self, pass_needs needs, const patch_shape *pass) {
     const lower_target *target = self->lowered->target;
     size_t shown = sizeof(int32_t) * pass->subgroups * patch_width(pass) * needs.shown_words
                    * (target->has_shuffles ? 1 : pass->rows);
     return 2 * shown <= target->shared_bytes / 5 * 3
-                   && 2 * needs.written_ops * pass->columns * pass->rows <= MOST_WRITTEN_OPS
-               ? 2
-               : 1;
+           && 3 * needs.written_ops * pass->columns * pass->rows <= MOST_WRITTEN_OPS;
 }
 
 // Returns the cost of a cell, which is infinite if the stages cannot be one launch.
@@ -261,7 +266,7 @@ static double try_pass(chain *self, size_t first, size_t count, patch_shape *pas
         pass->subgroups *= self->lowered->target->most_lanes >= 2 * GPU_LANES ? 2 : 1;
     }
     pass->rows = rows_for(self, needs, pass);
-    pass->planes_a_trip = planes_a_trip(self, needs, pass);
+    pass->has_steady_loop = fits_steady_loop(self, needs, pass);
     uint32_t height = pass->rows * pass->subgroups;
     if (pass->rows < MAX(needs.margin, 1) || 2 * pass->halo[0] >= patch_width(pass) || 2 * pass->halo[1] >= height)
         return INFINITY;
@@ -320,16 +325,16 @@ void lower_gpu_chain(lowering *lowered, const plan_step *step) {
     }
     if (lowered->planned->graph->extents.items[step->stages.items[0]->domain].small)
         lowered->host_is_done = lower_whole_chain(lowered, step, self.last_reader);
-    const size_t *lengths = choose_cuts(&self);
+    size_t *lengths = choose_cuts(&self);
     spare_fields spares = {0};
     for (size_t first = 0; first < count; first += lengths[first]) {
         patch_shape pass;
         try_pass(&self, first, lengths[first], &pass);
-        const plan_stage *last = pass.stages[pass.count - 1];
-        VEC_EACH (field, last->outputs)
-            if (first + pass.count < count) bind_temporary(&self, &spares, *field, first);
+        for (size_t nth = 0; nth < pass.count && !pass.is_last; nth++)
+            VEC_EACH (field, pass.stages[nth]->outputs)
+                if (patch_stores(&pass, nth)) bind_temporary(&self, &spares, *field, first);
         if (pass.count == 1)
-            lower_gpu_map(lowered, last);
+            lower_gpu_map(lowered, pass.stages[0]);
         else
             lower_patches(lowered, &pass);
     }

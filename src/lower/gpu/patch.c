@@ -37,7 +37,7 @@ static void compute_first_stage(patch *self, const plan_stage *stage) {
         check_owned_cells(self, stage);
         ir_end(b, if_large);
     }
-    patch_write_stage(self, stage, false);
+    patch_write_stage(self, stage, patch_stores(self->shape, 0));
 }
 
 // Whether the `nth` stage reads what the one before it made just as the second of the run does, and else the same
@@ -151,13 +151,13 @@ static void prefetch_inputs(patch *self, ir_value *host_across) {
 static void run_stages(patch *self) {
     const patch_shape *shape = self->shape;
     for (size_t first = 0, end = 1; first < shape->count; first = end++) {
-        while (end + 1 < shape->count && continues_run(shape, first, end)) end++;
+        while (end < shape->count && !patch_stores(shape, end) && continues_run(shape, first, end)) end++;
         if (end - first > 1)
             compute_run(self, shape->stages + first, end - first);
         else if (first == 0)
             compute_first_stage(self, shape->stages[0]);
         else
-            patch_compute_stage(self, shape->stages[first], end == shape->count);
+            patch_compute_stage(self, shape->stages[first], patch_stores(shape, first));
     }
 }
 
@@ -193,6 +193,7 @@ static void launch_patches(lowering *lowered, const patch_shape *shape, bool is_
     ir_value *suits =
         ir_binary_int(host, is_aligned ? IR_EQ : IR_NE, ir_binary_int(host, IR_REM, width, PATCH_MOST_COLUMNS), 0);
     lower_note(lowered, "stencils run on patches in registers");
+    if (patch_storing_stages(shape) > 1) lower_note(lowered, "an inner stage is stored for a later launch");
     team_end(&self.threads, ir_select(host, suits, tasks, ir_i64(host, 0)));
 }
 

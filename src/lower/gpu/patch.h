@@ -31,11 +31,24 @@ typedef struct {
     uint32_t subgroups;
     uint32_t halo[IR_MAX_AXES];
     bool wraps[IR_MAX_AXES];
-    patch_ring *planes;     // per field; NULL unless they are volumes
-    uint32_t planes_a_trip; // 2 spares a barrier, and most of the moves that turn the rings
+    patch_ring *planes;   // per field; NULL unless they are volumes
+    bool has_steady_loop; // which spares tests, a barrier, and most of the moves that turn the rings
 } patch_shape;
 
 static inline uint32_t patch_width(const patch_shape *shape) { return shape->columns * TEAM_SUBGROUP; }
+
+// Whether the outputs of the `nth` stage go to memory: it is the last, or a later launch reads one.
+static inline bool patch_stores(const patch_shape *shape, size_t nth) {
+    VEC_EACH (field, shape->stages[nth]->outputs)
+        if (shape->last_reader[*field] >= shape->first + shape->count) return true;
+    return nth + 1 == shape->count;
+}
+
+static inline uint32_t patch_storing_stages(const patch_shape *shape) {
+    uint32_t count = 1;
+    for (size_t nth = 0; nth + 1 < shape->count; nth++) count += patch_stores(shape, nth);
+    return count;
+}
 
 // By id, the checks of a stage that cannot fail, given what the plan knows of the inner fields. Unless `assumes_small`
 // is NULL, the I32s of other held fields are taken to lie in 0..PATCH_SMALL, and it tells whether that settled any.

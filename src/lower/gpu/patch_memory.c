@@ -139,7 +139,7 @@ patch_outputs patch_begin_outputs(const patch *self, const plan_stage *stage) {
     lowering *lowered = self->lowered;
     uint32_t records = self->threads.subgroups * patch_width(self->shape), bytes = 0;
     VEC_EACH (field, stage->outputs) bytes += is_gathered(self, *field) ? patch_layout(self, *field).bytes : 0;
-    uint32_t room = MIN(lowered->target->shared_bytes / 5, MOST_GATHERED_BYTES);
+    uint32_t room = MIN(lowered->target->shared_bytes / 5, MOST_GATHERED_BYTES) / patch_storing_stages(self->shape);
     patch_outputs outputs = {MIN(bytes ? room / (records * bytes) : 0, self->shape->rows),
                              NEW_ARRAY(lowered->memory, gathering, stage->outputs.count)};
     for (size_t i = 0; i < stage->outputs.count && outputs.rows; i++)

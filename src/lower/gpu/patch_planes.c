@@ -1,6 +1,7 @@
 // patch_planes.c: a patch moves through a volume, a plane at a time. Each stage runs as far ahead of the last as its
 // readers look, and each field is a ring of its latest planes, in registers. A field from memory is loaded one plane
-// further ahead still, so that no stage waits for it.
+// further ahead still, so that no stage waits for it. Away from the ends, a steady loop takes two planes a trip and
+// tests nothing.
 #include "lower/gpu/patch_cells.h"
 
 enum { MOST_WAVES = 8 };
@@ -15,7 +16,8 @@ typedef struct {
 typedef struct {
     patch *whole;
     VEC(ring) rings;
-    uint32_t step;                    // of the trip
+    bool is_steady;                   // all stages run, and no plane stands in for another
+    uint32_t side;                    // which of two sets of workgroup arrays this plane has
     ir_value *depth, *first, *length; // of the volume; of the planes that the task owns
     ir_value *owned_rows[PATCH_MOST_ROWS];
 } mover;
@@ -28,29 +30,48 @@ static ring *ring_of(const mover *self, uint32_t field) {
 
 static size_t kept_planes(const ring *own) { return (size_t)(own->span.newest - own->span.oldest); }
 
-static void add_ring(mover *self, ir_region loop, uint32_t field, bool is_loaded) {
+static void add_ring(mover *self, uint32_t field, bool is_loaded) {
     patch *whole = self->whole;
     ring own = {field, is_loaded, whole->shape->planes[field], NULL};
     own.span.newest += is_loaded;
     own.planes = NEW_ARRAY(whole->lowered->memory, held_field *, kept_planes(&own) + 1);
-    for (size_t age = 1; age <= kept_planes(&own); age++) own.planes[age] = patch_carry(whole, loop, field, NULL);
     VEC_PUSH(whole->lowered->memory, &self->rings, own);
 }
 
-static void add_rings(mover *self, ir_region loop) {
+static void add_rings(mover *self) {
     const patch_shape *shape = self->whole->shape;
     for (size_t nth = 0; nth < shape->count; nth++) {
         VEC_EACH (field, shape->stages[nth]->reads)
-            if (shape->is_held[*field] && !ring_of(self, *field)) add_ring(self, loop, *field, true);
+            if (shape->is_held[*field] && !ring_of(self, *field)) add_ring(self, *field, true);
         VEC_EACH (field, shape->stages[nth]->outputs)
-            if (nth + 1 < shape->count) add_ring(self, loop, *field, false);
+            if (nth + 1 < shape->count) add_ring(self, *field, false);
     }
 }
 
-static void move_to(const mover *self, ir_value *plane) {
+static ir_region begin_ring_loop(const mover *self, ir_value *trips) {
+    ir_region loop = lower_begin_bounded_loop(self->whole->b, trips);
+    VEC_EACH (own, self->rings)
+        for (size_t age = 1; age <= kept_planes(own); age++)
+            own->planes[age] = patch_carry(self->whole, loop, own->field, own->planes[age]);
+    return loop;
+}
+
+static void end_ring_loop(const mover *self, ir_region loop) {
+    VEC_EACH (own, self->rings)
+        for (size_t age = 1; age <= kept_planes(own); age++) patch_yield(self->whole, own->planes[age]);
+    ir_value **results = ir_end(self->whole->b, loop);
+    VEC_EACH (own, self->rings)
+        for (size_t age = 1; age <= kept_planes(own); age++)
+            own->planes[age] = patch_take(self->whole, own->field, &results);
+}
+
+static void move_to(const mover *self, ir_value *last_plane, int32_t ahead) {
     patch *whole = self->whole;
     ir_builder *b = whole->b;
-    ir_value *is_owned = ir_binary(b, IR_ULT, ir_binary(b, IR_SUB, plane, self->first), self->length);
+    ir_value *plane = ir_binary_int(b, IR_ADD, last_plane, ahead);
+    ir_value *is_owned = self->is_steady && !ahead
+                             ? ir_bool(b, true)
+                             : ir_binary(b, IR_ULT, ir_binary(b, IR_SUB, plane, self->first), self->length);
     for (size_t row = 0; row < whole->shape->rows; row++)
         whole->rows[row].is_owned = ir_binary(b, IR_AND, self->owned_rows[row], is_owned);
     if (whole->shape->wraps[2]) {
@@ -72,7 +93,7 @@ static held_field *choose(const patch *whole, ir_value *condition, const held_fi
 // Where reads are clamped, the first plane stands in for those before it.
 static void turn_ring(const mover *self, ring *own, ir_value *last_plane) {
     const patch *whole = self->whole;
-    bool is_filled = !own->is_loaded && !whole->shape->wraps[2];
+    bool is_filled = !self->is_steady && !own->is_loaded && !whole->shape->wraps[2];
     ir_value *is_first = ir_binary_int(whole->b, IR_LE, last_plane, -own->span.newest);
     for (size_t age = kept_planes(own); age--;) {
         own->planes[age + 1] =
@@ -88,7 +109,7 @@ static int32_t begin_stage(const mover *self, size_t nth) {
     const plan_stage *stage = whole->shape->stages[nth];
     int32_t ahead = stage->outputs.count ? whole->shape->planes[stage->outputs.items[0]].newest : 0;
     int32_t halo = (int32_t)whole->shape->halo[2];
-    whole->ghost_set = (uint32_t)(self->step * whole->shape->count + nth);
+    whole->ghost_set = (uint32_t)(self->side * whole->shape->count + nth);
     VEC_EACH (field, stage->reads) {
         const ring *read = ring_of(self, *field);
         for (int32_t offset = -halo; read && offset <= halo; offset++) {
@@ -102,7 +123,7 @@ static int32_t begin_stage(const mover *self, size_t nth) {
 // Stages mostly look sideways only in planes of earlier trips, so they can share one wait for each other's edges.
 static void show_old_planes(const mover *self) {
     patch *whole = self->whole;
-    if (whole->shape->planes_a_trip == 1) lower_barrier(whole->b); // others may still be reading the same arrays
+    if (!self->is_steady) lower_barrier(whole->b); // others may still be reading the same arrays
     for (size_t nth = 0; nth < whole->shape->count; nth++) {
         begin_stage(self, nth);
         patch_show_early(whole, whole->shape->stages[nth]);
@@ -127,15 +148,14 @@ static void compute_plane(const mover *self, size_t nth, ir_value *last_plane) {
     patch *whole = self->whole;
     ir_builder *b = whole->b;
     const plan_stage *stage = whole->shape->stages[nth];
-    bool is_stored = nth + 1 == whole->shape->count;
-    plan_numbers kept = is_stored ? (plan_numbers){0} : stage->outputs;
+    plan_numbers kept = nth + 1 == whole->shape->count ? (plan_numbers){0} : stage->outputs;
     int32_t ahead = begin_stage(self, nth);
     ir_value *plane = ir_binary_int(b, IR_ADD, last_plane, ahead);
-    move_to(self, plane);
+    move_to(self, last_plane, ahead);
     ir_value *is_needed = ir_binary(b, IR_LE, ir_binary_int(b, IR_SUB, self->first, ahead), plane);
     if (!whole->shape->wraps[2]) is_needed = ir_binary(b, IR_AND, is_needed, ir_binary(b, IR_ULT, plane, self->depth));
-    ir_region if_needed = ir_begin_if(b, is_needed);
-    patch_compute_stage(whole, stage, is_stored);
+    ir_region if_needed = ir_begin_if(b, self->is_steady ? ir_bool(b, true) : is_needed);
+    patch_compute_stage(whole, stage, patch_stores(whole->shape, nth));
     VEC_EACH (field, kept) patch_yield(whole, whole->fields[*field]);
     ir_else(b, if_needed);
     VEC_EACH (field, kept) yield_stand_in(whole, ring_of(self, *field));
@@ -147,7 +167,7 @@ static void advance(const mover *self, ir_value *last_plane) {
     patch *whole = self->whole;
     VEC_EACH (own, self->rings) {
         if (!own->is_loaded) continue;
-        move_to(self, ir_binary_int(whole->b, IR_ADD, last_plane, own->span.newest));
+        move_to(self, last_plane, own->span.newest);
         own->planes[0] = patch_load(whole, own->field);
         for (size_t row = 0; row < whole->shape->rows; row++)
             VEC_EACH (load, own->planes[0]->rows[row])
@@ -179,6 +199,43 @@ static ir_value *host_planes_a_task(const patch *whole, ir_value *depth, ir_valu
     return best;
 }
 
+static void run_carefully(mover *self, ir_value *first, ir_value *count) {
+    ir_region loop = begin_ring_loop(self, count);
+    advance(self, ir_binary(self->whole->b, IR_ADD, first, ir_region_index(loop)));
+    end_ring_loop(self, loop);
+}
+
+// It starts on the other side than the careful loop's, whose arrays may still be being read.
+static void run_steadily(mover *self, ir_value *first, ir_value *pairs) {
+    ir_builder *b = self->whole->b;
+    ir_region loop = begin_ring_loop(self, pairs);
+    self->is_steady = true;
+    for (int64_t nth = 0; nth < 2; nth++) {
+        self->side = !nth;
+        advance(self, lower_scaled(b, ir_region_index(loop), 2, ir_binary_int(b, IR_ADD, first, nth)));
+    }
+    self->is_steady = false;
+    end_ring_loop(self, loop);
+}
+
+// The careful loop runs before and after the steady one, but is written once.
+static void run_in_phases(mover *self, int64_t lead) {
+    ir_builder *b = self->whole->b;
+    ir_value *second = ir_binary_int(b, IR_ADD, self->first, 1), *end = ir_binary(b, IR_ADD, self->first, self->length);
+    ir_value *steady_end =
+        ir_binary(b, IR_MIN, end, ir_binary_int(b, IR_SUB, self->depth, self->whole->shape->halo[2]));
+    ir_value *pairs =
+        ir_binary_int(b, IR_SHR, ir_binary_int(b, IR_MAX, ir_binary(b, IR_SUB, steady_end, second), 0), 1);
+    ir_region phases = begin_ring_loop(self, lower_opaque(self->whole->lowered, 2));
+    ir_value *is_lead = ir_binary_int(b, IR_EQ, ir_region_index(phases), 0);
+    ir_value *from =
+        ir_select(b, is_lead, ir_binary_int(b, IR_SUB, self->first, lead), lower_scaled(b, pairs, 2, second));
+    run_carefully(self, from, ir_binary(b, IR_SUB, ir_select(b, is_lead, second, end), from));
+    run_steadily(self, second, ir_select(b, is_lead, pairs, ir_i32(b, 0)));
+    end_ring_loop(self, phases);
+    lower_note(self->whole->lowered, "a steady loop takes two planes a trip");
+}
+
 ir_value *patch_run_planes(patch *whole, ir_value *nth, ir_value *host_patches) {
     lowering *lowered = whole->lowered;
     ir_builder *b = whole->b;
@@ -191,15 +248,11 @@ ir_value *patch_run_planes(patch *whole, ir_value *nth, ir_value *host_patches) 
     for (size_t row = 0; row < shape->rows; row++) self.owned_rows[row] = whole->rows[row].is_owned;
 
     int64_t lead = lead_of(shape);
-    ir_value *planes = ir_binary_int(b, IR_ADD, self.length, lead);
-    ir_region loop = lower_begin_bounded_loop(b, lower_divide_up(b, planes, ir_i32(b, shape->planes_a_trip)));
-    add_rings(&self, loop);
-    for (; self.step < shape->planes_a_trip; self.step++)
-        advance(&self, lower_scaled(b, ir_region_index(loop), shape->planes_a_trip,
-                                    ir_binary_int(b, IR_SUB, self.first, lead - self.step)));
-    VEC_EACH (own, self.rings)
-        for (size_t age = 1; age <= kept_planes(own); age++) patch_yield(whole, own->planes[age]);
-    ir_end(b, loop);
+    add_rings(&self);
+    if (shape->has_steady_loop)
+        run_in_phases(&self, lead);
+    else
+        run_carefully(&self, ir_binary_int(b, IR_SUB, self.first, lead), ir_binary_int(b, IR_ADD, self.length, lead));
     lower_note(lowered, "patches move through the volume");
     return lower_divide_up(&lowered->host, host_depth, host_share);
 }
