@@ -1,6 +1,8 @@
 // cost.c: the estimates.
 #include "analysis/cost.h"
 
+#include "analysis/interval.h"
+
 enum { GUESSED_TRIPS = 64, MOST_TRIPS = 1 << 16, MOST_COST = 1 << 30 };
 
 uint64_t ir_op_cost(const ir_value *op) {
@@ -37,4 +39,31 @@ uint64_t ir_block_cost(const ir_block *block) {
         cost += (uint64_t)trips * ir_block_cost(op->blocks[0]);
     }
     return MIN(cost, MOST_COST);
+}
+
+static bool counts_trips(const ir_value *value) {
+    if (value->op == IR_CONVERT) value = value->operands[0];
+    if (value->op == IR_ADD && ir_is_const(value->operands[1])) value = value->operands[0];
+    return value->op == IR_ARG && value->owner->op == IR_LOOP && !value->index;
+}
+
+// Whether the first is a square or a length, and the second just keeps it from 0.
+static bool is_size_and_margin(const ir_value *size, const ir_value *margin) {
+    return ir_is_const(margin) && interval_float_floor(margin) < 1e-5 && interval_float_floor(size) >= 0;
+}
+
+ir_odds ir_odds_in_loop(const ir_value *condition) {
+    ir_value *const *operands = condition->operands;
+    ir_odds of_equality = condition->op == IR_NE || condition->op == IR_FNE ? IR_NEARLY_ALWAYS : IR_NEARLY_NEVER;
+    switch (condition->op) {
+    case IR_EQ:
+    case IR_NE: return counts_trips(operands[0]) || counts_trips(operands[1]) ? of_equality : IR_EVEN_ODDS;
+    case IR_FEQ:
+    case IR_FNE: return is_size_and_margin(operands[0], operands[1]) ? of_equality : IR_EVEN_ODDS;
+    case IR_FLT:
+    case IR_FLE:
+        if (is_size_and_margin(operands[0], operands[1])) return IR_NEARLY_NEVER;
+        return is_size_and_margin(operands[1], operands[0]) ? IR_NEARLY_ALWAYS : IR_EVEN_ODDS;
+    default: return IR_EVEN_ODDS;
+    }
 }

@@ -153,7 +153,9 @@ interval interval_at_best(const ir_value *value) { return look_back(value, 0); }
 // Adding what is not negative never rounds a sum below its other term.
 static double find_floor(const ir_value *value, int depth) {
     if (ir_is_const(value)) return fmax(value->type == IR_F32 ? value->constant.f : value->constant.d, -INFINITY);
-    if (value->op == IR_FABS || (value->op == IR_FMUL && value->operands[0] == value->operands[1])) return 0;
+    if (value->op == IR_FABS || value->op == IR_SQRT
+        || (value->op == IR_FMUL && value->operands[0] == value->operands[1]))
+        return 0;
     if (value->op != IR_FADD || depth > DEEPEST_LOOK) return -INFINITY;
     double x = find_floor(value->operands[0], depth + 1), y = find_floor(value->operands[1], depth + 1);
     return x >= 0 && y >= 0 ? MAX(x, y) : -INFINITY;

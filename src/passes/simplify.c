@@ -15,6 +15,8 @@ enum {
     UNROLLING_BUDGET = 20000, // of one function
     FLATTENED_COST = 14,      // of both arms: about that of the masks and branches which they would need
     NEIGHBOUR_COST = 2,       // of a read at a constant offset, which is one plain load
+    USUAL_ARM_COST = 160,     // of one that nearly every trip takes: without the branch, trips overlap
+    SKIPPED_ROOT_COST = 11,   // of an arm with a root, from which a search would rather branch around it
     MOST_SHARED_OPERANDS = 3,
 };
 
@@ -23,6 +25,7 @@ typedef struct scope {
     ir_block *block;
     uint32_t depth;
     bool repeats, rare, closed;
+    bool in_loop, in_search; // in any loop; in one that may end early
 } scope;
 
 typedef struct {
@@ -109,7 +112,13 @@ static ir_value **interned_operands(rewriter *r, const ir_value *op) {
     return operands;
 }
 
-static void copy_region(rewriter *r, const ir_value *op) {
+static bool ends_early(const ir_block *body) {
+    VEC_EACH (op, body->code)
+        if ((*op)->op == IR_UNTIL) return true;
+    return false;
+}
+
+static ir_value *copy_region(rewriter *r, const ir_value *op) {
     simplifier *self = r->context;
     settle(self, self->here);
     ir_region region = rewrite_open(r, op);
@@ -120,7 +129,9 @@ static void copy_region(rewriter *r, const ir_value *op) {
                          .block = r->b->block,
                          .depth = self->here->depth + 1,
                          .repeats = op->op != IR_IF,
-                         .rare = op->op == IR_IF && op->rare && !arm};
+                         .rare = op->op == IR_IF && op->rare && !arm,
+                         .in_loop = self->here->in_loop || op->op == IR_LOOP,
+                         .in_search = self->here->in_search || ends_early(op->blocks[arm])};
         settle(self, self->here = inner);
         rewrite_block(r, op->blocks[arm]);
         inner->closed = true;
@@ -128,6 +139,7 @@ static void copy_region(rewriter *r, const ir_value *op) {
     }
     rewrite_close(r, op, region);
     settle(self, self->here);
+    return region.op;
 }
 
 // Results that a region cannot change are the values themselves.
@@ -163,20 +175,40 @@ static bool moves_position(const ir_value *op) {
     return op->op == IR_COORD || (adds && op->operands[0]->op == IR_COORD && ir_is_const(op->operands[1]));
 }
 
+typedef struct {
+    uint64_t cost, most;
+    bool reads_anywhere, has_root;
+} arm_survey;
+
 static bool exceeds_flattening(const ir_value *op, void *context) {
-    uint64_t *cost = context;
-    bool is_cheap_read = op->op == IR_READ && reads_neighbour(op);
+    arm_survey *found = context;
+    bool is_cheap_read = op->op == IR_READ && (found->reads_anywhere || reads_neighbour(op));
     bool is_query = op->op == IR_PARAM || op->op == IR_COORD;
     if (!ir_is_pure(op->op) && !is_cheap_read && !is_query && op->op != IR_CHECK && (op->op != IR_IF || op->rare))
         return true;
-    *cost += is_cheap_read ? NEIGHBOUR_COST : moves_position(op) ? 0 : ir_op_cost(op);
-    return *cost > FLATTENED_COST;
+    found->cost += is_cheap_read ? NEIGHBOUR_COST : moves_position(op) ? 0 : ir_op_cost(op);
+    found->has_root |= op->op == IR_SQRT;
+    return found->cost > found->most;
 }
 
-static bool flattens(const ir_value *op) {
-    uint64_t cost = 0;
-    return !op->rare && !ir_any(op->blocks[0], exceeds_flattening, &cost)
-           && !ir_any(op->blocks[1], exceeds_flattening, &cost);
+static bool flattens_usual_arm(const ir_value *op, const ir_value *condition) {
+    ir_odds odds = ir_odds_in_loop(condition);
+    return odds != IR_EVEN_ODDS
+           && !ir_any(op->blocks[odds == IR_NEARLY_NEVER], exceeds_flattening,
+                      &(arm_survey){.most = USUAL_ARM_COST, .reads_anywhere = true})
+           && !ir_any(op->blocks[odds != IR_NEARLY_NEVER], exceeds_flattening, &(arm_survey){.most = FLATTENED_COST});
+}
+
+typedef enum { FLATTENS, STAYS, SKIPS_ROOT } if_fate;
+
+// The trips of a search cannot overlap, so there a branch costs no more than its instructions.
+static if_fate fate_of(const scope *here, const ir_value *op, const ir_value *condition) {
+    if (op->rare) return STAYS;
+    if (here->in_loop && flattens_usual_arm(op, condition)) return FLATTENS;
+    arm_survey both = {.most = FLATTENED_COST};
+    if (ir_any(op->blocks[0], exceeds_flattening, &both) || ir_any(op->blocks[1], exceeds_flattening, &both))
+        return STAYS;
+    return here->in_search && both.has_root && both.cost >= SKIPPED_ROOT_COST ? SKIPS_ROOT : FLATTENS;
 }
 
 static void flatten(rewriter *r, const ir_value *op, ir_value *condition) {
@@ -197,10 +229,11 @@ static bool simplify_if(rewriter *r, const ir_value *op) {
     ir_value *condition = rewrite_get(r, op->operands[0]);
     if (ir_is_const(condition))
         return rewrite_set_all(r, op->results, inline_block(r, op->blocks[!condition->constant.i]));
-    if (flattens(op))
+    if_fate fate = fate_of(((simplifier *)r->context)->here, op, condition);
+    if (fate == FLATTENS)
         flatten(r, op, condition);
     else
-        copy_region(r, op);
+        copy_region(r, op)->index = fate == SKIPS_ROOT ? IR_BRANCHES : op->index;
     forward_results(r, op);
     return true;
 }
@@ -249,9 +282,7 @@ static bool forget(const ir_value *op, void *is_known) { return ((bool *)is_know
 static bool unrolls(const rewriter *r, const ir_block *body, int64_t trips) {
     simplifier *self = r->context;
     if (trips <= 0) return true;
-    if (trips > MOST_UNROLLED_TRIPS) return false;
-    VEC_EACH (op, body->code)
-        if ((*op)->op == IR_UNTIL) return false;
+    if (trips > MOST_UNROLLED_TRIPS || ends_early(body)) return false;
     if (trips == 1) return true;
     self->is_known[body->args.items[0]->id] = true;
     unrolled_size size = size_when_unrolled(r, body);

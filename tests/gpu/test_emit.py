@@ -115,6 +115,27 @@ def test_only_loops_of_one_length_get_narrow_groups(body, threads, tmp_path):
     assert set(re.findall(r"threads in a group: (\d+)", emit(tmp_path / "a.ent", "cuda"))) == {str(threads)}
 
 
+def emit_loop(head, body, folder):
+    loop = f"loop count(a) with s = vec3(0.0) {head} {{ let d = at(a, index()) - sample(a); {body} }}"
+    (folder / "a.ent").write_text(f"kernel k {{ input a: Rows<Vec3>; output y: Rows<Vec3>; compute {{ {loop} }} }}")
+    return emit(folder / "a.ent", "cuda").split("KERNEL(k_kernel")[1]
+
+
+@pytest.mark.parametrize(
+    ("test", "is_usual"), [("index() != element()", True), ("dot(d, d) > 0.0", True), ("dot(d, d) < 0.5", False)]
+)
+def test_an_arm_that_most_trips_take_is_no_branch(test, is_usual, tmp_path):
+    text = emit_loop("", f"if {test} {{ s + normalize(d) }} else {{ s }}", tmp_path)
+    assert (text.count("} else {") == emit_loop("", "s + normalize(d)", tmp_path).count("} else {")) == is_usual
+    assert "quick_quotient" in text
+
+
+@pytest.mark.parametrize(("head", "branches"), [("until s.x > 9.0", True), ("", False)])
+def test_a_search_branches_around_a_root(head, branches, tmp_path):
+    body = "if d.x > 0.0 { vec3(max(s.x, d.y - sqrt(d.x) * d.z)) } else { s }"
+    assert ("pmevent" in emit_loop(head, body, tmp_path)) == branches
+
+
 def test_refusals(tmp_path):
     assert "needs --emit" in command("gpu", PROGRAMS[0], status=2).stderr
     assert "not `wgsl`" in command("gpu", PROGRAMS[0], "--emit", "wgsl", status=2).stderr

@@ -56,7 +56,8 @@
     "FUNCTION f32 ptx_inverse(f32 a) {\n"                                                                     \
     "    f32 r;\n"                                                                                            \
     "    asm(\"rcp.approx.ftz.f32 %0, %1;\" : \"=f\"(r) : \"f\"(a));\n"                                       \
-    "    return fma(r, -fma(a, r, -1.0f), r);\n"                                                              \
+    "    asm(\"fma.rn.ftz.f32 %0, %0, %1, %0;\" : \"+f\"(r) : \"f\"(fma(-a, r, 1.0f)));\n"                    \
+    "    return r;\n"                                                                                         \
     "}\n"                                                                                                     \
     "FUNCTION f32 inverse_root(f32 a) {\n"                                                                    \
     "    f32 guess = ptx_guess(a); // whose half stands in for the NaN that an infinity gives\n"              \
@@ -68,6 +69,19 @@
     "        \"" ROOT_STEPS "\"\n"                                                                            \
     "        \"@tiny mul.rn.f32 %0, %0, 0f2f800000; }\" : \"+f\"(a));\n"                                      \
     "    return a;\n"                                                                                         \
+    "}\n"
+
+// The first steps of div.rn; those on the divisor alone are then done once for all its quotients. They are exact unless
+// a quotient or its remainder nears the subnormals, which is below 2^-120 or 2^-100. Any other trouble gives a NaN.
+// A zero's quotient is right at once, and correcting it would lose its sign.
+#define QUOTIENT_PRELUDE                                                                                       \
+    "FUNCTION f32 quick_quotient(f32 a, f32 divisor, u32 *doubt) {\n"                                          \
+    "    f32 r = ptx_inverse(divisor), q = fmul_f32(a, r), least = fma(fabs(r), 0x1p-100f, 0x1p-120f);\n"      \
+    "    asm(\"{ .reg .pred p; .reg .f32 t; setp.nan.f32 p, %3, %3; setp.neu.or.f32 p, %2, 0f00000000, p;\"\n" \
+    "        \"neg.f32 t, %4; fma.rn.f32 t, t, %0, %2; @p fma.rn.f32 %0, %3, t, %0;\"\n"                       \
+    "        \"abs.f32 t, %0; setp.ltu.and.f32 p, t, %5, p; @p mov.b32 %1, 1; }\"\n"                           \
+    "        : \"+f\"(q), \"+r\"(*doubt) : \"f\"(a), \"f\"(r), \"f\"(divisor), \"f\"(least));\n"               \
+    "    return q;\n"                                                                                          \
     "}\n"
 
 // Intrinsics are never contracted, whatever options the source is compiled with.
@@ -137,7 +151,8 @@ static const char cuda_prelude[] =
     "}\n"
     "#define shuffle_i32(x, lane) __shfl_sync(~0u, (i32)(x), lane)\n"
     "#define shuffle_i64(x, lane) __shfl_sync(~0u, (i64)(x), lane)\n"
-    "#define ballot_of(vote) (i32)__ballot_sync(~0u, vote)\n" PEERS_PRELUDE OPAQUE_PRELUDE FLOAT_PRELUDE;
+    "#define ballot_of(vote) (i32)__ballot_sync(~0u, vote)\n" PEERS_PRELUDE OPAQUE_PRELUDE FLOAT_PRELUDE
+        QUOTIENT_PRELUDE;
 
 // Whether the op is a root whose argument cannot be so small that it needs a path, and a branch, of its own.
 static bool is_plain_root(const ir_value *op) {
@@ -190,7 +205,12 @@ static const char *spell_for_cuda(const ir_value *op) {
     }
 }
 
-const gpu_dialect gpu_cuda_dialect = {cuda_prelude, spell_for_cuda, 48 << 10, false};
+// The assembler does not predicate a signal to the profiler, which is otherwise idle.
+const gpu_dialect gpu_cuda_dialect = {.prelude = cuda_prelude,
+                                      .spell = spell_for_cuda,
+                                      .most_static_shared_bytes = 48 << 10,
+                                      .keeps_branch = "asm volatile(\"pmevent 0;\")",
+                                      .has_quick_quotients = true};
 
 // OpenCL C and Metal share their names for numbers and for most functions.
 #define SHADER_PRELUDE                                                                                            \

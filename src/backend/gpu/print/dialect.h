@@ -27,6 +27,8 @@ typedef struct {
     const char *(*spell)(const ir_value *op);
     // Above this many bytes, shared arrays are parts of `shared_memory`, which the launch must size. 0 for never.
     size_t most_static_shared_bytes;
+    const char *keeps_branch; // a statement that stops its arm from running in threads that skip it; may be NULL
+    bool has_quick_quotients; // the prelude defines quick_quotient()
     // One thread runs a launch that was lowered for a CPU, task by task, and is given `shared_memory` as an argument.
     // A failure goes to note_failure() with its operands and its entry in the table ENTRY_sites.
     bool is_sequential;

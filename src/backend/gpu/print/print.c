@@ -23,7 +23,7 @@ typedef struct {
     bool *has_array; // by id
     VEC(const ir_value *) params;
     uint32_t buffer_limit;
-    bool *has_buffer, *is_written;
+    bool *has_buffer, *is_written, *is_early;
     uint32_t residents;
     gpu_needs needs;
 } usage;
@@ -42,6 +42,7 @@ static void note_op(usage *self, const ir_value *op) {
     needs->buffers += !self->has_buffer[op->array->index];
     self->has_buffer[op->array->index] = true;
     self->is_written[op->array->index] |= op->op != IR_LOAD;
+    self->is_early[op->array->index] |= op->op == IR_LOAD && op->index == IR_EARLY;
 }
 
 static void note_block(usage *self, const ir_block *block, unsigned depth) {
@@ -58,6 +59,7 @@ static usage find_usage(arena *memory, const ir_function *code) {
         if ((*array)->space == IR_SPACE_BUFFER) self.buffer_limit = MAX(self.buffer_limit, (*array)->index + 1);
     self.has_buffer = NEW_ARRAY(memory, bool, self.buffer_limit);
     self.is_written = NEW_ARRAY(memory, bool, self.buffer_limit);
+    self.is_early = NEW_ARRAY(memory, bool, self.buffer_limit);
     note_block(&self, &code->body, 0);
     VEC_EACH (item, code->arrays) {
         const ir_array *array = *item;
@@ -128,8 +130,10 @@ static void print_head(gpu_printer *p, arena *memory, const usage *used) {
                 entry->name);
     for (uint32_t buffer = 0; buffer < used->buffer_limit; buffer++) {
         if (!used->has_buffer[buffer]) continue;
-        text_printf(p->out, ",\n    GLOBAL %sb%u SLOT(%zu)", used->is_written[buffer] ? "u8 *" : "const u8 *ONLY_READ ",
-                    buffer, entry->buffers.count + 2);
+        // An assembler that knows a buffer to be only read moves its early loads down, past barriers.
+        bool may_change = used->is_written[buffer] || used->is_early[buffer];
+        text_printf(p->out, ",\n    GLOBAL %sb%u SLOT(%zu)", may_change ? "u8 *" : "const u8 *ONLY_READ ", buffer,
+                    entry->buffers.count + 2);
         VEC_PUSH(memory, &entry->buffers, buffer);
     }
     text_append(p->out, " POSITION) {\n");
@@ -185,6 +189,7 @@ gpu_entry gpu_print(arena *memory, text_buffer *out, const gpu_style *style, con
                                                             : gpu_find_waits(scratch, code),
                      .is_written = used.is_written,
                      .names = NEW_ARRAY(scratch, const ir_value *, code->value_count),
+                     .doubted_by = NEW_ARRAY(scratch, const ir_value *, code->value_count),
                      .words = NEW_ARRAY(scratch, struct gpu_word *, code->value_count)};
     print_params(&p, memory, &used);
     VEC_EACH (array, code->arrays)

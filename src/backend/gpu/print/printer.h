@@ -13,10 +13,11 @@ typedef struct {
     gpu_entry *entry;
     unsigned depth;
     bool in_foreach, uses_ballot;
-    const bool *waits;       // by id: whether a barrier comes before the op
-    const bool *is_written;  // by buffer
-    const ir_value **names;  // by id: the value whose variable this one shares, or NULL
-    struct gpu_word **words; // by the id of a load: the wide load that it is part of, or NULL
+    const bool *waits;           // by id: whether a barrier comes before the op
+    const bool *is_written;      // by buffer
+    const ir_value **names;      // by id: the value whose variable this one shares, or NULL
+    struct gpu_word **words;     // by the id of a load: the wide load that it is part of, or NULL
+    const ir_value **doubted_by; // by id: the first division of the run from whose quotients it comes, or NULL
 } gpu_printer;
 
 const char *gpu_type_name(ir_type type);
@@ -40,4 +41,9 @@ const bool *gpu_find_waits(arena *memory, const ir_function *code);
 // Adds the flags of a device that flushes subnormals.
 const ir_function *gpu_flag_subnormals(arena *memory, const ir_function *code);
 
+// The first ops, from one division to another, if their divisions can share a branch. Otherwise none.
+ir_list gpu_run_of_quotients(const gpu_printer *p, ir_list ops);
+void gpu_print_quotients(gpu_printer *p, ir_list run);
+
+void gpu_print_op(gpu_printer *p, const ir_value *op);
 void gpu_print_body(gpu_printer *p);

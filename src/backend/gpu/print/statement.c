@@ -52,13 +52,19 @@ static void print_block(gpu_printer *p, const ir_block *block, ir_list results) 
     p->depth--;
 }
 
+static void print_arm(gpu_printer *p, const ir_value *op, size_t arm) {
+    if (op->index == IR_BRANCHES && op->blocks[arm]->code.count && p->style->dialect->keeps_branch)
+        gpu_line(p, "    %s;", p->style->dialect->keeps_branch);
+    print_block(p, op->blocks[arm], op->results);
+}
+
 static void print_if(gpu_printer *p, const ir_value *op) {
     VEC_EACH (result, op->results) gpu_line(p, "%s v%u;", gpu_type_name((*result)->type), (*result)->id);
     gpu_line(p, op->rare ? "if (__builtin_expect(%s, 0)) {" : "if (%s) {", gpu_name(p, op->operands[0]));
-    print_block(p, op->blocks[0], op->results);
+    print_arm(p, op, 0);
     if (op->blocks[1]->code.count || op->results.count) {
         gpu_line(p, "} else {");
-        print_block(p, op->blocks[1], op->results);
+        print_arm(p, op, 1);
     }
     gpu_line(p, "}");
 }
@@ -184,7 +190,7 @@ static void print_prefetch(gpu_printer *p, const ir_value *op) {
         if (*buffer == op->index) gpu_line(p, "PREFETCH(b%u + %s);", op->index, gpu_name(p, op->operands[0]));
 }
 
-static void print_op(gpu_printer *p, const ir_value *op) {
+void gpu_print_op(gpu_printer *p, const ir_value *op) {
     if (p->style->dialect->is_sequential && print_sequential(p, op)) return;
     if (p->waits[op->id]) gpu_line(p, "BARRIER();");
     switch (op->op) {
@@ -210,7 +216,14 @@ static void print_op(gpu_printer *p, const ir_value *op) {
 
 static void print_code(gpu_printer *p, const ir_block *block) {
     gpu_find_words(p, block);
-    VEC_EACH (op, block->code) print_op(p, *op);
+    for (size_t next = 0; next < block->code.count;) {
+        ir_list run = gpu_run_of_quotients(p, (ir_list){block->code.items + next, block->code.count - next, 0});
+        if (run.count)
+            gpu_print_quotients(p, run);
+        else
+            gpu_print_op(p, block->code.items[next]);
+        next += MAX(run.count, 1);
+    }
 }
 
 static bool waits_for_others(const ir_value *op, void *context) {
