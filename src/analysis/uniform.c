@@ -17,6 +17,13 @@ static void count_uses(const ir_block *block, uint32_t *uses) {
     VEC_EACH (yielded, block->yields) uses[(*yielded)->id]++;
 }
 
+bool ir_is_consecutive(const bool *varies, const ir_value *index) {
+    if (index->op != IR_ADD && index->op != IR_SUB) return index->op == IR_ARG && index->owner->op == IR_FOREACH;
+    bool is_first = varies[index->operands[0]->id];
+    return is_first != varies[index->operands[1]->id] && (is_first || index->op == IR_ADD)
+           && ir_is_consecutive(varies, index->operands[!is_first]);
+}
+
 const uint32_t *ir_count_uses(arena *memory, const ir_function *function) {
     uint32_t *uses = NEW_ARRAY(memory, uint32_t, function->value_count);
     count_uses(&function->body, uses);

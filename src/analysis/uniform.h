@@ -9,5 +9,7 @@ const bool *ir_find_varying(arena *memory, const ir_function *function);
 // Revises `varies` inside one loop, supposing that the ops marked in `is_agreed` give one value for all elements.
 // Marking the loop supposes that of its count.
 void ir_find_varying_again(const ir_value *loop, const uint32_t *uses, const bool *is_agreed, bool *varies);
+// Whether a value that varies is a foreach's index, plus or minus values that do not.
+bool ir_is_consecutive(const bool *varies, const ir_value *index);
 // For each id, how many operands and yields are that value.
 const uint32_t *ir_count_uses(arena *memory, const ir_function *function);

@@ -16,19 +16,13 @@ typedef struct {
     ir_value *position;       // set while that is copied: the number of its scalar, an I64
 } splitter;
 
-static bool follows_element(const splitter *self, const ir_value *index) {
-    if (index->op != IR_ADD) return index->op == IR_ARG;
-    bool is_first = self->varies[index->operands[0]->id];
-    return is_first != self->varies[index->operands[1]->id] && follows_element(self, index->operands[!is_first]);
-}
-
 static bool has_alike_scalars(splitter *self, const ir_value *access) {
     ir_layout layout = access->array->layout;
     if (!self->count) self->count = layout.count;
     for (uint32_t i = 0; i < layout.count; i++)
         if (layout.parts[i].storage != layout.parts[0].storage) return false;
     return access->array->space == IR_SPACE_BUFFER && layout.count == self->count && layout.count > 1
-           && follows_element(self, access->operands[0]);
+           && ir_is_consecutive(self->varies, access->operands[0]);
 }
 
 static bool match(splitter *self, const ir_value *first, const ir_value *own, uint32_t channel) {

@@ -183,6 +183,7 @@ def channels(scene):
     third += rng.choice(["", "", "", "", "." + "yxzw"[: int(type[-1])], ".x"])
     forms = [f"max({first}, min({second}, {third}))", f"({first} + 2 * {second} + {third}) / 4", first]
     output = kernel.output(like=kernel.walked)
+    kernel.plant_failure()
     kernel.finish("compute", rng.choice(forms), [output])
 
 
@@ -195,6 +196,7 @@ def enlarging(scene):
     halving = rng.choice(["/ 2", "/ 2", "/ 4", ">> 1", ">> 3", ">>> 1", ">> 4"])
     address = f"(({position(kernel.walked.axes)} + {shift}) {halving}) + {rng.choice(['0', '1', '-n'])}"
     read = f"{rng.choice(['at', 'at', 'at_wrap'])}({port}, {address})"
+    kernel.plant_failure()
     kernel.finish("compute", read, [kernel.output(like=kernel.walked)])
 
 

@@ -1,5 +1,6 @@
 // narrow.c: integers that intervals show to be small are computed in 8 or 16 bits, in vectors of more lanes.
 // Only the ops themselves change: each cuts its operands and widens its result, and LLVM drops the pairs that meet.
+#include "analysis/uniform.h"
 #include "backend/cpu/emit.h"
 
 static bool fits(const cpu_emitter *e, const ir_value *value, unsigned bits, bool is_signed) {
@@ -39,15 +40,6 @@ static bool can_narrow(const cpu_emitter *e, const ir_value *op, unsigned bits) 
     }
 }
 
-// The foreach's index plus something that all lanes share.
-static bool is_consecutive(const cpu_emitter *e, const ir_value *index) {
-    if (index->op == IR_ARG) return true;
-    if (index->op != IR_ADD && index->op != IR_SUB) return false;
-    bool is_first = cpu_varies(e, index->operands[0]);
-    return is_first != cpu_varies(e, index->operands[1]) && (is_first || index->op == IR_ADD)
-           && is_consecutive(e, index->operands[!is_first]);
-}
-
 // Whether the body has nothing but consecutive accesses and ops of that width.
 static bool is_narrow(const cpu_emitter *e, const ir_block *body, unsigned bits) {
     bool gains = false;
@@ -55,11 +47,12 @@ static bool is_narrow(const cpu_emitter *e, const ir_block *body, unsigned bits)
         const ir_value *op = *item;
         if (op->op == IR_LOAD || op->op == IR_STORE) {
             if (op->array->space == IR_SPACE_LOCAL || op->array->layout.bytes > 4) return false;
-            if (cpu_varies(e, op) && !(cpu_varies(e, op->operands[0]) && is_consecutive(e, op->operands[0])))
+            if (cpu_varies(e, op) && !(cpu_varies(e, op->operands[0]) && ir_is_consecutive(e->varies, op->operands[0])))
                 return false;
             gains |= op->op == IR_LOAD && cpu_varies(e, op)
                      && ir_storages[op->array->layout.parts[op->part].storage].bytes < 4;
-        } else if (!ir_is_pure(op->op) || (cpu_varies(e, op) && !is_consecutive(e, op) && !can_narrow(e, op, bits))) {
+        } else if (!ir_is_pure(op->op)
+                   || (cpu_varies(e, op) && !ir_is_consecutive(e->varies, op) && !can_narrow(e, op, bits))) {
             return false;
         }
     }
