@@ -169,11 +169,30 @@ static bool divides_into_rows(const lower_place *place, const ir_value *op) {
     return place->divisor && op->operands[0]->op == IR_COORD && op->operands[1] == place->divisor;
 }
 
+static ir_value *read_param(const rewriter *r, const lower_place *place, const ir_value *param) {
+    lower_run *run = place->run;
+    if (!run || r->source != run->stages[0]->body) return lower_scalar(place->lowered, param->index, param->type);
+    ir_builder b = *r->b;
+    uint32_t which = plan_place_among(run->stages[0]->params, param->index);
+    void **known = table_slot(b.memory, &run->params, &which, sizeof which);
+    if (*known) return *known;
+    plan_numbers scalars = {0};
+    bool differ = false;
+    for (size_t i = 0; i < run->count; i++) {
+        VEC_PUSH(b.memory, &scalars, run->stages[i]->params.items[which]);
+        differ |= scalars.items[i] != param->index;
+    }
+    if (!differ) return lower_scalar(place->lowered, param->index, param->type);
+    b.block = run->loop.op->blocks[0];
+    return *known =
+               ir_load(&b, lower_scalar_table(place->lowered, scalars, param->type), ir_region_index(run->loop), 0);
+}
+
 static bool lower_op(rewriter *r, const ir_value *op) {
     const lower_place *place = r->context;
     if (place->hook && place->hook(r, op)) return true;
     switch (op->op) {
-    case IR_PARAM: return rewrite_set(r, op, lower_scalar(place->lowered, op->index, op->type));
+    case IR_PARAM: return rewrite_set(r, op, read_param(r, place, op));
     case IR_ELEMENT: return rewrite_set(r, op, place->element);
     case IR_COORD:
         return rewrite_set(r, op, op->index < place->axes ? place->coords[op->index] : ir_int(r->b, op->type, 0));

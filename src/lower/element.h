@@ -4,6 +4,14 @@
 #include "lower/lowering.h"
 #include "passes/rewrite.h"
 
+// Stages that resemble each other, as the trips of one loop around the first's body.
+typedef struct {
+    plan_stage *const *stages;
+    size_t count;
+    ir_region loop;
+    table params; // those that differ are loaded once, at the top of the loop
+} lower_run;
+
 typedef struct {
     lowering *lowered;
     uint32_t extent; // of which this is an element, or PLAN_NONE if it may lie outside
@@ -17,6 +25,7 @@ typedef struct {
     // Where rows were made by dividing the one coordinate by a param or a constant: that op's operand and its results.
     const ir_value *divisor;
     ir_value *quotient, *remainder;
+    lower_run *run; // or NULL
     // Deals with the ops of a mode, and may override any other. Finds this place as the rewriter's context.
     rewrite_hook *hook;
     void *context;

@@ -15,13 +15,14 @@ static int64_t high_reach_of(const tile *self, const plan_stage *stage, size_t a
     return stage->reach[axis].high;
 }
 
-static bool is_last(const tile *self) { return self->run[0] == self->step->stages.items[self->step->stages.count - 1]; }
+static bool is_last(const tile *self) {
+    return self->run.stages[0] == self->step->stages.items[self->step->stages.count - 1];
+}
 
 static bool lower_tiled_op(rewriter *r, const ir_value *op) {
     const lower_place *place = r->context;
     tile *self = place->context;
     if (op->op == IR_READ) return tile_read_ring(r, self, place, op);
-    if (op->op == IR_PARAM) return tile_read_param(r, self, op);
     if (op->op != IR_CHECK || is_last(self)) return false;
     ir_value **operands = rewrite_operands(r, op), *x = place->coords[0];
     ir_value *is_needed = ir_binary(r->b, IR_AND, ir_binary(r->b, IR_LE, self->needed.first, x),
@@ -32,7 +33,8 @@ static bool lower_tiled_op(rewriter *r, const ir_value *op) {
 
 static void visit(const lower_walk *walk, lower_place *place) {
     tile *self = place->context = walk->context;
-    const plan_stage *stage = self->run[0];
+    const plan_stage *stage = self->run.stages[0];
+    place->run = &self->run;
     place->hook = lower_tiled_op;
     ir_list scalars = lower_inline(place, stage->body, NULL);
     if (is_last(self))
@@ -95,7 +97,7 @@ static lower_place place_row(const tile *self) {
 static void compute_row(tile *self) {
     lowering *lowered = self->lowered;
     ir_builder *b = &lowered->code;
-    const plan_stage *stage = self->run[0];
+    const plan_stage *stage = self->run.stages[0];
     int64_t odd_bits = lowered->target->lanes - 1;
     lower_range reach = reach_of_stage(self, PLAN_ALONG);
     self->needed = cut_to_field(self, reach, PLAN_ALONG);
@@ -139,8 +141,8 @@ static void prefetch_piece(tile *self, ir_value *output_row) {
     ir_value *length =
         ir_binary(b, IR_SUB,
                   ir_binary_int(b, IR_ADD, self->cut.own[PLAN_ALONG].end, self->tiling->reach[PLAN_ALONG].high), first);
-    ir_value *piece = lower_divide_up(b, length, ir_i32(b, (int64_t)self->run_length));
-    first = ir_binary(b, IR_ADD, first, ir_binary(b, IR_MUL, piece, ir_region_index(self->stages)));
+    ir_value *piece = lower_divide_up(b, length, ir_i32(b, (int64_t)self->run.count));
+    first = ir_binary(b, IR_ADD, first, ir_binary(b, IR_MUL, piece, ir_region_index(self->run.loop)));
     const plan_stage *leader = self->step->stages.items[0];
     ir_value *row = ir_binary_int(b, IR_ADD, output_row, leader->reach[PLAN_DOWN].high + (int64_t)self->cut.stride + 1);
     VEC_EACH (field, leader->reads)
@@ -151,7 +153,7 @@ static void prefetch_piece(tile *self, ir_value *output_row) {
 static void advance_run(tile *self, ir_value *move) {
     ir_builder *b = &self->lowered->code;
     lower_range own = self->cut.own[PLAN_DOWN];
-    self->stages = ir_begin_loop(b, ir_i32(b, (int64_t)self->run_length));
+    self->run.loop = ir_begin_loop(b, ir_i32(b, (int64_t)self->run.count));
     ir_region rows = ir_begin_loop(b, ir_i32(b, self->cut.stride));
     ir_value *output_row = ir_binary(b, IR_ADD, move, ir_region_index(rows));
     ir_value *row = self->at[PLAN_DOWN] =
@@ -162,12 +164,12 @@ static void advance_run(tile *self, ir_value *move) {
     if (!tile_wraps(self, PLAN_DOWN))
         is_due = ir_binary(b, IR_AND, is_due, ir_binary(b, IR_ULT, row, self->cut.sides[PLAN_DOWN]));
     ir_region if_due = ir_begin_if(b, is_due);
-    if (self->run_length >= TILE_DEEP_STAGES && self->cut.axes == 2 && !self->cut.is_small)
+    if (self->run.count >= TILE_DEEP_STAGES && self->cut.axes == 2 && !self->cut.is_small)
         prefetch_piece(self, output_row);
     compute_rows_across(self);
     ir_end(b, if_due);
     ir_end(b, rows);
-    ir_end(b, self->stages);
+    ir_end(b, self->run.loop);
 }
 
 void lower_tiles(lowering *lowered, const plan_step *step) {
@@ -181,10 +183,9 @@ void lower_tiles(lowering *lowered, const plan_step *step) {
              *start = ir_binary_int(b, IR_SUB, self.cut.own[PLAN_DOWN].first, down.high - down.low);
     ir_region moves =
         ir_begin_loop(b, lower_divide_up(b, ir_binary(b, IR_SUB, self.cut.own[PLAN_DOWN].end, start), stride));
-    for (size_t i = 0; i < step->stages.count; i += self.run_length) {
-        self.run = step->stages.items + i;
-        for (self.run_length = 1; i + self.run_length < step->stages.count && self.run[self.run_length]->resembles;)
-            self.run_length++;
+    for (size_t i = 0; i < step->stages.count; i += self.run.count) {
+        self.run = (lower_run){step->stages.items + i, .count = 1};
+        while (i + self.run.count < step->stages.count && self.run.stages[self.run.count]->resembles) self.run.count++;
         advance_run(&self, ir_binary(b, IR_ADD, start, ir_binary(b, IR_MUL, ir_region_index(moves), stride)));
     }
     ir_end(b, moves);

@@ -10,9 +10,7 @@ typedef struct {
     tile_cut cut;
     table arrays; // by part and storage
 
-    plan_stage *const *run; // the stages that share the code being written
-    size_t run_length;
-    ir_region stages; // the loop over them
+    lower_run run; // the stages that share the code being written
     table numbers;
     ir_value *at[IR_MAX_AXES]; // the row that it computes, down and across; on an axis that wraps it may lie outside
     lower_range needed;        // of its columns
@@ -21,7 +19,6 @@ typedef struct {
 // A number that may differ between the stages of the run. It is loaded once, at the top of their loop.
 typedef int64_t tile_property(const tile *self, const plan_stage *stage, size_t which);
 ir_value *tile_look_up(tile *self, tile_property *property, size_t which);
-bool tile_read_param(rewriter *r, tile *self, const ir_value *param); // likewise, if it does differ
 
 static inline bool tile_wraps(const tile *self, uint32_t axis) {
     return axis == PLAN_DOWN ? self->tiling->wraps_rows : self->tiling->wraps_across;

@@ -5,37 +5,19 @@
 
 ir_value *tile_look_up(tile *self, tile_property *property, size_t which) {
     ir_builder b = self->lowered->code;
-    uintptr_t key[] = {(uintptr_t)property, which, (uintptr_t)self->run};
+    uintptr_t key[] = {(uintptr_t)property, which, (uintptr_t)self->run.stages};
     void **known = table_slot(b.memory, &self->numbers, key, sizeof key);
     if (*known) return *known;
-    ir_scalar *values = NEW_ARRAY(b.memory, ir_scalar, self->run_length);
+    ir_scalar *values = NEW_ARRAY(b.memory, ir_scalar, self->run.count);
     bool differ = false;
-    for (size_t i = 0; i < self->run_length; i++) {
-        values[i].i = property(self, self->run[i], which);
+    for (size_t i = 0; i < self->run.count; i++) {
+        values[i].i = property(self, self->run.stages[i], which);
         differ |= values[i].i != values[0].i;
     }
     if (!differ) return *known = ir_i32(&b, values[0].i);
-    b.block = self->stages.op->blocks[0];
+    b.block = self->run.loop.op->blocks[0];
     return *known =
-               ir_load(&b, ir_table(&b, IR_I32, values, (uint32_t)self->run_length), ir_region_index(self->stages), 0);
-}
-
-bool tile_read_param(rewriter *r, tile *self, const ir_value *param) {
-    ir_builder b = *r->b;
-    uint32_t which = plan_place_among(self->run[0]->params, param->index);
-    plan_numbers scalars = {0};
-    bool differ = false;
-    for (size_t i = 0; r->source == self->run[0]->body && i < self->run_length; i++) {
-        VEC_PUSH(b.memory, &scalars, self->run[i]->params.items[which]);
-        differ |= scalars.items[i] != param->index;
-    }
-    if (!differ) return false;
-    uintptr_t key[] = {which, (uintptr_t)self->run};
-    void **known = table_slot(b.memory, &self->numbers, key, sizeof key);
-    b.block = self->stages.op->blocks[0];
-    if (!*known)
-        *known = ir_load(&b, lower_scalar_table(self->lowered, scalars, param->type), ir_region_index(self->stages), 0);
-    return rewrite_set(r, param, *known);
+               ir_load(&b, ir_table(&b, IR_I32, values, (uint32_t)self->run.count), ir_region_index(self->run.loop), 0);
 }
 
 // The fields of a stage are numbered: first those that it reads, then its outputs.
@@ -60,7 +42,7 @@ static int64_t margin_of(const tile *self, const plan_stage *stage, size_t which
 // Each scalar of a ring has an array, which all rings share whose scalar in that place is stored alike.
 static lower_records ring_records(tile *self, size_t which) {
     lowering *lowered = self->lowered;
-    ir_layout layout = ring_of(self, self->run[0], which)->layout;
+    ir_layout layout = ring_of(self, self->run.stages[0], which)->layout;
     lower_records records = {NEW_ARRAY(lowered->memory, const ir_array *, layout.count), layout.count, true};
     for (uint32_t i = 0; i < layout.count; i++) {
         uint32_t key[] = {i, layout.parts[i].storage};
@@ -85,7 +67,7 @@ static ir_value *ring_address(tile *self, size_t which, ir_value *const *at, ir_
 
 bool tile_read_ring(rewriter *r, tile *self, const lower_place *place, const ir_value *read) {
     if (!self->tiling->rings[read->index].depth) return false;
-    size_t which = plan_place_among(self->run[0]->reads, read->index);
+    size_t which = plan_place_among(self->run.stages[0]->reads, read->index);
     ir_shift shifts[IR_MAX_AXES] = {0};
     for (uint32_t axis = 0; axis < self->cut.axes; axis++)
         ir_match_shift(read->operands[axis], &shifts[plan_tile_axis(self->cut.axes, axis)]);
@@ -104,7 +86,7 @@ bool tile_read_ring(rewriter *r, tile *self, const lower_place *place, const ir_
 }
 
 void tile_store_rings(tile *self, const lower_place *place, ir_list scalars) {
-    const plan_stage *stage = self->run[0];
+    const plan_stage *stage = self->run.stages[0];
     VEC_EACH (scalar, scalars) *scalar = plan_unstored(*scalar);
     for (size_t which = stage->reads.count; which < stage->reads.count + stage->outputs.count; which++) {
         lower_records ring = ring_records(self, which);
@@ -122,7 +104,7 @@ static void fill_ghosts(tile *self, size_t which, bool on_left, ir_value *at_edg
     ir_value *ghost = ir_binary(b, IR_ADD, on_left ? ir_binary(b, IR_SUB, zero, margin) : self->cut.sides[PLAN_ALONG],
                                 ir_region_index(each));
     ir_value *source = on_left ? zero : ir_binary_int(b, IR_SUB, self->cut.sides[PLAN_ALONG], 1);
-    if (ring_of(self, self->run[0], which)->wraps)
+    if (ring_of(self, self->run.stages[0], which)->wraps)
         source = ir_binary(b, on_left ? IR_ADD : IR_SUB, ghost, self->cut.sides[PLAN_ALONG]);
     lower_records ring = ring_records(self, which);
     lower_store_all(lowered, ring, ring_address(self, which, self->at, ghost),
@@ -133,7 +115,7 @@ static void fill_ghosts(tile *self, size_t which, bool on_left, ir_value *at_edg
 
 void tile_fill_ghosts(tile *self, lower_range columns) {
     ir_builder *b = &self->lowered->code;
-    const plan_stage *stage = self->run[0];
+    const plan_stage *stage = self->run.stages[0];
     for (size_t i = 0; i < stage->outputs.count; i++) {
         fill_ghosts(self, stage->reads.count + i, true, ir_binary_int(b, IR_EQ, columns.first, 0));
         fill_ghosts(self, stage->reads.count + i, false, ir_binary(b, IR_EQ, columns.end, self->cut.sides[PLAN_ALONG]));

@@ -56,8 +56,7 @@ typedef struct plan_stage {
     // In a chain:
     plan_reach reach[IR_MAX_AXES];
     plan_numbers reads, params; // its fields and its scalars, in order of use
-    bool resembles;             // its body is that of the stage before, on rings that are alike
-    bool repeats;               // and with the same scalars, which pass() would not be
+    bool resembles;             // its body is that of the stage before, on rings that are alike, with any scalars
 } plan_stage;
 
 static inline bool plan_sorts(const plan_stage *stage) {

@@ -169,19 +169,16 @@ static bool are_alike(const chain *self, plan_numbers first, plan_numbers second
     return true;
 }
 
-// Marks the stages that can share the code of the one before. Returns how many cannot. A GPU needs equal params too.
+// Marks the stages that can share the code of the one before. Returns how many cannot.
 static size_t find_repeats(const chain *self, const char *const *texts) {
     size_t bodies = self->count;
     for (size_t i = 1; i < self->count; i++) {
         plan_stage *stage = self->stages[i], *before = self->stages[i - 1];
         stage->resembles = !strcmp(texts[i], texts[i - 1]) && are_alike(self, stage->reads, before->reads)
                            && are_alike(self, stage->outputs, before->outputs);
-        stage->repeats = stage->resembles;
-        for (size_t k = 0; stage->repeats && k < stage->params.count; k++)
-            stage->repeats = stage->params.items[k] == before->params.items[k];
-        bodies -= self->planning->made->has_thin_tiles ? stage->resembles : stage->repeats;
+        bodies -= stage->resembles;
     }
-    self->stages[0]->resembles = self->stages[0]->repeats = false;
+    self->stages[0]->resembles = false;
     return bodies;
 }
 

@@ -264,6 +264,28 @@ def test_threads_give_the_serial_results(gpu):
         assert list(pool.map(work, range(4))) == [n * 3000 * 190 for n in range(4)]
 
 
+SWEEPS = """
+param side: Int;
+node start: kernel { output result: Grid<Float>; domain = vec2(side, side); compute { float(element() % 97) } }
+node swept: kernel {
+    input u: Grid<Float> <- start.result;
+    output result: Grid<Float>;
+    times = 60;
+    carry u <- result;
+    compute { at(u, icoord() + ivec2(1, 0)) * 0.5 + at(u, icoord() - ivec2(0, 1)) * 0.25 + float(pass()) }
+}
+output result <- swept.result;
+"""
+
+
+@pytest.mark.parametrize(("side", "most_launches"), [(40, 1), (400, 8)])
+def test_passes_share_their_code(gpu, run, tmp_path, side, most_launches):
+    options = "--digest", f"--param=side={side}", "--backend"
+    output, _, launches = run("a.esn", SWEEPS, *options, gpu, ISOBIT_DUMP=str(tmp_path))
+    assert output == run("a.esn", SWEEPS, *options, "interp")[0]
+    assert len(launches) <= most_launches and len(list(tmp_path.glob(f"*.{gpu}"))) <= min(most_launches, 4)
+
+
 def test_async_nodes_take_new_memory_at_the_same_time(gpu):
     node = """
         node n{0}: kernel {{

@@ -63,56 +63,67 @@ bool gpu_is_built(const program *compiled) { return compiled->kernel; }
 
 // What one thread does. It touches no arena but its own.
 typedef struct {
-    program *made;
+    VEC(program *) twins; // which have one source
     arena *scratch;
     diag_list diags;
+    bool ok;
 } build;
 
 typedef struct {
-    VEC(build) builds;
+    VEC(build *) builds;
     atomic_size_t taken;
 } build_supply;
 
-static bool build_one(void *context) {
+static bool build_twins(void *context) {
     build *own = context;
-    program *made = own->made;
-    const device *self = made->owner;
     gpu_bytes binary = {0};
     own->scratch = arena_new(NULL);
-    made->kernel =
-        self->driver->compile(self->link, own->scratch, made->source.data, &made->entry, &binary, &own->diags);
-    if (made->kernel && binary.bytes) cache_write(own->scratch, &made->name, binary.bytes, binary.size);
-    return made->kernel;
+    VEC_EACH (twin, own->twins) {
+        program *made = *twin;
+        const device *self = made->owner;
+        if (binary.bytes) made->kernel = self->driver->load(self->link, own->scratch, binary, &made->entry);
+        if (made->kernel) continue;
+        made->kernel =
+            self->driver->compile(self->link, own->scratch, made->source.data, &made->entry, &binary, &own->diags);
+        if (!made->kernel) return false;
+        if (binary.bytes) cache_write(own->scratch, &made->name, binary.bytes, binary.size);
+    }
+    return true;
 }
 
 static void take_builds(void *context, unsigned worker) {
     (void)worker;
     build_supply *supply = context;
     for (size_t next; (next = supply->taken++) < supply->builds.count;) {
-        build *own = &supply->builds.items[next];
-        diag_guard(&own->diags, build_one, own);
+        build *own = supply->builds.items[next];
+        own->ok = diag_guard(&own->diags, build_twins, own);
         arena_free(own->scratch);
     }
+}
+
+static void list_build(arena *scratch, build_supply *supply, table *by_name, program *made) {
+    void **slot = table_slot(scratch, by_name, &made->name, sizeof made->name);
+    if (!*slot) VEC_PUSH(scratch, &supply->builds, *slot = NEW(scratch, build));
+    build *own = *slot;
+    VEC_EACH (twin, own->twins)
+        if (*twin == made) return;
+    VEC_PUSH(scratch, &own->twins, made);
 }
 
 bool gpu_build(arena *scratch, const program *const *programs, size_t count, diag_list *diags) {
     if (!gpu_check_usable(diags)) return false;
     build_supply supply = {0};
-    table listed = {0};
-    for (size_t i = 0; i < count; i++) {
-        void **slot = table_slot(scratch, &listed, &programs[i], sizeof(void *));
-        if (!*slot && !gpu_is_built(programs[i]))
-            VEC_PUSH(scratch, &supply.builds, (build){.made = *slot = (program *)programs[i]});
-    }
+    table by_name = {0};
+    for (size_t i = 0; i < count; i++)
+        if (!gpu_is_built(programs[i])) list_build(scratch, &supply, &by_name, (program *)programs[i]);
     if (supply.builds.count) pool_run(MIN(supply.builds.count, pool_available_cores()), take_builds, &supply);
     bool ok = true;
     VEC_EACH (own, supply.builds) {
-        if (own->made->kernel)
-            arena_free(own->made->source.memory);
-        else if (ok)
-            diag_move(diags, &own->diags);
-        ok = ok && own->made->kernel;
-        diag_clear(&own->diags);
+        VEC_EACH (twin, (*own)->twins)
+            if (gpu_is_built(*twin)) arena_free((*twin)->source.memory);
+        if (ok && !(*own)->ok) diag_move(diags, &(*own)->diags);
+        ok &= (*own)->ok;
+        diag_clear(&(*own)->diags);
     }
     return ok;
 }

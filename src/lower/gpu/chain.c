@@ -214,7 +214,7 @@ static void count_stage(const chain *self, const patch_shape *pass, size_t nth, 
         if (patch_stores(pass, nth)) needs->bytes += self->lowered->planned->shapes[*field].layout.bytes;
     }
     needs->ops += summary->ops;
-    if (!nth || !pass->stages[nth]->repeats || pass->stages[0]->kernel->axes == IR_MAX_AXES)
+    if (!nth || !pass->stages[nth]->resembles || pass->stages[0]->kernel->axes == IR_MAX_AXES)
         needs->written_ops += ir_size(&pass->stages[nth]->body->body);
 }
 

@@ -44,7 +44,7 @@ static void compute_first_stage(patch *self, const plan_stage *stage) {
 // fields.
 static bool continues_run(const patch_shape *shape, size_t first, size_t nth) {
     const plan_stage *stage = shape->stages[nth], *before = shape->stages[nth - 1], *start = shape->stages[first];
-    if (!stage->repeats) return false;
+    if (!stage->resembles) return false;
     VEC_EACH (field, before->outputs)
         if (shape->last_reader[*field] > shape->first + nth) return false;
     for (size_t i = 0; i < stage->reads.count; i++) {
@@ -70,7 +70,9 @@ static void compute_run(patch *self, plan_stage *const *run, size_t count) {
         if (is_read) self->fields[stage->reads.items[read]] = carried;
     }
     self->ghosts_are_in_use = true;
+    self->run = &(lower_run){run, count, .loop = loop};
     patch_compute_stage(self, stage, false);
+    self->run = NULL;
     VEC_EACH (field, stage->outputs) patch_yield(self, self->fields[*field]);
     ir_value **results = ir_end(self->b, loop);
     self->fields = outside;

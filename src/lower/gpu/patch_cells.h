@@ -40,6 +40,7 @@ typedef struct {
     patch_margin *margins;  // per slot, likewise
     plan_numbers slots;     // that it reads
     const bool *is_settled; // by the id of a check, likewise
+    lower_run *run;         // that it stands for, or NULL
     int32_t row, column;
 } patch;
 

@@ -167,6 +167,7 @@ static void compute_cell(patch *self, const plan_stage *stage, bool is_stored) {
                          .axes = stage->kernel->axes,
                          .element = patch_element(self, self->column, self->row),
                          .coords = {self->columns[self->column].coord, self->rows[self->row].coord, self->plane},
+                         .run = self->run,
                          .hook = lower_cell_op,
                          .context = self};
     ir_value **scalar = lower_inline(&place, stage->body, NULL).items;

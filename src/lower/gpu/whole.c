@@ -66,10 +66,15 @@ static bool read_inner(rewriter *r, const ir_value *op) {
     return rewrite_set(r, op, ir_load(r->b, records_of(self, op->index).arrays[op->part], address, 0));
 }
 
-static void run_inner_stage(whole *self, const plan_stage *stage) {
+static void run_inner_stage(const whole *self, lower_run *run) {
     lowering *lowered = self->lowered;
+    const plan_stage *stage = run->stages[0];
     ir_list results[DEPTH];
-    for (size_t i = 0; i < DEPTH; i++) results[i] = lower_inline(&self->places[i], stage->body, NULL);
+    for (size_t i = 0; i < DEPTH; i++) {
+        lower_place place = self->places[i];
+        place.run = run;
+        results[i] = lower_inline(&place, stage->body, NULL);
+    }
     lower_barrier(&lowered->code);
     for (size_t i = 0; i < DEPTH; i++) {
         VEC_EACH (scalar, results[i]) *scalar = plan_unstored(*scalar);
@@ -88,7 +93,7 @@ static bool have_same_rooms(const whole *self, plan_numbers first, plan_numbers 
 }
 
 static bool continues_run(const whole *self, const plan_stage *before, const plan_stage *stage) {
-    return stage->repeats && have_same_rooms(self, before->reads, stage->reads)
+    return stage->resembles && have_same_rooms(self, before->reads, stage->reads)
            && have_same_rooms(self, before->outputs, stage->outputs);
 }
 
@@ -124,9 +129,9 @@ ir_value *lower_whole_chain(lowering *lowered, const plan_step *step, const size
     for (size_t first = 0, end = 1; end < step->stages.count; first = end++) {
         while (end + 1 < step->stages.count && continues_run(&self, stages[end - 1], stages[end])) end++;
         ir_value *passes = end - first > 1 ? lower_opaque(lowered, (int64_t)(end - first)) : ir_i32(threads.b, 1);
-        ir_region run = lower_begin_bounded_loop(threads.b, passes);
-        run_inner_stage(&self, stages[first]);
-        ir_end(threads.b, run);
+        lower_run run = {stages + first, end - first, .loop = lower_begin_bounded_loop(threads.b, passes)};
+        run_inner_stage(&self, &run);
+        ir_end(threads.b, run.loop);
     }
     for (const lower_place *place = self.places; place < self.places + DEPTH; place++)
         lower_store_outputs(lowered, last, place->element, lower_inline(place, last->body, NULL).items);

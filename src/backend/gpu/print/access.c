@@ -44,9 +44,9 @@ static const char *address(const gpu_printer *p, const ir_value *op, int64_t off
         index = index->operands[0];
     }
     bool is_shared = array->space == IR_SPACE_SHARED;
-    const char *record =
-        text_format(p->memory, is_shared ? "s%u + (i32)%s * %u" : "b%u + (i64)%s * %u",
-                    is_shared ? array->id : array->index, index_name(p, array, index), array->layout.bytes);
+    const char *record = text_format(p->memory, is_shared ? "s%u + (i32)%s * %u" : "b%u + (i64)%s * %u",
+                                     is_shared ? array->id : p->arguments[array->index], index_name(p, array, index),
+                                     array->layout.bytes);
     return offset ? text_format(p->memory, "%s + %" PRId64, record, offset) : record;
 }
 

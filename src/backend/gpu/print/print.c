@@ -22,8 +22,9 @@ typedef struct {
     arena *memory;
     bool *has_array; // by id
     VEC(const ir_value *) params;
-    uint32_t buffer_limit;
+    VEC(uint32_t) buffers; // in order of use
     bool *has_buffer, *is_written, *is_early;
+    uint32_t buffer_limit;
     uint32_t residents;
     gpu_needs needs;
 } usage;
@@ -39,7 +40,8 @@ static void note_op(usage *self, const ir_value *op) {
     if (!ir_has_array(op->op)) return;
     self->has_array[op->array->id] = true;
     if (op->array->space != IR_SPACE_BUFFER) return;
-    needs->buffers += !self->has_buffer[op->array->index];
+    if (!self->has_buffer[op->array->index]) VEC_PUSH(self->memory, &self->buffers, op->array->index);
+    needs->buffers = self->buffers.count;
     self->has_buffer[op->array->index] = true;
     self->is_written[op->array->index] |= op->op != IR_LOAD;
     self->is_early[op->array->index] |= op->op == IR_LOAD && op->index == IR_EARLY;
@@ -98,10 +100,12 @@ static void print_params(gpu_printer *p, arena *memory, const usage *used) {
     if (p->style->has_receipts) gpu_line(p, "    u32 ticket;");
     entry->params_bytes = p->style->has_receipts ? sizeof(gpu_params_head) : offsetof(gpu_params_head, ticket);
     if (used->params.count) qsort(used->params.items, used->params.count, sizeof *used->params.items, by_index);
-    VEC_EACH (op, used->params)
+    VEC_EACH (op, used->params) {
         if (op == used->params.items || op[-1]->index != (*op)->index)
             print_member(p, memory, (gpu_member){(*op)->index, 1, 0, (*op)->type},
-                         text_format(p->memory, "p%u", (*op)->index));
+                         text_format(p->memory, "p%zu", entry->members.count));
+        p->members[(*op)->id] = (uint32_t)entry->members.count - 1;
+    }
     VEC_EACH (array, p->code->arrays)
         if ((*array)->space == IR_SPACE_PARAMS && used->has_array[(*array)->id])
             print_member(p, memory, (gpu_member){(*array)->index, (*array)->length, 0, item_type(*array)},
@@ -122,19 +126,27 @@ static void print_table(gpu_printer *p, const ir_array *array) {
     text_append(p->out, "\n};\n");
 }
 
+static void list_buffers(gpu_printer *p, arena *memory, const usage *used) {
+    if (p->style->lists_buffers_by_use)
+        VEC_EACH (buffer, used->buffers) VEC_PUSH(memory, &p->entry->buffers, *buffer);
+    else
+        for (uint32_t buffer = 0; buffer < used->buffer_limit; buffer++)
+            if (used->has_buffer[buffer]) VEC_PUSH(memory, &p->entry->buffers, buffer);
+}
+
 static void print_head(gpu_printer *p, arena *memory, const usage *used) {
     gpu_entry *entry = p->entry;
     text_printf(p->out, "KERNEL(%s, %u, %u)(\n    GLOBAL isobit_status *status SLOT(0),\n    ", entry->name,
                 entry->lanes, used->residents);
     text_printf(p->out, entry->params_in_memory ? "GLOBAL const %s_params *p SLOT(1)" : "PARAMS(%s_params) p SLOT(1)",
                 entry->name);
-    for (uint32_t buffer = 0; buffer < used->buffer_limit; buffer++) {
-        if (!used->has_buffer[buffer]) continue;
+    list_buffers(p, memory, used);
+    for (uint32_t i = 0; i < entry->buffers.count; i++) {
+        uint32_t buffer = entry->buffers.items[i];
         // An assembler that knows a buffer to be only read moves its early loads down, past barriers.
         bool may_change = used->is_written[buffer] || used->is_early[buffer];
-        text_printf(p->out, ",\n    GLOBAL %sb%u SLOT(%zu)", may_change ? "u8 *" : "const u8 *ONLY_READ ", buffer,
-                    entry->buffers.count + 2);
-        VEC_PUSH(memory, &entry->buffers, buffer);
+        text_printf(p->out, ",\n    GLOBAL %sb%u SLOT(%u)", may_change ? "u8 *" : "const u8 *ONLY_READ ", i, i + 2);
+        p->arguments[buffer] = i;
     }
     text_append(p->out, " POSITION) {\n");
 }
@@ -188,6 +200,8 @@ gpu_entry gpu_print(arena *memory, text_buffer *out, const gpu_style *style, con
                      .waits = style->dialect->is_sequential ? NEW_ARRAY(scratch, bool, code->value_count)
                                                             : gpu_find_waits(scratch, code),
                      .is_written = used.is_written,
+                     .arguments = NEW_ARRAY(scratch, uint32_t, used.buffer_limit),
+                     .members = NEW_ARRAY(scratch, uint32_t, code->value_count),
                      .names = NEW_ARRAY(scratch, const ir_value *, code->value_count),
                      .doubted_by = NEW_ARRAY(scratch, const ir_value *, code->value_count),
                      .words = NEW_ARRAY(scratch, struct gpu_word *, code->value_count)};

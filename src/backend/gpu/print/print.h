@@ -55,8 +55,9 @@ typedef struct {
 typedef struct {
     const gpu_dialect *dialect;
     size_t most_argument_bytes;
-    bool flushes_subnormals; // then whatever that could change raises the flag
-    bool has_receipts;       // a launch whose ticket is not 0 ends in sign_receipt(), which a preamble defines
+    bool flushes_subnormals;   // then whatever that could change raises the flag
+    bool has_receipts;         // a launch whose ticket is not 0 ends in sign_receipt(), which a preamble defines
+    bool lists_buffers_by_use; // so launches that differ only in their fields have one text
 } gpu_style;
 
 void gpu_print_prelude(text_buffer *out, const gpu_dialect *dialect);

@@ -15,6 +15,8 @@ typedef struct {
     bool in_foreach, uses_ballot;
     const bool *waits;           // by id: whether a barrier comes before the op
     const bool *is_written;      // by buffer
+    uint32_t *arguments;         // by buffer: its place among the entry's, which names it
+    uint32_t *members;           // by the id of a param: likewise
     const ir_value **names;      // by id: the value whose variable this one shares, or NULL
     struct gpu_word **words;     // by the id of a load: the wide load that it is part of, or NULL
     const ir_value **doubted_by; // by id: the first division of the run from whose quotients it comes, or NULL

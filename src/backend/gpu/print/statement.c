@@ -153,7 +153,7 @@ static void print_least(gpu_printer *p, const ir_value *op) {
 }
 
 static void print_param(gpu_printer *p, const ir_value *op) {
-    const char *name = text_format(p->memory, op->type == IR_BOOL ? "p%u != 0" : "p%u", op->index);
+    const char *name = text_format(p->memory, op->type == IR_BOOL ? "p%u != 0" : "p%u", p->members[op->id]);
     gpu_define(p, op, member(p, name));
 }
 
@@ -187,7 +187,8 @@ static void print_peers(gpu_printer *p, const ir_value *op) {
 // A buffer whose loads have all been dropped is no argument.
 static void print_prefetch(gpu_printer *p, const ir_value *op) {
     VEC_EACH (buffer, p->entry->buffers)
-        if (*buffer == op->index) gpu_line(p, "PREFETCH(b%u + %s);", op->index, gpu_name(p, op->operands[0]));
+        if (*buffer == op->index)
+            gpu_line(p, "PREFETCH(b%u + %s);", p->arguments[*buffer], gpu_name(p, op->operands[0]));
 }
 
 void gpu_print_op(gpu_printer *p, const ir_value *op) {
