@@ -2,7 +2,10 @@
 // side, so a task moves through memory a row at a time and keeps its lines' states in an array.
 #include "lower/lines.h"
 
+#include "analysis/affine.h"
+
 enum { STATE_BYTES = 16 << 10, LARGEST_KEPT_STATE = 256, GPU_LINES = 64, FEW_LINES_PER_WORKER = 2 };
+enum { LINE_BYTES = 64, MOST_PREFETCHED = 8 * LINE_BYTES, GPU_STEPS_AHEAD = 64, GPU_BYTES_AHEAD_PER_WORKER = 96 << 10 };
 
 static uint32_t other_axis(const line_scan *self, uint32_t which) { return which + (which >= self->along); }
 
@@ -51,6 +54,28 @@ ir_list lines_step(const line_scan *self, scan_line line, ir_value *step, ir_lis
     return lower_inline(&place, self->stage->encode, state->items);
 }
 
+static bool note_walked(const ir_value *op, void *context) {
+    line_scan *self = context;
+    ir_shift shift;
+    if (op->op == IR_READ && self->lowered->planned->shapes[op->index].extent == self->stage->domain
+        && op->operand_count == self->stage->kernel->axes && ir_match_shift(op->operands[self->along], &shift)
+        && plan_place_among(self->walked, op->index) == self->walked.count)
+        VEC_PUSH(self->lowered->memory, &self->walked, op->index);
+    return false;
+}
+
+void lines_prefetch(const line_scan *self, ir_value *element, uint32_t count) {
+    ir_builder *b = &self->lowered->code;
+    VEC_EACH (field, self->walked) {
+        uint32_t bytes = self->lowered->planned->shapes[*field].layout.bytes;
+        ir_value *start = ir_binary_int(b, IR_MUL, ir_convert(b, IR_I64, element), bytes);
+        for (uint32_t at = 0; at < MIN(count * bytes, MOST_PREFETCHED); at += LINE_BYTES) {
+            ir_value *offset = ir_binary_int(b, IR_ADD, start, at);
+            ir_emit(b, (ir_value){.op = IR_PREFETCH, .index = lower_field_buffer(self->lowered, *field)}, &offset, 1);
+        }
+    }
+}
+
 static void step_and_store(const line_scan *self, scan_line line, ir_value *step, ir_list *state) {
     ir_list stored = lines_step(self, line, step, state);
     lower_store_outputs(self->lowered, self->stage, lines_place(self, line, step).element, stored.items);
@@ -66,6 +91,11 @@ static void launch_lines(const line_scan *self, ir_value *share, bool in_order, 
     ir_list state = lines_start(self, line);
     ir_region steps = ir_begin_loop(b, lines_length(self));
     VEC_EACH (scalar, state) *scalar = ir_carry(b, steps, *scalar);
+    if (lowered->block.has_few_threads) {
+        ir_value *last = ir_binary_int(b, IR_SUB, lines_length(self), 1);
+        ir_value *ahead = ir_binary(b, IR_MIN, ir_binary_int(b, IR_ADD, ir_region_index(steps), GPU_STEPS_AHEAD), last);
+        lines_prefetch(self, lines_place(self, line, ahead).element, 1);
+    }
     step_and_store(self, line, ir_region_index(steps), &state);
     VEC_EACH (scalar, state) ir_yield(b, *scalar);
     ir_end(b, steps);
@@ -94,6 +124,22 @@ static void scan_few_lines(const line_scan *self) {
     ir_value *are_few = ir_binary_int(&lowered->host, IR_LE, self->host_lines,
                                       (int64_t)FEW_LINES_PER_WORKER * lowered->target->workers);
     launch_lines(self, ir_i64(&lowered->host, 1), true, are_few);
+    lowered->host_is_done = are_few;
+}
+
+// A GPU with few lines waits for each load, unless it has been asked for, far ahead but within the cache.
+static void scan_few_lines_on_gpu(const line_scan *self) {
+    lowering *lowered = self->lowered;
+    int64_t bytes = 0;
+    VEC_EACH (field, self->walked) bytes += lowered->planned->shapes[*field].layout.bytes;
+    if (!bytes) return;
+    ir_value *are_few =
+        ir_binary_int(&lowered->host, IR_LE, self->host_lines,
+                      (int64_t)lowered->target->workers * GPU_BYTES_AHEAD_PER_WORKER / (GPU_STEPS_AHEAD * bytes));
+    lowered->block.has_few_threads = true;
+    lower_note(lowered, "loads are asked for ahead");
+    launch_lines(self, ir_i64(&lowered->host, lowered->lanes), false, are_few);
+    lowered->block.has_few_threads = false;
     lowered->host_is_done = are_few;
 }
 
@@ -152,10 +198,13 @@ void lower_lines(lowering *self, const plan_stage *stage) {
     scan.state = plan_layout_of(self->memory, stage->body->body.yields);
     ir_value *length = ir_binary_int(&self->host, IR_MAX, lower_host_side(self, stage->domain, scan.along), 1);
     scan.host_lines = ir_binary(&self->host, IR_DIV, lower_host_count(self, stage->domain), length);
+    ir_any(&stage->body->body, note_walked, &scan);
+    ir_any(&stage->encode->body, note_walked, &scan);
     plan_extent class = self->planned->graph->extents.items[stage->domain];
     bool is_gpu = self->target->is_gpu, is_plain = class.thin || scan.state.bytes > LARGEST_KEPT_STATE;
     if (!is_gpu && !scan.along && !class.small && !self->planned->is_plain) scan_few_lines(&scan);
     if (!is_plain && !scan.along && lines_in_blocks(&scan)) return;
     if (is_gpu) self->lanes = MIN(GPU_LINES, self->target->most_lanes);
+    if (is_gpu && !self->planned->is_plain) scan_few_lines_on_gpu(&scan);
     (is_plain || is_gpu || !scan.along ? scan_whole_lines : scan_strips)(&scan);
 }

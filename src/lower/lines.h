@@ -9,6 +9,7 @@ typedef struct {
     uint32_t along;
     ir_layout state;      // what a step hands to the next
     ir_value *host_lines; // none if they are empty
+    plan_numbers walked;  // the fields that a step reads at or beside its own place
     rewrite_hook *hook;   // for the steps; see lower_place
     void *context;
 } line_scan;
@@ -24,6 +25,8 @@ lower_place lines_place(const line_scan *self, scan_line line, ir_value *step);
 ir_list lines_start(const line_scan *self, scan_line line);
 // Replaces `state` with the next, and returns the stored scalars of the outputs.
 ir_list lines_step(const line_scan *self, scan_line line, ir_value *step, ir_list *state);
+// Asks for `count` elements of each walked field, from this one.
+void lines_prefetch(const line_scan *self, ir_value *element, uint32_t count);
 
 // For lines along x. Returns false, with nothing written, if its blocks would be too large or hold nothing.
 bool lines_in_blocks(line_scan *self);

@@ -12,9 +12,10 @@ enum {
     LARGEST_SQUARES = 128 << 10,
     WIDEST_UNSHUFFLE = 4, // four vectors are sorted into four in two rounds of shuffles
     GPU_SIDE = 32,
-    LOADS_UNDER_WAY = 16,
-    LINE_BYTES = 64,
-    MOST_PREFETCHED = 8 * LINE_BYTES,
+    GPU_STEPS_A_TRIP = 16,
+    MOST_TRIP_OPS = 600,
+    GPU_ROWS_A_THREAD = 8, // that it copies; then one subgroup takes the steps
+    GPU_COPIERS = GPU_SIDE * GPU_SIDE / GPU_ROWS_A_THREAD,
 };
 
 // One scalar of each element of a stretch.
@@ -38,7 +39,7 @@ typedef struct {
     size_t output_count;
     lower_range lines;
     ir_value *first_step, *steps, *width; // of the stretch; `width` is `steps` in whole squares
-    ir_value *slot;                       // of the current step's inputs
+    ir_value **given;                     // the current step's inputs
 } blocks;
 
 static bool describe_read(const blocks *self, const ir_value *op, staged_read *read) {
@@ -70,7 +71,7 @@ static bool read_from_block(rewriter *r, const ir_value *op) {
     const blocks *self = ((const lower_place *)r->context)->context;
     staged_read read;
     size_t place = describe_read(self, op, &read) ? find_read(self, &read) : self->read_count;
-    return place < self->read_count && rewrite_set(r, op, ir_load(r->b, self->inputs[place].now, self->slot, 0));
+    return place < self->read_count && rewrite_set(r, op, self->given[place]);
 }
 
 static ir_type type_of_read(const blocks *self, size_t place) {
@@ -91,26 +92,6 @@ static ir_value *load_read(const blocks *self, const staged_read *read, lower_pl
     }
     ir_value *address = is_own ? place.element : lower_address(lowered, extent, place.coords, place.axes, NULL);
     return ir_load(b, lower_field(lowered, read->field), address, read->part);
-}
-
-// Memory would idle during the steps. So each asks for as much of the next stretch as it uses up of this one.
-static void prefetch_next(const blocks *self, ir_value *step) {
-    lowering *lowered = self->lowered;
-    ir_builder *b = &lowered->code;
-    ir_value *line = ir_binary(b, IR_ADD, self->lines.first, ir_binary_int(b, IR_UREM, step, self->side));
-    ir_value *ahead = ir_binary(b, IR_ADD, self->steps, ir_binary_int(b, IR_AND, step, -(int64_t)self->side));
-    ir_value *element =
-        lines_place(self->scan, lines_find(self->scan, line), ir_binary(b, IR_ADD, self->first_step, ahead)).element;
-    for (size_t i = 0; i < self->read_count; i++) {
-        uint32_t field = self->reads[i].field;
-        plan_shape shape = lowered->planned->shapes[field];
-        if ((i && self->reads[i - 1].field == field) || shape.extent != self->scan->stage->domain) continue;
-        ir_value *start = ir_binary_int(b, IR_MUL, ir_convert(b, IR_I64, element), shape.layout.bytes);
-        for (uint32_t at = 0; at < MIN(self->side * shape.layout.bytes, MOST_PREFETCHED); at += LINE_BYTES) {
-            ir_value *offset = ir_binary_int(b, IR_ADD, start, at);
-            ir_emit(b, (ir_value){.op = IR_PREFETCH, .index = lower_field_buffer(lowered, field)}, &offset, 1);
-        }
-    }
 }
 
 typedef enum {
@@ -175,16 +156,22 @@ static lower_place place_at(const blocks *self, ir_value *row, ir_value *step) {
 
 typedef struct {
     ir_region outer, inner;
-    ir_value *nth, *step;
+    ir_value *row, *step; // on a GPU, either may lie outside
 } copy_loops;
 
-// A GPU's threads would meet at a barrier before each row, so there the rows are the inner loop.
-static copy_loops begin_copy(const blocks *self, ir_value *count) {
+// A GPU's threads would meet at a barrier before each row, so there the rows are the inner loop, `batch` to a trip.
+static copy_loops begin_copy(const blocks *self, uint32_t batch) {
     ir_builder *b = &self->lowered->code;
-    bool is_gpu = self->lowered->target->is_gpu;
-    ir_region outer = is_gpu ? ir_begin_foreach(b, ir_i32(b, 0), self->steps) : ir_begin_loop(b, count);
-    ir_region inner = is_gpu ? lower_begin_bounded_loop(b, count) : ir_begin_foreach(b, ir_i32(b, 0), self->steps);
-    return (copy_loops){outer, inner, ir_region_index(is_gpu ? inner : outer), ir_region_index(is_gpu ? outer : inner)};
+    if (!self->lowered->target->is_gpu) {
+        ir_region rows = ir_begin_loop(b, line_count(self)), steps = ir_begin_foreach(b, ir_i32(b, 0), self->steps);
+        return (copy_loops){rows, steps, ir_region_index(rows), ir_region_index(steps)};
+    }
+    ir_region threads = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, GPU_COPIERS));
+    ir_region trips = lower_begin_bounded_loop(b, ir_i32(b, GPU_ROWS_A_THREAD / batch));
+    ir_value *thread = ir_region_index(threads), *own = ir_binary_int(b, IR_MUL, ir_region_index(trips), batch);
+    return (copy_loops){threads, trips,
+                        lower_scaled(b, ir_binary_int(b, IR_UDIV, thread, GPU_SIDE), GPU_ROWS_A_THREAD, own),
+                        ir_binary_int(b, IR_UREM, thread, GPU_SIDE)};
 }
 
 static void end_copy(const blocks *self, copy_loops loops) {
@@ -192,32 +179,56 @@ static void end_copy(const blocks *self, copy_loops loops) {
     ir_end(&self->lowered->code, loops.outer);
 }
 
+static ir_value *keep_below(const blocks *self, ir_value *number, ir_value *end) {
+    return self->lowered->target->is_gpu ? lower_clamp(&self->lowered->code, number, end) : number;
+}
+
 // A GPU's thread would wait for each row in turn, so it asks for several before it stores any.
 static void copy_in(const blocks *self) {
     ir_builder *b = &self->lowered->code;
-    uint32_t reads = (uint32_t)self->read_count;
+    uint32_t reads = (uint32_t)self->read_count, batch = self->lowered->target->is_gpu ? GPU_ROWS_A_THREAD : 1;
     if (!reads) return;
-    uint32_t batch = self->lowered->target->is_gpu ? MAX(LOADS_UNDER_WAY / reads, 1) : 1;
-    ir_value *count = line_count(self), *last = ir_binary_int(b, IR_SUB, count, 1);
-    copy_loops loops = begin_copy(self, lower_divide_up(b, count, ir_i32(b, batch)));
-    ir_value *first = ir_binary_int(b, IR_MUL, loops.nth, batch), *rows[LOADS_UNDER_WAY], *loaded[MOST_STAGED];
-    for (uint32_t i = 0; i < batch; i++)
-        rows[i] = i ? ir_binary(b, IR_MIN, ir_binary_int(b, IR_ADD, first, i), last) : first;
+    while (batch * reads > MOST_STAGED) batch /= 2;
+    copy_loops loops = begin_copy(self, batch);
+    ir_value *step = keep_below(self, loops.step, self->steps), *rows[GPU_ROWS_A_THREAD], *loaded[MOST_STAGED];
+    for (uint32_t i = 0; i < batch; i++) rows[i] = ir_binary_int(b, IR_ADD, loops.row, i);
     for (uint32_t i = 0; i < batch * reads; i++)
-        loaded[i] = load_read(self, &self->reads[i % reads], place_at(self, rows[i / reads], loops.step));
+        loaded[i] = load_read(self, &self->reads[i % reads],
+                              place_at(self, keep_below(self, rows[i / reads], line_count(self)), step));
     for (uint32_t i = 0; i < batch * reads; i++)
         ir_store(b, self->inputs[i % reads].now, slot_of(self, COPIED_IN, rows[i / reads], loops.step), loaded[i]);
     end_copy(self, loops);
 }
 
 static void copy_out(const blocks *self) {
-    copy_loops loops = begin_copy(self, line_count(self));
-    ir_value *slot = slot_of(self, COPIED_OUT, loops.nth, loops.step);
-    ir_value **stored = NEW_ARRAY(self->lowered->memory, ir_value *, self->output_count);
-    for (size_t i = 0; i < self->output_count; i++)
-        stored[i] = ir_load(&self->lowered->code, self->outputs[i].now, slot, 0);
-    lower_store_outputs(self->lowered, self->scan->stage, place_at(self, loops.nth, loops.step).element, stored);
+    ir_builder *b = &self->lowered->code;
+    copy_loops loops = begin_copy(self, 1);
+    ir_value *slot = slot_of(self, COPIED_OUT, loops.row, loops.step);
+    ir_value **stored = NEW_ARRAY(b->memory, ir_value *, self->output_count);
+    for (size_t i = 0; i < self->output_count; i++) stored[i] = ir_load(b, self->outputs[i].now, slot, 0);
+    ir_value *is_inside = ir_binary(b, IR_AND, ir_binary(b, IR_LT, loops.row, line_count(self)),
+                                    ir_binary(b, IR_LT, loops.step, self->steps));
+    ir_region if_inside = ir_begin_if(b, self->lowered->target->is_gpu ? is_inside : ir_bool(b, true));
+    lower_store_outputs(self->lowered, self->scan->stage, place_at(self, loops.row, loops.step).element, stored);
+    ir_end(b, if_inside);
     end_copy(self, loops);
+}
+
+// Memory would idle during the steps. So each asks for as much of the next stretch as it uses up of this one.
+static void prefetch_next(const blocks *self, ir_value *step) {
+    ir_builder *b = &self->lowered->code;
+    ir_value *ahead = ir_binary(b, IR_ADD, self->steps, ir_binary_int(b, IR_AND, step, -(int64_t)self->side));
+    lines_prefetch(self->scan, place_at(self, ir_binary_int(b, IR_UREM, step, self->side), ahead).element, self->side);
+}
+
+// A GPU's steps are over before memory answers, so a lane asks for its line's stretch after the next.
+static void prefetch_far(const blocks *self, ir_value *lane) {
+    ir_builder *b = &self->lowered->code;
+    ir_value *ahead = ir_i32(b, 2 * (int64_t)GPU_SIDE),
+             *left = ir_binary(b, IR_SUB, lines_length(self->scan), self->first_step);
+    ir_region if_whole = ir_begin_if(b, ir_binary(b, IR_LE, ir_binary_int(b, IR_ADD, ahead, GPU_SIDE), left));
+    lines_prefetch(self->scan, place_at(self, lane, ahead).element, GPU_SIDE);
+    ir_end(b, if_whole);
 }
 
 static ir_region begin_lanes(const blocks *self, scan_line *line) {
@@ -228,23 +239,57 @@ static ir_region begin_lanes(const blocks *self, scan_line *line) {
     return each;
 }
 
+// One past the stretch's end changes nothing, and stores zeros that are never copied out.
+static void take_step(const blocks *self, scan_line line, ir_value *lane, ir_value *step, ir_value *is_real,
+                      ir_list *state) {
+    ir_builder *b = &self->lowered->code;
+    ir_list next = *state;
+    ir_region if_real = ir_begin_if(b, is_real);
+    ir_list stored = lines_step(self->scan, line, ir_binary(b, IR_ADD, self->first_step, step), &next);
+    lower_yield_all(self->lowered, next);
+    lower_yield_all(self->lowered, stored);
+    ir_else(b, if_real);
+    lower_yield_all(self->lowered, *state);
+    VEC_EACH (scalar, stored) ir_yield(b, ir_int(b, (*scalar)->type, 0));
+    ir_value **results = ir_end(b, if_real);
+    *state = (ir_list){results, state->count, 0};
+    for (size_t i = 0; i < stored.count; i++)
+        ir_store(b, self->outputs[i].now, slot_of(self, STEPPED_OUT, lane, step), results[state->count + i]);
+}
+
+// A GPU's compiler moves no load above a store, so a trip loads for several steps before it takes any.
+static uint32_t steps_a_trip(const blocks *self) {
+    uint32_t steps = self->lowered->target->is_gpu ? GPU_STEPS_A_TRIP : 1;
+    size_t ops = ir_size(&self->scan->stage->body->body) + ir_size(&self->scan->stage->encode->body);
+    while (steps > 1 && (steps * self->read_count > MOST_STAGED || steps * ops > MOST_TRIP_OPS)) steps /= 2;
+    return steps;
+}
+
 static void take_steps(blocks *self, lower_records states) {
     ir_builder *b = &self->lowered->code;
+    bool is_gpu = self->lowered->target->is_gpu;
     scan_line line;
     ir_region each = begin_lanes(self, &line);
-    ir_value *lane = ir_region_index(each);
+    ir_value *lane = ir_region_index(each), *given[MOST_STAGED];
+    if (is_gpu) prefetch_far(self, lane);
     ir_list state = lower_load_all(self->lowered, states, lane);
-    ir_region steps = ir_begin_loop(b, self->steps);
-    VEC_EACH (scalar, state) *scalar = ir_carry(b, steps, *scalar);
-    ir_value *step = ir_region_index(steps);
-    if (!self->lowered->target->is_gpu) prefetch_next(self, step);
-    self->slot = slot_of(self, STEPPED_IN, lane, step);
-    ir_list stored = lines_step(self->scan, line, ir_binary(b, IR_ADD, self->first_step, step), &state);
-    for (size_t i = 0; i < stored.count; i++)
-        ir_store(b, self->outputs[i].now, slot_of(self, STEPPED_OUT, lane, step), stored.items[i]);
-    VEC_EACH (scalar, state) ir_yield(b, *scalar);
-    lower_store_all(self->lowered, states, lane, ir_end(b, steps));
+    uint32_t batch = steps_a_trip(self), reads = (uint32_t)self->read_count;
+    ir_region trips = ir_begin_loop(b, lower_divide_up(b, self->steps, ir_i32(b, batch)));
+    VEC_EACH (scalar, state) *scalar = ir_carry(b, trips, *scalar);
+    ir_value *first = ir_binary_int(b, IR_MUL, ir_region_index(trips), batch);
+    if (!is_gpu) prefetch_next(self, first);
+    for (uint32_t i = 0; i < batch * reads; i++)
+        given[i] = ir_load(b, self->inputs[i % reads].now,
+                           slot_of(self, STEPPED_IN, lane, ir_binary_int(b, IR_ADD, first, i / reads)), 0);
+    for (uint32_t i = 0; i < batch; i++) {
+        ir_value *step = ir_binary_int(b, IR_ADD, first, i);
+        self->given = given + (size_t)i * reads;
+        take_step(self, line, lane, step, i ? ir_binary(b, IR_LT, step, self->steps) : ir_bool(b, true), &state);
+    }
+    lower_yield_all(self->lowered, state);
+    lower_store_all(self->lowered, states, lane, ir_end(b, trips));
     ir_end(b, each);
+    self->given = NULL;
 }
 
 static void scan_stretches(blocks *self, uint32_t stretch) {
@@ -295,7 +340,7 @@ bool lines_in_blocks(line_scan *scan) {
     self.outputs = NEW_ARRAY(lowered->memory, block, self.output_count);
     for (size_t i = 0; i < self.read_count; i++) self.inputs[i] = new_block(lowered, type_of_read(&self, i), length);
     for (size_t i = 0; i < self.output_count; i++) self.outputs[i] = new_block(lowered, stored->items[i]->type, length);
-    if (is_gpu) lowered->lanes = GPU_SIDE;
+    if (is_gpu) lowered->lanes = GPU_COPIERS;
     scan->hook = read_from_block;
     scan->context = &self;
     ir_value *share = ir_i64(&lowered->host, self.side);

@@ -20,7 +20,7 @@ typedef struct {
     bool low;        // fewer than PLAN_THIN_WIDTH rows, or several planes but fewer than that
     bool small;      // at most PLAN_SMALL_ELEMENTS
     bool thin, wide; // several rows, each shorter than PLAN_THIN_WIDTH; or longer than PLAN_WIDE_WIDTH
-    bool narrow;     // one of the first two sides is below PLAN_NARROW_SIDE
+    bool narrow;     // the width is below PLAN_NARROW_SIDE, or there are several rows and the height is
 } plan_extent;
 
 typedef struct {

@@ -86,7 +86,7 @@ static const char *explain_step(const planner *self, const plan_step *step) {
     size_t fused = 0;
     VEC_EACH (stage, step->stages) fused += (*stage)->nodes.count > 1 ? (*stage)->nodes.count : 0;
     if (fused) text_printf(&notes, ", %zu nodes fused", fused);
-    if (step->tiling) text_printf(&notes, ", %zu stages tiled", step->stages.count);
+    if (step->stages.count > 1) text_printf(&notes, ", %zu stages tiled", step->stages.count);
     if (last->obstacle) text_printf(&notes, "\nnot fused into its reader: %s", last->obstacle);
     if (last->obstacle && last->untiled) text_printf(&notes, "\nnot tiled: %s", last->untiled);
     return text_string(&notes);
@@ -110,10 +110,8 @@ static size_t add_step(planner *self, plan_stage **stages, size_t count) {
 
 plan *plan_new(arena *memory, const plan_graph *graph, plan_kind kind) {
     plan *made = NEW(memory, plan);
-    *made = (plan){.memory = memory,
-                   .graph = graph,
-                   .is_plain = kind == PLAN_PLAIN,
-                   .has_thin_tiles = kind == PLAN_WITH_THIN_TILES};
+    *made =
+        (plan){.memory = memory, .graph = graph, .is_plain = kind == PLAN_PLAIN, .is_for_gpu = kind == PLAN_FOR_GPU};
     find_shapes(made);
     planner self = {made, memory, graph, NEW_ARRAY(memory, plan_stage *, graph->nodes.count),
                     NEW_ARRAY(memory, plan_stage *, graph->fields.count)};

@@ -95,14 +95,14 @@ typedef struct {
 typedef struct {
     arena *memory;
     const plan_graph *graph; // only while the plan is being made and lowered
-    bool is_plain, has_thin_tiles;
+    bool is_plain, is_for_gpu;
     plan_shape *shapes; // per field
     VEC(plan_step) steps;
 } plan;
 
 // A plain plan has at most one node in a step, so that it finds the first failure; any other only shows that there is
 // one.
-typedef enum { PLAN_PLAIN, PLAN_WITH_THIN_TILES /* in volumes */, PLAN_WITH_ALL_TILES } plan_kind;
+typedef enum { PLAN_PLAIN, PLAN_FOR_CPU, PLAN_FOR_GPU } plan_kind;
 plan *plan_new(arena *memory, const plan_graph *graph, plan_kind kind);
 
 // Whether a read is of the very element that a walk over this domain is at.

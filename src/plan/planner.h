@@ -27,7 +27,8 @@ static inline bool plan_replaces_rows(const plan_stage *stage) {
     return kernel->mode == IR_MODE_SCATTER && kernel->combine == IR_COMBINE_LAST
            && kernel->ports.items[kernel->target].axes == 1 && !stage->ranking;
 }
-// Returns how many of the stages, from the first, make a chain; if several do, sets its tiling.
+// Returns how many of the stages, from the first, make a chain. Sets its tiling if several do, or for a GPU one
+// stencil.
 size_t plan_tile(planner *self, plan_stage **stages, size_t count, const plan_tiling **tiling);
 
 // Calls visit() on each READ of a stage; `function` is the one that it stands in.

@@ -9,7 +9,8 @@
 #include <string.h>
 
 enum {
-    MOST_BODIES = 8, // that differ
+    MOST_BODIES = 8,     // that differ
+    LONE_NEIGHBOURS = 4, // scalars, that a single stage reads at an offset
     MOST_REACH = 64,
     MOST_REACH_ACROSS = 3, // on a CPU, a volume's tile is only a few rows thick
     MOST_COLUMN_BYTES = 1024,
@@ -35,7 +36,7 @@ static bool match_axis(const chain *self, const plan_stage *stage, const ir_valu
     uint32_t side = plan_side_scalar(self->planning->graph, stage->domain, axis);
     bool is_wide = self->planning->graph->extents.items[stage->domain].wide || stage->kernel->axes == 1;
     return shift->period->op == IR_PARAM && shift->period->index == side
-           && llabs(shift->offset) <= LARGEST_WRAPPED_OFFSET && !is_wide;
+           && llabs(shift->offset) <= LARGEST_WRAPPED_OFFSET && (!is_wide || self->planning->made->is_for_gpu);
 }
 
 static void note_border(chain *self, plan_ring *ring, ir_shift shift) {
@@ -129,7 +130,7 @@ static void lay_out(chain *self, arena *memory) {
         for (size_t axis = 0; axis < IR_MAX_AXES; axis++) {
             plan_reach *all = &self->tiling->reach[axis], own = self->stages[i]->reach[axis];
             *all = (plan_reach){MIN(all->low, own.low), MAX(all->high, own.high)};
-            bool is_thin = axis == PLAN_ACROSS && self->planning->made->has_thin_tiles;
+            bool is_thin = axis == PLAN_ACROSS && !self->planning->made->is_for_gpu;
             if (MAX(-all->low, all->high) > (is_thin ? MOST_REACH_ACROSS : MOST_REACH))
                 self->obstacle = "the halo would be too wide";
         }
@@ -188,7 +189,8 @@ static const char *unsuitable(const planner *self, const plan_stage *stage, cons
     if (stage->kernel->mode != IR_MODE_MAP || stage->domain != first->domain
         || stage->kernel->axes != first->kernel->axes)
         return "its reader is no map over the same extent";
-    if (class.empty || class.thin || (class.low && (class.small || stage->kernel->axes == IR_MAX_AXES)))
+    bool is_short = class.small && (stage->kernel->axes > 1 || !self->made->is_for_gpu);
+    if (class.empty || class.thin || (class.low && (is_short || stage->kernel->axes == IR_MAX_AXES)))
         return "the field is too thin or short";
     return ir_contains(&stage->body->body, IR_LOOP) ? "a body has a loop" : NULL;
 }
@@ -209,9 +211,26 @@ static void note_reader_of_read(void *context, const plan_stage *stage, const ir
     note_reader(context, read->index);
 }
 
+static bool counts_enough_neighbours(const ir_value *op, void *count) {
+    ir_shift shift;
+    for (size_t axis = 0; op->op == IR_READ && axis < op->operand_count; axis++)
+        if (ir_match_shift(op->operands[axis], &shift) && shift.offset) return ++*(size_t *)count == LONE_NEIGHBOURS;
+    return false;
+}
+
+// A GPU may run it as a chain of one, whose neighbours come from registers.
+static const plan_tiling *tile_alone(planner *self, plan_stage *stage) {
+    if (!self->made->is_for_gpu || !ir_any(&stage->body->body, counts_enough_neighbours, &(size_t){0})) return NULL;
+    chain alone = {.planning = self, .stages = &stage, .count = 1};
+    lay_out(&alone, self->memory);
+    text_of_body(self->memory, stage);
+    return alone.tiling;
+}
+
 size_t plan_tile(planner *self, plan_stage **stages, size_t count, const plan_tiling **tiling) {
     size_t longest = 0;
     while (longest < count && !(stages[0]->untiled = unsuitable(self, stages[longest], stages[0]))) longest++;
+    if (longest == 1) *tiling = tile_alone(self, stages[0]);
     if (longest < 2) return 1;
     arena *scratch = arena_new(self->memory);
     chain trial = {
@@ -232,6 +251,6 @@ size_t plan_tile(planner *self, plan_stage **stages, size_t count, const plan_ti
     if (!trial.obstacle) lay_out(&trial, self->memory);
     arena_free(scratch);
     stages[0]->untiled = trial.obstacle;
-    *tiling = trial.obstacle ? NULL : trial.tiling;
+    *tiling = trial.obstacle ? tile_alone(self, stages[0]) : trial.tiling;
     return trial.count;
 }

@@ -28,7 +28,7 @@ static plan_extent classify(ir_extent extent) {
                          .small = count <= PLAN_SMALL_ELEMENTS,
                          .thin = has_rows && width < PLAN_THIN_WIDTH,
                          .wide = has_rows && width > PLAN_WIDE_WIDTH,
-                         .narrow = MIN(width, extent.side[1]) < PLAN_NARROW_SIDE};
+                         .narrow = (has_rows ? MIN(width, extent.side[1]) : width) < PLAN_NARROW_SIDE};
 }
 
 // Nothing is planned around the lengths of slices, so lengths that happen to agree must not make a new graph.

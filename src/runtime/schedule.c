@@ -55,7 +55,7 @@ schedule *schedule_find(session *self, compiled_graph *graph, schedule_kind kind
     lower_checking checking = kind == SCHEDULE_PLAIN  ? LOWER_EXACT
                               : graph->works_in_place ? LOWER_IN_PLACE
                                                       : LOWER_FLAG;
-    plan_kind fused = kind == SCHEDULE_GPU ? PLAN_WITH_ALL_TILES : PLAN_WITH_THIN_TILES;
+    plan_kind fused = kind == SCHEDULE_GPU ? PLAN_FOR_GPU : PLAN_FOR_CPU;
     arena *scratch = arena_new(self->compiled);
     const plan *planned = plan_new(scratch, &self->jobs.graph, kind == SCHEDULE_PLAIN ? PLAN_PLAIN : fused);
     schedule *steps = NEW(self->compiled, schedule);

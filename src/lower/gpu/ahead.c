@@ -114,12 +114,26 @@ static ir_value **finish_trip(rewriter *r, const ir_block *body, ir_value *is_re
     return ir_end(r->b, if_real);
 }
 
+static ir_value **run_rest(rewriter *r, const ir_value *loop, ir_value *first, ir_value *count, ir_value **carried) {
+    ir_builder *b = r->b;
+    const ir_block *body = loop->blocks[0];
+    ir_region rest = lower_begin_bounded_loop(b, ir_binary(b, IR_SUB, count, first));
+    rewrite_set(r, body->args.items[0], ir_binary(b, IR_ADD, first, ir_region_index(rest)));
+    for (size_t i = 0; i < loop->results.count; i++)
+        rewrite_set(r, body->args.items[i + 1], ir_carry(b, rest, carried[i]));
+    rewrite_block(r, body);
+    return ir_end(b, rest);
+}
+
+// Where all threads have one count, bursts are whole and test nothing, and a plain loop takes what they leave.
 static bool run_in_bursts(rewriter *r, const ir_value *loop, uint32_t length) {
     const planner *self = r->context;
     ir_builder *b = r->b;
     const ir_block *body = loop->blocks[0];
     ir_value **operands = rewrite_operands(r, loop), *count = ir_binary_int(b, IR_MAX, operands[0], 0);
-    ir_region bursts = ir_begin_loop(b, ir_binary_int(b, IR_UDIV, ir_binary_int(b, IR_ADD, count, length - 1), length));
+    bool are_whole = !self->varies[loop->operands[0]->id];
+    ir_region bursts = ir_begin_loop(
+        b, ir_binary_int(b, IR_UDIV, ir_binary_int(b, IR_ADD, count, are_whole ? 0 : length - 1), length));
     ir_value **carried = operands + 1, *first = ir_binary_int(b, IR_MUL, ir_region_index(bursts), length);
     for (size_t i = 0; i < loop->results.count; i++) carried[i] = ir_carry(b, bursts, carried[i]);
     ir_value *left = ir_convert(b, IR_I32, ir_binary_int(b, IR_MIN, ir_binary(b, IR_SUB, count, first), length));
@@ -129,13 +143,15 @@ static bool run_in_bursts(rewriter *r, const ir_value *loop, uint32_t length) {
         trips[i] = *r;
         trips[i].values = COPY_ARRAY(b->memory, ir_value *, r->values, r->source->value_count);
         rewrite_set(&trips[i], body->args.items[0], ir_binary_int(b, IR_ADD, first, i));
-        is_real[i] = i ? ir_binary(b, IR_LT, ir_i32(b, i), left) : ir_bool(b, true);
+        is_real[i] = i && !are_whole ? ir_binary(b, IR_LT, ir_i32(b, i), left) : ir_bool(b, true);
     }
     VEC_EACH (op, body->code)
         for (uint32_t i = 0; i < length && self->is_early[(*op)->id]; i++) copy_early(&trips[i], *op, is_real[i]);
     for (uint32_t i = 0; i < length; i++) carried = finish_trip(&trips[i], body, is_real[i], carried);
     for (size_t i = 0; i < loop->results.count; i++) ir_yield(b, carried[i]);
-    return rewrite_set_all(r, loop->results, ir_end(b, bursts));
+    carried = ir_end(b, bursts);
+    if (are_whole) carried = run_rest(r, loop, ir_binary_int(b, IR_AND, count, -(int64_t)length), count, carried);
+    return rewrite_set_all(r, loop->results, carried);
 }
 
 static bool rewrite_loops(rewriter *r, const ir_value *op) {

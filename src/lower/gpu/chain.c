@@ -1,6 +1,6 @@
 // chain.c: cuts a chain of stencils into launches. A longer one moves fewer bytes but computes a wider halo, and one
 // with more fields has room for fewer rows; the cuts are those for which a model of these costs the least in all.
-// Fields between the launches are temporaries, which are used again.
+// Fields between the launches are temporaries, which are used again. A chain may have just one stage.
 #include "analysis/affine.h"
 #include "analysis/cost.h"
 #include "lower/gpu/patch.h"
@@ -13,7 +13,11 @@ enum {
     LONGEST_PASS = 24,
     HELD_WORDS = 96, // of a thread's registers, such that two workgroups fit a multiprocessor
     OPS_PER_BYTE = 8,
+    OPS_PER_LOAD = 10,   // a scalar from the cache, with its address
     OPS_PER_GATHER = 16, // a scalar that a patch does not hold: its few threads are left waiting for it
+    LONE_ROWS = 8,
+    LARGE_LONE_OPS = 200,
+    LARGEST_LONE_OPS = 600,
     MOST_WRITTEN_OPS = 24000,
     MOST_SHOWN_BYTES = 64 << 10,
 };
@@ -22,7 +26,7 @@ typedef struct {
     uint32_t field;
     uint32_t margin[IR_MAX_AXES];
     bool wraps[IR_MAX_AXES], clamps[IR_MAX_AXES];
-    uint32_t reads;
+    uint32_t reads;          // of scalars, at addresses that are not constant
     uint32_t shifted_planes; // a bit for each in which it reads other cells than its own
 } field_use;
 
@@ -55,10 +59,11 @@ static void note_read(chain *self, const ir_value *read) {
     const plan *planned = self->lowered->planned;
     uint32_t domain = self->step->stages.items[0]->domain, axes = self->step->stages.items[0]->kernel->axes;
     field_use *use = use_of(self, read->index);
-    bool *is_held = &self->is_held[read->index];
-    use->reads++;
+    bool *is_held = &self->is_held[read->index], moves = false;
+    for (size_t axis = 0; axis < read->operand_count; axis++) moves |= !ir_is_const(read->operands[axis]);
+    use->reads += moves;
     self->last_reader[read->index] = self->current;
-    *is_held &= planned->shapes[read->index].extent == domain && read->operand_count == axes && axes > 1;
+    *is_held &= planned->shapes[read->index].extent == domain && read->operand_count == axes;
     int64_t offsets[IR_MAX_AXES] = {0};
     for (uint32_t axis = 0; axis < axes && *is_held; axis++) {
         ir_shift shift = {0};
@@ -170,7 +175,7 @@ typedef struct {
     uint32_t shifted_words;           // for each cell, of the fields that are read at an offset
     uint32_t shown_words;             // whichever of those two is in workgroup memory, for all stages together
     uint32_t margin;                  // between rows
-    uint64_t bytes, ops, written_ops; // for each cell
+    uint64_t bytes, ops, written_ops, held_reads, gathers; // for each cell
 } pass_needs;
 
 // Such stages show their rows in the same arrays.
@@ -192,8 +197,9 @@ static void count_stage(const chain *self, const patch_shape *pass, size_t nth, 
     VEC_EACH (use, summary->uses) {
         bool is_new = !is_known(self, pass, nth, use->field);
         if (is_new) needs->bytes += self->lowered->planned->shapes[use->field].layout.bytes;
-        if (!self->is_held[use->field] && pass->count > 1) needs->ops += (uint64_t)use->reads * OPS_PER_GATHER;
+        if (!self->is_held[use->field]) needs->gathers += use->reads;
         if (!self->is_held[use->field]) continue;
+        needs->held_reads += use->reads;
         *live += is_new ? words_of(self, use->field) : 0;
         freed += is_read_after(self, pass, nth, use->field) ? 0 : words_of(self, use->field);
         uint32_t words = (uint32_t)__builtin_popcount(use->shifted_planes) * words_of(self, use->field);
@@ -233,6 +239,14 @@ static uint32_t rows_for(const chain *self, pass_needs needs, const patch_shape 
     return (uint32_t)MIN(rows, PLAN_NARROW_SIDE / subgroups);
 }
 
+// One stage has little halo to save, so its rows are only as many as compile quickly.
+static uint32_t useful_rows(pass_needs needs, const patch_shape *pass) {
+    if (patch_is_strip(pass)) return 1;
+    if (pass->count > 1) return PATCH_MOST_ROWS;
+    if (needs.written_ops > LARGEST_LONE_OPS) return 0;
+    return needs.written_ops > LARGE_LONE_OPS ? MAX(LONE_ROWS / 2, needs.margin) : LONE_ROWS;
+}
+
 // Each of its two planes has its own code and workgroup memory, of which two fifths may be for gathering stores.
 static bool fits_steady_loop(const chain *self, pass_needs needs, const patch_shape *pass) {
     const lower_target *target = self->lowered->target;
@@ -242,7 +256,25 @@ static bool fits_steady_loop(const chain *self, pass_needs needs, const patch_sh
            && 3 * needs.written_ops * pass->columns * pass->rows <= MOST_WRITTEN_OPS;
 }
 
-// Returns the cost of a cell, which is infinite if the stages cannot be one launch.
+// Returns how many cells it computes for each that it keeps, which is infinite if the stages fit no patch.
+static double shape_patch(chain *self, pass_needs needs, patch_shape *pass) {
+    const plan_stage *stage = pass->stages[0];
+    plan_extent class = self->lowered->planned->graph->extents.items[stage->domain];
+    if (class.narrow || (class.low && !patch_is_strip(pass)) || !find_halo(self, pass)) return INFINITY;
+    pass->subgroups = PATCH_SUBGROUPS;
+    if (stage->kernel->axes == IR_MAX_AXES) {
+        needs.live_words += find_planes(self, pass);
+        pass->subgroups *= self->lowered->target->most_lanes >= 2 * GPU_LANES ? 2 : 1;
+    }
+    pass->rows = MIN(rows_for(self, needs, pass), useful_rows(needs, pass));
+    pass->has_steady_loop = fits_steady_loop(self, needs, pass);
+    uint32_t width = patch_width(pass), height = pass->rows * pass->subgroups;
+    if (pass->rows < MAX(needs.margin, 1) || 2 * pass->halo[0] >= width || 2 * pass->halo[1] >= height) return INFINITY;
+    return (double)width / (width - 2 * pass->halo[0]) * height / (height - 2 * pass->halo[1]);
+}
+
+// Returns the cost of a cell, which is infinite if the stages cannot be one launch. A stage alone is a plain map, with
+// no rows, unless its loads would take longer than its bytes.
 static double try_pass(chain *self, size_t first, size_t count, patch_shape *pass) {
     *pass = (patch_shape){.stages = self->step->stages.items + first,
                           .count = count,
@@ -255,22 +287,13 @@ static double try_pass(chain *self, size_t first, size_t count, patch_shape *pas
     pass_needs needs = {0};
     uint32_t live = 0;
     for (size_t i = 0; i < count; i++) count_stage(self, pass, i, &live, &needs);
-    double cost = (double)(needs.bytes * OPS_PER_BYTE + needs.ops);
-    if (count == 1) return cost;
-    const plan_stage *stage = pass->stages[0];
-    if (stage->kernel->axes == 1 || self->lowered->planned->graph->extents.items[stage->domain].narrow) return INFINITY;
-    if (!find_halo(self, pass)) return INFINITY;
-    pass->subgroups = PATCH_SUBGROUPS;
-    if (stage->kernel->axes == IR_MAX_AXES) {
-        needs.live_words += find_planes(self, pass);
-        pass->subgroups *= self->lowered->target->most_lanes >= 2 * GPU_LANES ? 2 : 1;
-    }
-    pass->rows = rows_for(self, needs, pass);
-    pass->has_steady_loop = fits_steady_loop(self, needs, pass);
-    uint32_t height = pass->rows * pass->subgroups;
-    if (pass->rows < MAX(needs.margin, 1) || 2 * pass->halo[0] >= patch_width(pass) || 2 * pass->halo[1] >= height)
-        return INFINITY;
-    return cost * patch_width(pass) / (patch_width(pass) - 2 * pass->halo[0]) * height / (height - 2 * pass->halo[1]);
+    uint64_t moving = needs.bytes * OPS_PER_BYTE, loading = needs.held_reads * OPS_PER_LOAD;
+    double overlap = shape_patch(self, needs, pass);
+    double in_patch =
+        isinf(overlap) ? overlap : (double)(moving + needs.ops + needs.gathers * OPS_PER_GATHER) * overlap;
+    double as_map = count == 1 ? (double)(MAX(moving, loading) + needs.ops) : INFINITY;
+    if (as_map <= in_patch) pass->rows = 0;
+    return MIN(as_map, in_patch);
 }
 
 // For each stage, the length of the pass that starts with it in the best way to run the rest.
@@ -308,6 +331,23 @@ static void bind_temporary(const chain *self, spare_fields *spares, uint32_t fie
     lower_bind_field(lowered, field, found->buffer);
 }
 
+// Patches need a field that has some for every multiprocessor.
+static void lower_alone(lowering *lowered, const patch_shape *pass) {
+    uint32_t domain = pass->stages[0]->domain;
+    if (!pass->rows || lowered->planned->graph->extents.items[domain].small) {
+        lower_gpu_map(lowered, pass->stages[0]);
+        return;
+    }
+    ir_builder *host = &lowered->host;
+    ir_value *count = lower_host_count(lowered, domain);
+    int64_t least = (int64_t)lowered->target->workers * PATCH_RESIDENTS * GPU_LANES * PATCH_MOST_COLUMNS * LONE_ROWS;
+    lowered->host_is_done = ir_binary_int(host, IR_LT, count, least);
+    lower_patches(lowered, pass);
+    lowered->host_is_done = ir_binary(host, IR_LE, ir_i64(host, least), count);
+    lower_gpu_map(lowered, pass->stages[0]);
+    lowered->host_is_done = NULL;
+}
+
 void lower_gpu_chain(lowering *lowered, const plan_step *step) {
     size_t fields = lowered->planned->graph->fields.count, count = step->stages.count;
     chain self = {.lowered = lowered,
@@ -323,7 +363,7 @@ void lower_gpu_chain(lowering *lowered, const plan_step *step) {
         self.summaries[self.current].on_data = NEW_ARRAY(lowered->memory, bool, body->value_count);
         ir_any(&body->body, summarize_op, &self);
     }
-    if (lowered->planned->graph->extents.items[step->stages.items[0]->domain].small)
+    if (count > 1 && lowered->planned->graph->extents.items[step->stages.items[0]->domain].small)
         lowered->host_is_done = lower_whole_chain(lowered, step, self.last_reader);
     size_t *lengths = choose_cuts(&self);
     spare_fields spares = {0};
@@ -334,7 +374,7 @@ void lower_gpu_chain(lowering *lowered, const plan_step *step) {
             VEC_EACH (field, pass.stages[nth]->outputs)
                 if (patch_stores(&pass, nth)) bind_temporary(&self, &spares, *field, first);
         if (pass.count == 1)
-            lower_gpu_map(lowered, pass.stages[0]);
+            lower_alone(lowered, &pass);
         else
             lower_patches(lowered, &pass);
     }

@@ -116,11 +116,18 @@ static void place_patch(patch *self, uint32_t axis, ir_value *nth, ir_value *hos
              *start = lower_scaled(b, nth, size - 2 * halo, shift);
     ir_value *first = ir_select(b, ir_binary_int(b, IR_EQ, nth, 0), nth, start);
     ir_value *end = ir_binary_int(b, IR_ADD, start, size - 2 * halo), *origin = ir_binary_int(b, IR_SUB, start, halo);
-    end = ir_select(b, ir_binary(b, IR_LT, end, ir_binary(b, IR_SUB, side, shift)), end, side);
+    end = ir_select(b, ir_binary(b, IR_ULT, end, ir_binary(b, IR_SUB, side, shift)), end, side);
     if (!shape->wraps[axis]) origin = lower_clamp(b, origin, ir_binary_int(b, IR_SUB, side, size - 1));
     self->firsts[axis] = keep(self, first);
     self->lengths[axis] = keep(self, ir_binary(b, IR_SUB, end, first));
     self->origins[axis] = keep(self, origin);
+}
+
+// No side is shorter than a patch. The origin tells the direction, since a coordinate past the end may have overflowed.
+static ir_value *wrap(ir_builder *b, ir_value *coord, ir_value *origin, ir_value *side) {
+    ir_value *moved = ir_select(b, ir_binary_int(b, IR_LT, origin, 0), ir_binary(b, IR_ADD, coord, side),
+                                ir_binary(b, IR_SUB, coord, side));
+    return lower_clamp(b, ir_select(b, ir_binary(b, IR_ULT, coord, side), coord, moved), side); // idle, for intervals
 }
 
 // Places a thread's `count` cells on one axis. They start at `first` in the patch.
@@ -134,7 +141,7 @@ static void place_cells(const patch *self, uint32_t axis, ir_value *first, posit
         cells[i].is_owned = !axis && self->is_aligned && i
                                 ? cells[0].is_owned
                                 : ir_binary(b, IR_ULT, ir_binary(b, IR_SUB, coord, owned), length);
-        cells[i].coord = shape->wraps[axis] ? ir_binary(b, IR_REM, ir_binary(b, IR_ADD, coord, side), side) : coord;
+        cells[i].coord = shape->wraps[axis] ? wrap(b, coord, origin, side) : coord;
     }
 }
 
@@ -156,11 +163,45 @@ static void run_stages(patch *self) {
         while (end < shape->count && !patch_stores(shape, end) && continues_run(shape, first, end)) end++;
         if (end - first > 1)
             compute_run(self, shape->stages + first, end - first);
-        else if (first == 0)
+        else if (first == 0 && !patch_is_strip(shape))
             compute_first_stage(self, shape->stages[0]);
         else
             patch_compute_stage(self, shape->stages[first], patch_stores(shape, first));
     }
+}
+
+// These two return the number of tasks, in the setup. A subgroup beyond the last strip repeats it and owns nothing.
+static ir_value *run_strips(patch *self) {
+    const patch_shape *shape = self->shape;
+    ir_builder *b = self->b;
+    patch_line along = line_up(self->lowered, shape, 0);
+    ir_value *count = lower_pass(self->lowered, along.count, IR_I32);
+    ir_value *nth = lower_scaled(b, lower_task(self->lowered, IR_I32), shape->subgroups, self->threads.subgroup);
+    place_patch(self, 0, lower_clamp(b, nth, count), along.shift);
+    place_cells(self, 0, ir_binary_int(b, IR_MUL, self->threads.lane, shape->columns), self->columns, shape->columns);
+    self->rows[0] = (position){ir_i32(b, 0), ir_binary(b, IR_LT, nth, count)};
+    run_stages(self);
+    lower_note(self->lowered, "each subgroup has a strip");
+    return lower_divide_up(&self->lowered->host, along.count, ir_i64(&self->lowered->host, shape->subgroups));
+}
+
+static ir_value *run_patches(patch *self) {
+    lowering *lowered = self->lowered;
+    const patch_shape *shape = self->shape;
+    ir_builder *b = self->b, *host = &lowered->host;
+    patch_line across = line_up(lowered, shape, 0), down = line_up(lowered, shape, 1);
+    ir_value *tasks = ir_binary(host, IR_MUL, across.count, down.count);
+    lower_cell place = lower_task_cell(lowered, across.count);
+    lower_cell further = shape->planes ? lower_cell_of(lowered, place.row, down.count) : (lower_cell){place.row, NULL};
+    place_patch(self, 0, place.column, across.shift);
+    place_patch(self, 1, further.column, down.shift);
+    place_cells(self, 0, ir_binary_int(b, IR_MUL, self->threads.lane, shape->columns), self->columns, shape->columns);
+    place_cells(self, 1, ir_binary_int(b, IR_MUL, self->threads.subgroup, shape->rows), self->rows, shape->rows);
+    if (shape->planes) return ir_binary(host, IR_MUL, tasks, patch_run_planes(self, further.row, tasks));
+    patch_hold_inputs(self, shape->stages[0]);
+    prefetch_inputs(self, across.count);
+    run_stages(self);
+    return tasks;
 }
 
 static void launch_patches(lowering *lowered, const patch_shape *shape, bool is_aligned) {
@@ -177,21 +218,7 @@ static void launch_patches(lowering *lowered, const patch_shape *shape, bool is_
                   .margins = NEW_ARRAY(lowered->memory, patch_margin, slots)};
     team_share_with(&self.threads, PATCH_RESIDENTS * PATCH_SUBGROUPS / shape->subgroups);
     ir_value *width = lower_host_side(lowered, domain, 0);
-    patch_line across = line_up(lowered, shape, 0), down = line_up(lowered, shape, 1);
-    ir_value *tasks = ir_binary(host, IR_MUL, across.count, down.count);
-    lower_cell place = lower_task_cell(lowered, across.count);
-    lower_cell further = shape->planes ? lower_cell_of(lowered, place.row, down.count) : (lower_cell){place.row, NULL};
-    place_patch(&self, 0, place.column, across.shift);
-    place_patch(&self, 1, further.column, down.shift);
-    place_cells(&self, 0, ir_binary_int(b, IR_MUL, self.threads.lane, shape->columns), self.columns, shape->columns);
-    place_cells(&self, 1, ir_binary_int(b, IR_MUL, self.threads.subgroup, shape->rows), self.rows, shape->rows);
-    if (shape->planes) {
-        tasks = ir_binary(host, IR_MUL, tasks, patch_run_planes(&self, further.row, tasks));
-    } else {
-        patch_hold_inputs(&self, shape->stages[0]);
-        prefetch_inputs(&self, across.count);
-        run_stages(&self);
-    }
+    ir_value *tasks = patch_is_strip(shape) ? run_strips(&self) : run_patches(&self);
     ir_value *suits =
         ir_binary_int(host, is_aligned ? IR_EQ : IR_NE, ir_binary_int(host, IR_REM, width, PATCH_MOST_COLUMNS), 0);
     lower_note(lowered, "stencils run on patches in registers");

@@ -1,6 +1,7 @@
 // patch.h: consecutive stages of a chain as one launch. A task holds a patch of every field in registers: a subgroup
 // spans its width, with a few columns for each lane, and the subgroups lie above one another. Each stage computes the
-// whole patch; what is wrong near its edges is the halo, which other tasks own.
+// whole patch; what is wrong near its edges is the halo, which other tasks own. Of a field with one axis, each
+// subgroup has a patch to itself, a strip of one row.
 #pragma once
 
 #include "lower/gpu/team.h"
@@ -36,6 +37,7 @@ typedef struct {
 } patch_shape;
 
 static inline uint32_t patch_width(const patch_shape *shape) { return shape->columns * TEAM_SUBGROUP; }
+static inline bool patch_is_strip(const patch_shape *shape) { return shape->stages[0]->kernel->axes == 1; }
 
 // Whether the outputs of the `nth` stage go to memory: it is the last, or a later launch reads one.
 static inline bool patch_stores(const patch_shape *shape, size_t nth) {

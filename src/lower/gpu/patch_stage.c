@@ -90,7 +90,7 @@ static ir_list borrow(patch *self, uint32_t slot, ir_list row, int32_t column) {
 
 static int32_t offset_of(const ir_value *read, uint32_t axis) {
     ir_shift shift = {0};
-    ir_match_shift(read->operands[axis], &shift);
+    if (axis < read->operand_count) ir_match_shift(read->operands[axis], &shift);
     return (int32_t)shift.offset;
 }
 
