@@ -101,6 +101,11 @@ static inline bool ir_is_int(const ir_value *value, int64_t number) {
 static inline bool ir_is_brief_loop(const ir_value *op) {
     return op->op == IR_LOOP && (op->index || op->part == IR_BOUNDED);
 }
+static inline bool ir_ends_early(const ir_block *body) {
+    VEC_EACH (op, body->code)
+        if ((*op)->op == IR_UNTIL) return true;
+    return false;
+}
 static inline bool ir_writes_array(const ir_value *op) { return ir_has_array(op->op) && op->op != IR_LOAD; }
 bool ir_orders_unsigned(const ir_value *update); // a minimum or maximum for which ir_combine_op() has no op
 

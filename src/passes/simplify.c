@@ -112,12 +112,6 @@ static ir_value **interned_operands(rewriter *r, const ir_value *op) {
     return operands;
 }
 
-static bool ends_early(const ir_block *body) {
-    VEC_EACH (op, body->code)
-        if ((*op)->op == IR_UNTIL) return true;
-    return false;
-}
-
 static ir_value *copy_region(rewriter *r, const ir_value *op) {
     simplifier *self = r->context;
     settle(self, self->here);
@@ -131,7 +125,7 @@ static ir_value *copy_region(rewriter *r, const ir_value *op) {
                          .repeats = op->op != IR_IF,
                          .rare = op->op == IR_IF && op->rare && !arm,
                          .in_loop = self->here->in_loop || op->op == IR_LOOP,
-                         .in_search = self->here->in_search || ends_early(op->blocks[arm])};
+                         .in_search = self->here->in_search || ir_ends_early(op->blocks[arm])};
         settle(self, self->here = inner);
         rewrite_block(r, op->blocks[arm]);
         inner->closed = true;
@@ -282,7 +276,7 @@ static bool forget(const ir_value *op, void *is_known) { return ((bool *)is_know
 static bool unrolls(const rewriter *r, const ir_block *body, int64_t trips) {
     simplifier *self = r->context;
     if (trips <= 0) return true;
-    if (trips > MOST_UNROLLED_TRIPS || ends_early(body)) return false;
+    if (trips > MOST_UNROLLED_TRIPS || ir_ends_early(body)) return false;
     if (trips == 1) return true;
     self->is_known[body->args.items[0]->id] = true;
     unrolled_size size = size_when_unrolled(r, body);

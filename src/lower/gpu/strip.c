@@ -27,12 +27,6 @@ static void run_strip(rewriter *r, const ir_value *op, ir_value *first, ir_value
     ir_yield(b, ir_binary(b, IR_LT, results[op->results.count], count));
 }
 
-static bool ends_early(const ir_block *body) {
-    VEC_EACH (op, body->code)
-        if ((*op)->op == IR_UNTIL) return true;
-    return false;
-}
-
 static bool strip_loop(rewriter *r, const ir_value *op) {
     if (op->op != IR_LOOP || ir_is_brief_loop(op) || ir_any(op->blocks[0], has_unknown_count, NULL)) return false;
     int64_t trips = MOST_TRIPS;
@@ -44,7 +38,7 @@ static bool strip_loop(rewriter *r, const ir_value *op) {
     ir_region strips = ir_begin_loop(b, ir_binary_int(b, IR_UDIV, ir_binary_int(b, IR_ADD, count, trips - 1), trips));
     for (size_t i = 1; i < op->operand_count; i++) operands[i] = ir_carry(b, strips, operands[i]);
     ir_value *has_ended = ir_carry(b, strips, ir_bool(b, false));
-    if (ends_early(op->blocks[0])) ir_until(b, has_ended);
+    if (ir_ends_early(op->blocks[0])) ir_until(b, has_ended);
     ir_value *first = ir_binary_int(b, IR_MUL, ir_region_index(strips), trips);
     run_strip(r, op, first, ir_binary_int(b, IR_MIN, ir_binary(b, IR_SUB, count, first), trips), operands + 1);
     return rewrite_set_all(r, op->results, ir_end(b, strips));
