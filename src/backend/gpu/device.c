@@ -85,6 +85,7 @@ static void apply_settings(gpu_traits *traits) {
     }
     target->shared_bytes -= RESERVED_SHARED_BYTES;
     target->is_gpu = true;
+    traits->style.lists_buffers_by_use = true;
 }
 
 static device *open_device(const gpu_driver *driver, arena *memory, lower_target *target, diag_list *diags) {

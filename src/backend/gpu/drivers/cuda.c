@@ -127,7 +127,7 @@ static void describe(arena *memory, const gpu_link *link, int compiler, gpu_trai
                    .tasks_may_wait = true},
         .compiler = text_format(memory, "NVRTC %d %s", compiler, link->architecture),
         .preamble = preamble,
-        .style = {&gpu_cuda_dialect, MOST_ARGUMENT_BYTES, .has_receipts = true, .lists_buffers_by_use = true},
+        .style = {&gpu_cuda_dialect, MOST_ARGUMENT_BYTES, .has_receipts = true},
         .most_table_bytes = SIZE_MAX,
         .divides_exactly = true,
     };
