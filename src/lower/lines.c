@@ -203,7 +203,7 @@ void lower_lines(lowering *self, const plan_stage *stage) {
     plan_extent class = self->planned->graph->extents.items[stage->domain];
     bool is_gpu = self->target->is_gpu, is_plain = class.thin || scan.state.bytes > LARGEST_KEPT_STATE;
     if (!is_gpu && !scan.along && !class.small && !self->planned->is_plain) scan_few_lines(&scan);
-    if (!is_plain && !scan.along && lines_in_blocks(&scan)) return;
+    if (!is_plain && !scan.along && (is_gpu ? lines_in_squares : lines_in_blocks)(&scan)) return;
     if (is_gpu) self->lanes = MIN(GPU_LINES, self->target->most_lanes);
     if (is_gpu && !self->planned->is_plain) scan_few_lines_on_gpu(&scan);
     (is_plain || is_gpu || !scan.along ? scan_whole_lines : scan_strips)(&scan);

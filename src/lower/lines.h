@@ -28,5 +28,7 @@ ir_list lines_step(const line_scan *self, scan_line line, ir_value *step, ir_lis
 // Asks for `count` elements of each walked field, from this one.
 void lines_prefetch(const line_scan *self, ir_value *element, uint32_t count);
 
-// For lines along x. Returns false, with nothing written, if its blocks would be too large or hold nothing.
-bool lines_in_blocks(line_scan *self);
+// For lines along x, on a CPU and on a GPU. Each returns false, with nothing written, if its stretches would be too
+// large or hold nothing.
+bool lines_in_blocks(line_scan *scan);
+bool lines_in_squares(line_scan *scan);

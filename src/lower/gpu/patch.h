@@ -11,6 +11,7 @@ enum {
     PATCH_LARGEST_OFFSET = 8,
     PATCH_SMALL = (1 << 12) - 1,
     PATCH_MOST_COLUMNS = 4,
+    PATCH_LONE_ROWS = 8,                         // of a stage that is a launch by itself
     PATCH_SUBGROUPS = GPU_LANES / TEAM_SUBGROUP, // twice as many in a volume, whose threads have fewer rows
     PATCH_MOST_ROWS = PLAN_NARROW_SIDE / PATCH_SUBGROUPS,
 };
