@@ -1,5 +1,5 @@
-// facts.c: one walk over a launch, in the order of running. A condition narrows its operands within its arm.
-// Only ops inside a foreach get facts: the others run once a task, and their facts would only multiply variants.
+// facts.c: a walk over a launch, in the order of running. A condition narrows its operands within its arm.
+// Of the ops outside a foreach, only clamps of constants get facts: the others' would only multiply variants.
 #include "analysis/facts.h"
 
 enum {
@@ -8,6 +8,8 @@ enum {
     FEW_TRIPS = 128,    // of a loop around foreaches, whose own loops look at the flag
     MOST_NARROWED = 16, // by one condition
     DEEPEST_STEP = 4,
+    DEEPEST_SUM = 5, // in loops, each of which may double the time
+    MANY_TRIPS = 32,
 };
 
 typedef struct {
@@ -16,7 +18,8 @@ typedef struct {
     interval *intervals;
     ir_fact *facts;
     bool in_foreach;
-    ir_fact useless; // in this foreach
+    ir_fact useless;    // in this foreach
+    int carrying_loops; // around here
 } prover;
 
 static interval range(const prover *self, const ir_value *value) {
@@ -78,11 +81,19 @@ static ir_fact facts_of_pure(const ir_value *op, interval x, interval y, interva
            | ((is_min ? above : below) ? IR_FACT_IS_SECOND : 0);
 }
 
+// As of a constant address to its field's last element.
+static bool clamps_constant(const ir_value *op) {
+    if (op->op != IR_MIN || !ir_is_const(op->operands[1])) return false;
+    const ir_value *last = op->operands[0];
+    return last->op == IR_ADD && last->operands[0]->op == IR_PARAM && ir_is_int(last->operands[1], -1);
+}
+
 static void prove_pure(prover *self, const ir_value *op) {
     interval operands[3] = {0};
     for (size_t i = 0; i < op->operand_count; i++) operands[i] = range(self, op->operands[i]);
     interval result = self->intervals[op->id] = interval_of_op(op, operands[0], operands[1], operands[2]);
-    self->facts[op->id] = self->in_foreach ? facts_of_pure(op, operands[0], operands[1], result) & ~self->useless : 0;
+    ir_fact wanted = self->in_foreach ? (ir_fact)~self->useless : clamps_constant(op) ? IR_FACT_IS_SECOND : 0;
+    self->facts[op->id] = wanted ? facts_of_pure(op, operands[0], operands[1], result) & wanted : 0;
 }
 
 typedef struct {
@@ -146,42 +157,85 @@ static uint64_t prove_if(prover *self, const ir_value *op) {
     return ops;
 }
 
-// Whether `next` is `carried` plus something within `step`, whatever happens in the trip.
-static bool find_step(const ir_value *next, const ir_value *carried, int depth, interval *step) {
-    *step = (interval){0, 0};
-    if (next == carried) return true;
-    if (depth > DEEPEST_STEP) return false;
-    if (next->op == IR_ADD) {
-        const ir_value *added = next->operands[1];
-        bool is_flag = added->op == IR_CONVERT && added->operands[0]->type == IR_BOOL;
-        if (!is_flag && !(ir_is_const(added) && fits_32((interval){added->constant.i, added->constant.i})))
-            return false;
-        if (!find_step(next->operands[0], carried, depth + 1, step)) return false;
-        *step =
-            (interval){step->low + (is_flag ? 0 : added->constant.i), step->high + (is_flag ? 1 : added->constant.i)};
-        return true;
-    }
-    bool of_if = next->op == IR_RESULT && next->owner->op == IR_IF;
-    for (size_t arm = 0; arm < 2 && (of_if || next->op == IR_SELECT); arm++) {
-        const ir_value *given = of_if ? next->owner->blocks[arm]->yields.items[next->index] : next->operands[arm + 1];
-        interval of_arm;
-        if (!find_step(given, carried, depth + 1, &of_arm)) return false;
-        *step = interval_union(*step, of_arm);
-    }
-    return of_if || next->op == IR_SELECT;
+static interval interval_sum(interval a, interval b) {
+    return interval_fit(IR_I64, (__int128)a.low + b.low, (__int128)a.high + b.high);
 }
 
-static interval range_of_carried(const prover *self, const ir_value *loop, size_t index, int64_t trips) {
+static uint64_t width_of(interval values) { return (uint64_t)values.high - (uint64_t)values.low; }
+
+static bool find_growth(const prover *self, const ir_value *loop, size_t index, int depth, interval *growth);
+
+// Whether `next` is `carried` plus something within `step`, whatever happens in the trip. Of two terms, the one that
+// may be anything is taken for the sum so far.
+static bool find_step(const prover *self, const ir_value *next, const ir_value *carried, int depth, interval *step) {
+    *step = (interval){0, 0};
+    while (next->op == IR_ADD || next->op == IR_SUB) {
+        size_t sum =
+            next->op == IR_ADD && width_of(range(self, next->operands[0])) < width_of(range(self, next->operands[1]));
+        interval term = range(self, next->operands[!sum]);
+        if (next->op == IR_SUB) term = interval_fit(IR_I64, -(__int128)term.high, -(__int128)term.low);
+        *step = interval_sum(*step, term);
+        next = next->operands[sum];
+    }
+    const ir_value *region = next->op == IR_RESULT ? next->owner : next;
+    if (next == carried || depth > DEEPEST_STEP) return next == carried;
+    interval first, second;
+    if (region->op == IR_LOOP) {
+        if (!find_step(self, region->operands[next->index + 1], carried, depth + 1, &first)
+            || !find_growth(self, region, next->index, depth + 1, &second))
+            return false;
+        *step = interval_sum(*step, interval_sum(first, second));
+        return true;
+    }
+    if (region->op != IR_IF && region->op != IR_SELECT) return false;
+    for (size_t arm = 0; arm < 2; arm++) {
+        const ir_value *given =
+            region == next ? next->operands[arm + 1] : region->blocks[arm]->yields.items[next->index];
+        if (!find_step(self, given, carried, depth + 1, arm ? &second : &first)) return false;
+    }
+    *step = interval_sum(*step, interval_union(first, second));
+    return true;
+}
+
+// What any number of the trips of a loop that has been proved may add to a carried value.
+static bool find_growth(const prover *self, const ir_value *loop, size_t index, int depth, interval *growth) {
+    const ir_block *body = loop->blocks[0];
+    __int128 trips = range(self, loop->operands[0]).high;
+    interval step = {0, 0};
+    if (!(self->facts[loop->id] & IR_FACT_NEVER_RUNS)
+        && !find_step(self, body->yields.items[index], body->args.items[index + 1], depth, &step))
+        return false;
+    *growth = interval_fit(IR_I64, MIN(step.low, 0) * trips, MAX(step.high, 0) * trips);
+    return true;
+}
+
+static void bound_carried(prover *self, const ir_value *loop, size_t index, interval values) {
     const ir_value *carried = loop->blocks[0]->args.items[index + 1];
-    interval initial = range(self, loop->operands[index + 1]), step;
-    if (!ir_is_integer(carried->type) || !find_step(loop->blocks[0]->yields.items[index], carried, 0, &step))
-        return interval_of_type(carried->type);
-    return interval_fit(carried->type, initial.low + (__int128)MIN(step.low, 0) * trips,
-                        initial.high + (__int128)MAX(step.high, 0) * trips);
+    self->intervals[carried->id] = self->intervals[loop->results.items[index]->id] = values;
+    bool narrows = self->in_foreach && carried->type == IR_I64 && fits_32(values);
+    self->facts[carried->id] = narrows ? IR_FACT_FITS_32 & ~self->useless : 0;
+}
+
+// Returns whether it found any.
+static bool bound_sums(prover *self, const ir_value *loop) {
+    bool found = false;
+    for (size_t i = 0; i < loop->results.count; i++) {
+        ir_type type = loop->results.items[i]->type;
+        interval initial = range(self, loop->operands[i + 1]), growth;
+        if (!ir_is_integer(type) || !find_growth(self, loop, i, 0, &growth)) continue;
+        interval values = interval_fit(type, (__int128)initial.low + growth.low, (__int128)initial.high + growth.high);
+        if (interval_within(interval_of_type(type), values)) continue;
+        bound_carried(self, loop, i, values);
+        found = true;
+    }
+    return found;
 }
 
 static bool prove_anything(const ir_value *op, void *context) {
-    ((prover *)context)->facts[op->id] = UINT16_MAX; // IR_FACT_NEVER_RUNS, and with it every other
+    prover *self = context;
+    self->facts[op->id] = UINT16_MAX; // IR_FACT_NEVER_RUNS, and with it every other
+    if (op->op == IR_LOOP)
+        VEC_EACH (arg, op->blocks[0]->args) self->facts[(*arg)->id] = UINT16_MAX;
     return false;
 }
 
@@ -198,13 +252,24 @@ static bool prove_bounds(prover *self, const ir_value *op, interval first, inter
     return true;
 }
 
+static bool carries_only_exact_values(const ir_value *loop) {
+    VEC_EACH (next, loop->blocks[0]->yields)
+        if (ir_is_float((*next)->type) && (*next)->op != IR_FMIN && (*next)->op != IR_FMAX) return false;
+    return loop->results.count;
+}
+
+// The body is proved for any carried values, which bounds the terms of its sums, and then again for those sums.
 static uint64_t prove_loop(prover *self, const ir_value *op) {
     interval count = range(self, op->operands[0]);
     for (size_t i = 0; i < op->results.count; i++)
-        self->intervals[op->blocks[0]->args.items[i + 1]->id] = self->intervals[op->results.items[i]->id] =
-            range_of_carried(self, op, i, MAX(count.high, 0));
+        bound_carried(self, op, i,
+                      count.high > 0 ? interval_of_type(op->results.items[i]->type) : range(self, op->operands[i + 1]));
     if (!prove_bounds(self, op, (interval){0, 0}, count)) return 0;
+    self->carrying_loops += op->results.count > 0;
     uint64_t trip = prove_block(self, op->blocks[0]) + 1;
+    if (self->carrying_loops <= DEEPEST_SUM && bound_sums(self, op)) trip = prove_block(self, op->blocks[0]) + 1;
+    self->carrying_loops -= op->results.count > 0;
+    if (count.high >= MANY_TRIPS && carries_only_exact_values(op)) self->facts[op->id] |= IR_FACT_MANY_TRIPS;
     if (!self->in_foreach)
         self->facts[op->id] = ir_is_const(op->operands[0]) && count.high <= FEW_TRIPS ? IR_FACT_BRIEF : 0;
     if (!self->in_foreach || (uint64_t)count.high > BRIEF_OPS / trip) return trip;
@@ -270,7 +335,7 @@ static uint64_t prove_block(prover *self, const ir_block *block) {
 
 void ir_find_facts(const ir_function *function, const ir_scalar *params, int64_t tasks, interval *intervals,
                    ir_fact *facts) {
-    prove_block(&(prover){params, tasks, intervals, facts, false, 0}, &function->body);
+    prove_block(&(prover){params, tasks, intervals, facts, false, 0, 0}, &function->body);
 }
 
 const interval *ir_find_intervals(arena *memory, const ir_function *function) {

@@ -13,11 +13,12 @@ enum {
     IR_FACT_UNSIGNED = 1 << 4, // a division with no negative operand
     IR_FACT_QUOTIENT_IS_1 = 1 << 5,
     IR_FACT_QUOTIENT_BELOW_3 = 1 << 6,
-    IR_FACT_FITS_32 = 1 << 7,    // an op on I64s that gives the same on I32s; an index; the bounds of a repetition
-    IR_FACT_NEVER_RUNS = 1 << 8, // the block of a loop or foreach, in which every fact holds
-    IR_FACT_BRIEF = 1 << 9,      // a loop that ends soon enough to need no look at the flag
-    IR_FACT_SATURATES = 1 << 10, // as IR_FACT_FITS_32, with operands that come from floats converted to I32s at once
-    IR_FACT_BY_BYTE = 1 << 11,   // see IR_BY_BYTE
+    IR_FACT_FITS_32 = 1 << 7,     // an op on I64s that gives the same on I32s; an index; bounds; a carried value
+    IR_FACT_NEVER_RUNS = 1 << 8,  // the block of a loop or foreach, in which every fact holds
+    IR_FACT_BRIEF = 1 << 9,       // a loop that ends soon enough to need no look at the flag
+    IR_FACT_SATURATES = 1 << 10,  // as IR_FACT_FITS_32, with operands that come from floats converted to I32s at once
+    IR_FACT_BY_BYTE = 1 << 11,    // see IR_BY_BYTE
+    IR_FACT_MANY_TRIPS = 1 << 12, // see IR_MANY_TRIPS
 };
 
 static inline bool ir_is_long_from_float(const ir_value *value) {

@@ -11,7 +11,7 @@ static bool joins(const ir_function *merge, const ir_value *op, size_t scalar) {
                || (op->operands[0] == right && op->operands[1] == left));
 }
 
-static bool is_exact(ir_op op) {
+bool ir_is_order_free(ir_op op) {
     return op == IR_ADD || op == IR_MIN || op == IR_MAX || op == IR_FMIN || op == IR_FMAX || op == IR_AND || op == IR_OR
            || op == IR_XOR;
 }
@@ -30,7 +30,7 @@ const ir_op *ir_order_free_ops(arena *memory, const ir_function *merge, ir_list 
     ir_op *ops = NEW_ARRAY(memory, ir_op, leaf.count);
     for (size_t i = 0; i < leaf.count; i++) {
         const ir_value *merged = merge->body.yields.items[i];
-        if (!is_exact(merged->op) || !joins(merge, merged, i)) return NULL;
+        if (!ir_is_order_free(merged->op) || !joins(merge, merged, i)) return NULL;
         ops[i] = merged->op;
     }
     VEC_EACH (op, merge->body.code)

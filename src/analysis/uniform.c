@@ -1,6 +1,8 @@
 // uniform.c: spreads "varies" from the indices of elements, until nothing changes.
 #include "analysis/uniform.h"
 
+enum { SHORTEST_STRIDE = 8, DEEPEST_SUM = 6 };
+
 typedef struct {
     bool *varies;
     const uint32_t *uses;
@@ -23,6 +25,17 @@ bool ir_is_consecutive(const bool *varies, const ir_value *index) {
     return is_first != varies[index->operands[1]->id] && (is_first || index->op == IR_ADD)
            && ir_is_consecutive(varies, index->operands[!is_first]);
 }
+
+static bool has_stride(const bool *varies, const ir_value *index, int depth) {
+    if (!varies[index->id]) return false;
+    if (index->op == IR_MUL)
+        return !ir_is_const(index->operands[1]) || index->operands[1]->constant.i >= SHORTEST_STRIDE;
+    if (index->op != IR_ADD && index->op != IR_MIN && index->op != IR_MAX) return index->op == IR_LOAD;
+    return depth < DEEPEST_SUM
+           && (has_stride(varies, index->operands[0], depth + 1) || has_stride(varies, index->operands[1], depth + 1));
+}
+
+bool ir_has_stride(const bool *varies, const ir_value *index) { return has_stride(varies, index, 0); }
 
 const uint32_t *ir_count_uses(arena *memory, const ir_function *function) {
     uint32_t *uses = NEW_ARRAY(memory, uint32_t, function->value_count);
@@ -113,4 +126,9 @@ void ir_find_varying_again(const ir_value *loop, const uint32_t *uses, const boo
         self.changed = false;
         spread_loop(&self, loop);
     } while (self.changed);
+}
+
+void ir_vary_trips(const ir_value *loop, bool *varies) {
+    VEC_EACH (arg, loop->blocks[0]->args) varies[(*arg)->id] = true;
+    spread(&(spreading){.varies = varies}, loop->blocks[0]);
 }

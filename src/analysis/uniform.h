@@ -9,6 +9,10 @@ const bool *ir_find_varying(arena *memory, const ir_function *function);
 // Revises `varies` inside one loop, supposing that the ops marked in `is_agreed` give one value for all elements.
 // Marking the loop supposes that of its count.
 void ir_find_varying_again(const ir_value *loop, const uint32_t *uses, const bool *is_agreed, bool *varies);
+// Revises `varies` inside a loop with no loop in it, for its trips running at once.
+void ir_vary_trips(const ir_value *loop, bool *varies);
+// Whether neighbouring elements are far apart, as far as the form of the index tells.
+bool ir_has_stride(const bool *varies, const ir_value *index);
 // Whether a value that varies is a foreach's index, plus or minus values that do not.
 bool ir_is_consecutive(const bool *varies, const ir_value *index);
 // For each id, how many operands and yields are that value.

@@ -30,7 +30,12 @@ enum {
     IR_CLAMPED,      // into a small field, which therefore holds all that intervals allow its index
     IR_BY_BYTE,      // the same, where that is 0..255
 };
-enum { IR_BOUNDED = 1 };  // the `part` of a loop that a lowering knows to end soon, whatever its count
+// The `part` of a loop.
+enum {
+    IR_BOUNDED = 1, // a lowering knows it to end soon, whatever its count
+    IR_MANY_TRIPS,  // a hint: they could fill several vectors
+    IR_FOLDS,       // its trips may run at once, since it does not matter which of its checks fails first
+};
 enum { IR_BRANCHES = 1 }; // the `index` of an if whose arms are short, but worth skipping
 enum { IR_SOON = 1 };     // the `part` of a prefetch into the nearest cache
 // The `index` of a fail after which nothing of its task runs.

@@ -145,6 +145,8 @@ static void lower_loop(rewriter *r, const ir_value *op) {
     ir_value *floor = self->floor;
     ir_region loop = rewrite_open(r, op);
     loop.op->index = 0;
+    if (op->part == IR_MANY_TRIPS || (op->part == IR_FOLDS && self->variant->checking == LOWER_EXACT))
+        loop.op->part = 0;
     if (!is_brief) poll(self, r->b, has_barriers);
     lower_and_report(r, body);
     rewrite_close(r, op, loop);

@@ -75,7 +75,7 @@ lower_variant lower_variant_new(arena *memory, const lower_step *step, const low
     bool is_gpu = launch->lanes, is_tuned = !is_gpu && checking != LOWER_EXACT;
     const ir_function *code = ir_specialize(memory, launch->code, facts);
     if (is_gpu) code = lower_strip_loops(memory, code);
-    if (is_tuned) code = split_likely_cases(memory, code, step->kernel);
+    if (is_tuned) code = split_likely_cases(memory, lower_turn_folds(memory, code), step->kernel);
     code = lower_checks(memory, code, step->kernel, launch, &variant); // while loops are still marked
     code = ir_optimize(memory, code);                                  // makes the flags values
     if (!is_gpu && ir_contains(&code->body, IR_BARRIER)) {

@@ -14,6 +14,9 @@ ir_function *lower_split_at_barriers(arena *memory, const ir_function *code);
 // Copies shared arrays into the order in which scattered lanes will load them.
 ir_function *lower_rearrange(arena *memory, const ir_function *code);
 
+// Runs a foreach in order, and marks its loops as IR_FOLDS, where vectors had better run along those.
+const ir_function *lower_turn_folds(arena *memory, const ir_function *code);
+
 // Puts a copy with fewer checks beside each loop that is likely to be short. Needs the loops' marks.
 ir_function *lower_split_short_loops(arena *memory, const ir_function *code);
 

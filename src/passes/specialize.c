@@ -30,20 +30,32 @@ static ir_value *specialize_pure(ir_builder *b, const ir_value *op, ir_fact fact
     return ir_convert(b, op->type, ir_emit(b, shape, operands, op->operand_count));
 }
 
-static void specialize_repetition(rewriter *r, const ir_value *op, ir_fact facts) {
+static void widen_all(rewriter *r, ir_list old, ir_value *const *values) {
+    for (size_t i = 0; i < old.count; i++)
+        rewrite_set(r, old.items[i], ir_convert(r->b, old.items[i]->type, values[i]));
+}
+
+static void specialize_repetition(rewriter *r, const ir_value *op, const ir_fact *all) {
+    ir_builder *b = r->b;
+    ir_fact facts = all[op->id];
     ir_value **operands = rewrite_operands(r, op);
     if (facts & IR_FACT_NEVER_RUNS) {
         rewrite_set_all(r, op->results, operands + 1);
         return;
     }
     for (size_t i = 0; i < (op->op == IR_FOREACH ? 2 : 1) && (facts & IR_FACT_FITS_32); i++)
-        operands[i] = narrow(r->b, operands[i]);
+        operands[i] = narrow(b, operands[i]);
+    const ir_block *body = op->blocks[0];
+    for (size_t i = 1; i < body->args.count; i++)
+        if (all[body->args.items[i]->id] & IR_FACT_FITS_32) operands[i] = narrow(b, operands[i]);
     ir_region region = rewrite_open_with(r, op, operands);
     if (op->op == IR_LOOP) region.op->index = (facts & IR_FACT_BRIEF) != 0;
-    const ir_value *index = op->blocks[0]->args.items[0];
-    rewrite_set(r, index, ir_convert(r->b, index->type, ir_region_index(region)));
-    rewrite_block(r, op->blocks[0]);
-    rewrite_close(r, op, region);
+    if ((facts & IR_FACT_MANY_TRIPS) && !op->part) region.op->part = IR_MANY_TRIPS;
+    widen_all(r, body->args, region.op->blocks[0]->args.items);
+    rewrite_code(r, body);
+    for (size_t i = 0; i < body->yields.count; i++)
+        ir_yield(b, ir_convert(b, operands[i + 1]->type, rewrite_get(r, body->yields.items[i])));
+    widen_all(r, op->results, ir_end(b, region));
 }
 
 typedef struct {
@@ -75,13 +87,14 @@ static void specialize_access(rewriter *r, const ir_value *op, ir_fact facts) {
 }
 
 static bool specialize_op(rewriter *r, const ir_value *op) {
-    ir_fact facts = ((const specializer *)r->context)->facts[op->id];
+    const specializer *self = r->context;
+    ir_fact facts = self->facts[op->id];
     if (ir_has_array(op->op))
         specialize_access(r, op, facts);
+    else if (op->op == IR_LOOP || op->op == IR_FOREACH)
+        specialize_repetition(r, op, self->facts);
     else if (!facts)
         return false;
-    else if (op->op == IR_LOOP || op->op == IR_FOREACH)
-        specialize_repetition(r, op, facts);
     else if (ir_is_pure(op->op))
         rewrite_set(r, op, specialize_pure(r->b, op, facts, rewrite_operands(r, op)));
     return true; // the only other op with a fact is a check that cannot fail

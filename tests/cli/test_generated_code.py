@@ -126,3 +126,19 @@ def test_a_halved_position_is_a_fixed_shuffle(dump):
 
 def test_products_of_longs_are_checked_behind_a_test_of_their_factors(dump):
     assert re.search(r"icmp ugt <8 x i64> \S+ <i64 4294967295,", dump("narrow-factors.esn", "ll"))
+
+
+def test_folds_run_along_their_rows_and_a_sum_of_bytes_has_no_check(dump):
+    functions = dump("row-folds.esn", "key").split("function")
+    folds = [code for code in functions if "loop.3" in code]
+    assert len(folds) == 3
+    assert sum("add_overflows" in code for code in folds) == 1
+    assert "<i32 4, i32 5, i32 6, i32 7, i32 poison" in dump("row-folds.esn", "ll")
+
+
+def test_a_grid_kernel_folds_along_its_rows_too(dump):
+    assert dump("row-folds.ssp", "ll").count("<i32 4, i32 5, i32 6, i32 7, i32 poison") == 2 + 1  # a sum with its weight, and a count
+
+
+def test_neighbouring_bytes_of_a_row_are_loaded_as_words(dump):
+    assert re.search(r"= load <4 x i32>, ptr \S+ align 1\n", dump("row-runs.esn", "ll"))

@@ -40,6 +40,30 @@ def rows(kernel, variables):
     return walk_own(kernel, variables, "m", lambda threads, scalars: threads * scalars["m"], [])
 
 
+def row_sum(kernel, variables):
+    """Its order cannot show, but for an overflow, which some sums come near."""
+    rng, total, step = kernel.rng, kernel.scope.fresh(), kernel.scope.fresh()
+    type = rng.choice([each for each in ("Int", "I32", "U32") if each in kernel.types] or [None])
+    if not type or kernel.is_large:
+        return []
+    source = kernel.slice(
+        rng.choice([type, "I32" if "I32" in kernel.types else type]),
+        lambda threads, scalars: threads * (scalars["m"] + 30),
+    )
+    term = f"{source}[thread * (m + 30) + {step}].to_{type.lower()}" + rng.choice(["", "", " * 1300000", ".band(255)"])
+    steps = [
+        f"{total} + {term}",
+        f"{total} + {term}",
+        f"{total} - {term}",
+        f"{total}.max({term})",
+        f"{total}.bxor({term})",
+    ]
+    guard = rng.choice(["", "", f"if {step} % 3 != lane then "])
+    start = kernel.scope.fill(f"var {total} = ${type}", 0)
+    kernel.keep(variables, total, type)
+    return [start, *maybe_guarded(kernel, [f"for {step} in 0..m + 30", f"  {guard}{total} := {rng.choice(steps)}"])]
+
+
 def records(kernel, variables):
     size = kernel.rng.choice([2, 3, 4] + ([] if kernel.is_large else [3, 5, 8, 17, 20]))
     places = [0, size - 1, kernel.rng.randrange(size)][kernel.rng.random() < 0.15 :]

@@ -273,7 +273,7 @@ class Kernel:
         lines.append(self.scope.fill(f"var {first} = ${type}", self.depth))
         variables, self.scope = [(first, type)], self.scope.knowing((first, type))
         lines += self.statements(variables, 2)
-        for idiom in idioms.product, idioms.rows, idioms.records, idioms.sparse_row:
+        for idiom in idioms.product, idioms.rows, idioms.row_sum, idioms.records, idioms.sparse_row:
             lines += droppable(idiom(self, variables)) if rng.random() < 0.14 else []
         for _ in range(rng.randint(1, 2) if self.in_lockstep else 0):
             lines += droppable(idioms.sharing(self, variables))

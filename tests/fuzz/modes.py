@@ -101,6 +101,43 @@ def row_walk(scene):
     kernel.finish("compute", kernel.value(output, is_plain=True), [output])
 
 
+def row_fold(scene):
+    """Each element folds a row of its own, in an order that often cannot show. Some sums come near overflow."""
+    kernel, rng = scene.kernel(), scene.rng
+    type = rng.choice(["Int", "Int", "Int", "Long", "IVec2", "Float", "Double"])
+    storage = rng.choice({"Int": ["", "", *RANGES], "Float": ["", "unorm8", "f16"]}.get(type, [""]))
+    port = kernel.wire(scene.new_input("rows", [type], storage))
+    width = rng.choice(["min(n, 130)", "min(n, 130)", "n % 7 + 32", "16", "21", "70"])
+    row = rng.choice([f"element() % max(count({port}) / ({width}), 1)", "element()"])
+    term = f"at({port}, {row} * ({width}) + index())"
+    steps = ["min(total, {})", "max({}, total)", "total + {}"]
+    if type in INTEGER_TYPES:
+        term += rng.choice(
+            ["", "", " * 400000", f" * at({port}, index())", " << 56", " / (index() - trap)"][
+                : 6 if type == "Int" else 5
+            ]
+        )
+        steps += [
+            "{} + total",
+            "total - {}",
+            "total ^ {}",
+            "add_wrap(total, {}) + 7",
+            "total + {0} - {0} / 2",
+            "{} - total",
+        ]
+    step = rng.choice(steps).format(f"({term})")
+    step = rng.choice([step, step, f"if (index() + element()) % 3 == n % 3 {{ total }} else {{ {step} }}"])
+    fold = f"(loop {width} with total = START {{ {step} }})"
+    start = rng.choice(CONSTANTS[type])
+    nested = f"(loop n % 3 + 1 with outer = {start} {{ {fold.replace('START', 'outer')} }})"
+    kernel.bind(rng.choice([fold.replace("START", start)] * 3 + [nested]), type)
+    kernel.plant_failure()
+    output = kernel.output([type])
+    kernel.finish(
+        "compute", kernel.value(output, is_plain=True), [output], domain(kernel.walked.extent, kernel.walked.axes)
+    )
+
+
 def float_shift(rng, axes):
     """Some sums round, to a whole number too."""
     sizes = ["0.0", "1.0", "-3.0", "0.5", "0.3", "-7.7", "0.99999", "-0.000001", "0.9999999", "40000.0", "1e30"]
@@ -403,6 +440,7 @@ def weights(scene):
         stencils: 4 if scene.is_large else 2,
         product: 1,
         row_walk: 0 if scene.is_large else 3,
+        row_fold: 0 if scene.is_large else 3,
         taps: 0.7 if scene.is_large else 3,
         long_records: 0 if scene.is_large else 0.8,
         reduce: 2,

@@ -1,8 +1,9 @@
 // columns.c: a loop in which each lane walks along a row of its own, as for a row's sum or a product with a transposed
 // matrix. Instead of a gather or a scatter in each trip, every few trips move a stretch of each row, transposed.
+#include "analysis/uniform.h"
 #include "backend/cpu/records.h"
 
-enum { MOST_BLOCKS = 4, MOST_WORDS = 4, FEWEST_TRIPS = 8, SHORTEST_STRIDE = 8, DEEPEST_SUM = 4, DEEPEST_LIKENESS = 12 };
+enum { MOST_BLOCKS = 4, MOST_WORDS = 4, FEWEST_TRIPS = 8, DEEPEST_SUM = 4, DEEPEST_LIKENESS = 12 };
 enum { MOST_PARTS_MOVED = 160 }; // by the blocks of a launch: each has its own transposition, and its room on the stack
 
 typedef struct {
@@ -24,16 +25,6 @@ static bool is_trip_plus_fixed(const walk *self, const ir_value *index, int dept
 
 static void note_changing(const cpu_emitter *e, walk *self, const ir_value *value) {
     *table_slot(e->memory, &self->inner, &value->id, sizeof value->id) = self;
-}
-
-// Whether neighbouring lanes are far apart, as far as the form of the index tells.
-static bool has_stride(const cpu_emitter *e, const ir_value *index, int depth) {
-    if (!cpu_varies(e, index)) return false;
-    if (index->op == IR_MUL)
-        return !ir_is_const(index->operands[1]) || index->operands[1]->constant.i >= SHORTEST_STRIDE;
-    if (index->op != IR_ADD) return index->op == IR_LOAD;
-    return depth < DEEPEST_SUM
-           && (has_stride(e, index->operands[0], depth + 1) || has_stride(e, index->operands[1], depth + 1));
 }
 
 static bool touches_elsewhere(const ir_value *op, void *context) {
@@ -68,8 +59,8 @@ ir_list cpu_find_columns(const cpu_emitter *e, const ir_value *loop) {
         ir_value *op = *item;
         note_changing(e, &self, op);
         VEC_EACH (result, op->results) note_changing(e, &self, *result);
-        if (ir_has_array(op->op) && is_trip_plus_fixed(&self, op->operands[0], 0) && has_stride(e, op->operands[0], 0)
-            && found.count < MOST_BLOCKS && can_be_moved(e, body, op))
+        if (ir_has_array(op->op) && is_trip_plus_fixed(&self, op->operands[0], 0)
+            && ir_has_stride(e->varies, op->operands[0]) && found.count < MOST_BLOCKS && can_be_moved(e, body, op))
             VEC_PUSH(e->memory, &found, op);
     }
     return found;
@@ -109,21 +100,34 @@ static LLVMValueRef place_in(const cpu_emitter *e, LLVMValueRef block, LLVMTypeR
     return LLVMBuildGEP2(e->b, vector, block, &number, 1, "");
 }
 
+// Narrow words are moved several to an I32.
+static unsigned packed_words(const cpu_access *access) { return MAX(4 / access->word_bytes, 1); }
+
 // Which words of a row's stretch belong to so many trips.
 static LLVMValueRef words_of_trips(const cpu_emitter *e, const cpu_access *access, LLVMValueRef trips) {
-    LLVMValueRef words = cpu_splat(e, LLVMBuildMul(e->b, trips, cpu_i32(e, access->words), ""), e->lanes);
-    return LLVMBuildICmp(e->b, LLVMIntSLT, cpu_iota(e, cpu_int_type(e, 32), e->lanes), words, "");
+    unsigned count = e->lanes * packed_words(access);
+    LLVMValueRef words = cpu_splat(e, LLVMBuildMul(e->b, trips, cpu_i32(e, access->words), ""), count);
+    return LLVMBuildICmp(e->b, LLVMIntSLT, cpu_iota(e, cpu_int_type(e, 32), count), words, "");
+}
+
+static LLVMTypeRef stretch_type(const cpu_emitter *e, const cpu_access *access) {
+    return LLVMVectorType(cpu_int_type(e, 8 * access->word_bytes * packed_words(access)), e->lanes);
 }
 
 // An idle lane takes the array's first records, of which there are enough since some lane is active.
+// The processor does not fetch ahead for so many streams of masked loads.
 static void fill_block(cpu_emitter *e, const ir_value *load, LLVMValueRef block, LLVMValueRef trips) {
     for (unsigned part = 0; part < e->parts; part++) {
         if (first_alike(e, load, part) < part) continue;
         cpu_access access = cpu_access_of(e, load, part);
         LLVMValueRef rows[CPU_MOST_LANES], is_due = words_of_trips(e, &access, trips);
         cpu_find_records(e, &access, NULL, rows);
-        for (unsigned lane = 0; lane < e->lanes; lane++)
-            rows[lane] = cpu_load_words(e, &access, rows[lane], e->lanes, is_due);
+        for (unsigned lane = 0; lane < e->lanes; lane++) {
+            cpu_prefetch(e, cpu_byte_offset(e, rows[lane], CPU_CACHE_LINE), true);
+            LLVMValueRef words =
+                cpu_load_words(e, &access, rows[lane], (size_t)e->lanes * packed_words(&access), is_due);
+            rows[lane] = LLVMBuildBitCast(e->b, words, stretch_type(e, &access), "");
+        }
         cpu_deinterleave(e, rows, e->lanes);
         for (unsigned i = 0; i < e->lanes; i++)
             cpu_store(e, rows[i], place_in(e, block, LLVMTypeOf(rows[i]), cpu_i32(e, part * e->lanes + i)));
@@ -148,18 +152,18 @@ static void empty_block(cpu_emitter *e, const ir_value *store, LLVMValueRef bloc
     }
 }
 
-static bool suits_blocks(const cpu_emitter *e, const cpu_access *access) {
+static bool suits_blocks(const cpu_emitter *e, const ir_value *op, const cpu_access *access) {
+    if (access->word_bytes < 4 && (op->op == IR_STORE || access->words > 1)) return false;
     cpu_span span;
-    return !access->index.is_near && !access->index.likely && cpu_masks_words(e, access) && access->word_bytes >= 4
-           && access->words <= MOST_WORDS && e->lanes % access->words == 0 && !cpu_is_flat(e, &access->index)
-           && !cpu_find_span(e, access, &span);
+    return !access->index.is_near && !access->index.likely && cpu_masks_words(e, access) && access->words <= MOST_WORDS
+           && e->lanes % access->words == 0 && !cpu_is_flat(e, &access->index) && !cpu_find_span(e, access, &span);
 }
 
 typedef struct {
     LLVMTypeRef vector;
     LLVMValueRef block, here;       // the words of this trip in it, for part 0
-    LLVMValueRef phase, trips_left; // I32s; this trip is among those left, of which at most a vector's worth count
-    unsigned words;
+    LLVMValueRef phase, trips_left; // I32s; this trip is among those left, of which at most a block's worth count
+    unsigned words, word_bytes;
 } column;
 
 static bool begin_column(cpu_emitter *e, const ir_value *op, column *self) {
@@ -168,26 +172,36 @@ static bool begin_column(cpu_emitter *e, const ir_value *op, column *self) {
     if (!loop || e->is_rare || e->agreeing || e->column_blocks == MOST_BLOCKS) return false;
     if (e->column_parts + e->parts > MOST_PARTS_MOVED) return false;
     cpu_access access = cpu_access_of(e, op, 0);
-    if (!suits_blocks(e, &access)) return false;
+    if (!suits_blocks(e, op, &access)) return false;
     e->column_blocks++;
     e->column_parts += e->parts;
-    LLVMTypeRef vector = LLVMVectorType(access.word, e->lanes), narrow = cpu_int_type(e, 32);
+    unsigned packed = packed_words(&access), trips = e->lanes * packed / access.words;
+    LLVMTypeRef vector = stretch_type(e, &access), narrow = cpu_int_type(e, 32);
     LLVMValueRef block = new_block(e, vector), trip = cpu_scalar(e, loop->blocks[0]->args.items[0]);
-    LLVMValueRef phase = LLVMBuildAnd(e->b, LLVMBuildTruncOrBitCast(e->b, trip, narrow, ""),
-                                      cpu_i32(e, e->lanes / access.words - 1), "");
-    LLVMValueRef bounds[] = {LLVMBuildSub(e->b, cpu_scalar(e, loop->operands[0]), trip, ""),
-                             cpu_int_like(trip, e->lanes)};
+    LLVMValueRef phase = LLVMBuildAnd(e->b, LLVMBuildTruncOrBitCast(e->b, trip, narrow, ""), cpu_i32(e, trips - 1), "");
+    LLVMValueRef word = LLVMBuildMul(e->b, phase, cpu_i32(e, access.words), "");
+    LLVMValueRef bounds[] = {LLVMBuildSub(e->b, cpu_scalar(e, loop->operands[0]), trip, ""), cpu_int_like(trip, trips)};
     *self = (column){vector,
                      block,
-                     place_in(e, block, vector, LLVMBuildMul(e->b, phase, cpu_i32(e, access.words), "")),
+                     place_in(e, block, vector, LLVMBuildUDiv(e->b, word, cpu_i32(e, packed), "")),
                      phase,
                      LLVMBuildTruncOrBitCast(e->b, cpu_overloaded(e, "llvm.smin", bounds, 2), narrow, ""),
-                     access.words};
+                     access.words,
+                     access.word_bytes};
     return true;
 }
 
 static LLVMValueRef word_in(const cpu_emitter *e, const column *self, unsigned part, unsigned word) {
     return place_in(e, self->here, self->vector, cpu_i32(e, part * e->lanes + word));
+}
+
+static LLVMValueRef load_word(const cpu_emitter *e, const column *self, unsigned part, unsigned word) {
+    LLVMValueRef words = cpu_load(e, self->vector, word_in(e, self, part, word));
+    if (self->word_bytes >= 4) return words;
+    unsigned bits = 8 * self->word_bytes;
+    LLVMValueRef shift = LLVMBuildAnd(e->b, LLVMBuildMul(e->b, self->phase, cpu_i32(e, bits), ""), cpu_i32(e, 31), "");
+    words = LLVMBuildLShr(e->b, words, cpu_splat(e, shift, e->lanes), "");
+    return LLVMBuildTrunc(e->b, words, cpu_like(words, cpu_int_type(e, bits)), "");
 }
 
 LLVMValueRef *cpu_load_column(cpu_emitter *e, const ir_value *load) {
@@ -199,7 +213,7 @@ LLVMValueRef *cpu_load_column(cpu_emitter *e, const ir_value *load) {
     LLVMValueRef *words = NEW_ARRAY(e->memory, LLVMValueRef, (size_t)e->parts * self.words);
     for (unsigned part = 0; part < e->parts; part++)
         for (unsigned word = 0, own = first_alike(e, load, part); word < self.words; word++)
-            words[part * self.words + word] = cpu_load(e, self.vector, word_in(e, &self, own, word));
+            words[part * self.words + word] = load_word(e, &self, own, word);
     return words;
 }
 

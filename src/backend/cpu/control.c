@@ -167,6 +167,7 @@ static slots emit_agreed_trips(cpu_emitter *e, const ir_value *op, ir_list carri
 }
 
 void cpu_emit_loop(cpu_emitter *e, const ir_value *op) {
+    if (cpu_emit_fold(e, op)) return;
     const ir_value *trip = op->blocks[0]->args.items[0];
     ir_list carried = {op->blocks[0]->args.items + 1, op->results.count, 0};
     LLVMValueRef zero = LLVMConstNull(cpu_scalar_type(e, trip->type));

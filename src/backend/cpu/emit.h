@@ -113,6 +113,7 @@ LLVMValueRef cpu_load_stored(const cpu_emitter *e, ir_storage storage, LLVMValue
 
 static inline bool cpu_varies(const cpu_emitter *e, const ir_value *value) { return e->varies[value->id]; }
 LLVMValueRef cpu_scalar(const cpu_emitter *e, const ir_value *value);
+LLVMValueRef cpu_broadcast(const cpu_emitter *e, ir_type type, LLVMValueRef scalar);
 LLVMValueRef cpu_vector(const cpu_emitter *e, const ir_value *value, unsigned part); // broadcast if it does not vary
 cpu_lanes *cpu_define_parts(const cpu_emitter *e, const ir_value *value);
 // A value has a slot for each part if it varies, and one otherwise. Set slot 0 first.
@@ -212,6 +213,14 @@ static inline bool cpu_is_agreed_test(const cpu_emitter *e, const ir_value *op) 
     return e->agreeing && ir_is_pure(op->op) && op->operand_count == 2 && !cpu_varies(e, op)
            && (cpu_varies(e, op->operands[0]) || cpu_varies(e, op->operands[1]));
 }
+
+// foreach.c. See cpu_lanes for `fixed` and `alignment`; `count` is an I64.
+void cpu_number_lanes(const cpu_emitter *e, const ir_value *index, LLVMValueRef first, LLVMValueRef fixed,
+                      uint64_t alignment);
+void cpu_mask_lanes_below(cpu_emitter *e, LLVMValueRef count);
+
+// along.c: returns false, with nothing written, unless the loop's trips can run at once.
+bool cpu_emit_fold(cpu_emitter *outer, const ir_value *loop);
 
 // The rest, by the ops that each emits.
 void cpu_emit_block(cpu_emitter *e, const ir_block *block);

@@ -103,20 +103,17 @@ static LLVMValueRef index_at(const cpu_emitter *e, const progress *run, LLVMValu
     return LLVMBuildTrunc(e->b, index, cpu_scalar_type(e, run->op->operands[0]->type), "");
 }
 
-static void place_lanes(cpu_emitter *e, const progress *run, LLVMValueRef done, bool is_masked) {
-    cpu_lanes *parts = cpu_define_parts(e, run->op->blocks[0]->args.items[0]);
-    uint64_t alignment = MIN(cpu_known_alignment(run->op->operands[0]), (uint64_t)e->parts * e->lanes);
-    LLVMValueRef first = index_at(e, run, done);
-    // Counted from the row's start, all spans of a row share their pointers. A larger counter could make those wrap.
-    bool is_in_row = run->op->is_in_row;
-    e->done = is_in_row ? LLVMBuildAdd(e->b, run->first, done, "") : done;
+void cpu_number_lanes(const cpu_emitter *e, const ir_value *index, LLVMValueRef first, LLVMValueRef fixed,
+                      uint64_t alignment) {
+    cpu_lanes *parts = cpu_define_parts(e, index);
     for (unsigned part = 0; part < e->parts; part++) {
         parts[part] = cpu_consecutive(e, first, part, alignment);
-        parts[part].fixed = is_in_row ? cpu_int_like(first, 0) : cpu_scalar(e, run->op->operands[0]);
+        parts[part].fixed = fixed;
     }
-    if (!is_masked) return;
-    LLVMValueRef bounds[] = {LLVMBuildSub(e->b, run->count, done, ""),
-                             cpu_int_like(done, (int64_t)e->parts * e->lanes)};
+}
+
+void cpu_mask_lanes_below(cpu_emitter *e, LLVMValueRef count) {
+    LLVMValueRef bounds[] = {count, cpu_int_like(count, (int64_t)e->parts * e->lanes)};
     LLVMValueRef left = LLVMBuildTrunc(e->b, cpu_compute(e, IR_MIN, IR_I64, IR_I64, bounds), cpu_int_type(e, 32), "");
     for (unsigned part = 0; part < e->parts; part++) {
         const int32_t *numbers = cpu_counting(e, (int32_t)(part * e->lanes), 1, e->lanes);
@@ -124,6 +121,17 @@ static void place_lanes(cpu_emitter *e, const progress *run, LLVMValueRef done, 
                                    cpu_splat(e, left, e->lanes)};
         e->mask.parts[part] = cpu_compute(e, IR_LT, IR_I32, IR_BOOL, operands);
     }
+}
+
+static void place_lanes(cpu_emitter *e, const progress *run, LLVMValueRef done, bool is_masked) {
+    uint64_t alignment = MIN(cpu_known_alignment(run->op->operands[0]), (uint64_t)e->parts * e->lanes);
+    LLVMValueRef first = index_at(e, run, done);
+    // Counted from the row's start, all spans of a row share their pointers. A larger counter could make those wrap.
+    bool is_in_row = run->op->is_in_row;
+    e->done = is_in_row ? LLVMBuildAdd(e->b, run->first, done, "") : done;
+    cpu_number_lanes(e, run->op->blocks[0]->args.items[0], first,
+                     is_in_row ? cpu_int_like(first, 0) : cpu_scalar(e, run->op->operands[0]), alignment);
+    if (is_masked) cpu_mask_lanes_below(e, LLVMBuildSub(e->b, run->count, done, ""));
 }
 
 static void emit_trip(cpu_emitter *e, const progress *run, LLVMValueRef done, int64_t step, bool is_masked) {

@@ -35,7 +35,7 @@ static bool wants_whole_vector(const cpu_emitter *e, const cpu_loading *load, un
     return 2 * wanted > e->lanes;
 }
 
-static void fetch_records(const cpu_emitter *e, const cpu_loading *load, LLVMValueRef *records) {
+void cpu_fetch_records(const cpu_emitter *e, const cpu_loading *load, LLVMValueRef *records) {
     const cpu_access *access = &load->access;
     bool masks_cheaply = e->target->isa == CPU_ISA_AVX512 && access->word_bytes >= 4;
     for (unsigned word = 0, count; word < access->words; word += count) {
@@ -52,7 +52,7 @@ static void fetch_records(const cpu_emitter *e, const cpu_loading *load, LLVMVal
 static void gather_in_software(const cpu_emitter *e, const cpu_loading *load) {
     LLVMValueRef records[CPU_MOST_LANES];
     cpu_find_records(e, &load->access, NULL, records);
-    fetch_records(e, load, records);
+    cpu_fetch_records(e, load, records);
 }
 
 static void gather_in_hardware(const cpu_emitter *e, const cpu_loading *load) {

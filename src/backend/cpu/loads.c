@@ -34,17 +34,23 @@ static void load_scalar(cpu_emitter *e, const ir_value *op) {
     e->values[op->id].scalar = cpu_load_stored(e, part.storage, address);
 }
 
-// The loads of the same record that follow before anything could change it.
-static ir_list find_siblings(const cpu_emitter *e, ir_value *const *ops, size_t count) {
-    ir_list siblings = {0};
-    const ir_value *first = ops[0];
-    size_t reach = first->array->layout.count == 1 ? 1 : MIN(count, FARTHEST_SIBLING);
-    for (size_t i = 0; i < reach; i++) {
+ir_list cpu_loads_ahead(const cpu_emitter *e, ir_value *const *ops, size_t count) {
+    ir_list loads = {0};
+    const ir_array *array = ops[0]->array;
+    for (size_t i = 0; i < MIN(count, FARTHEST_SIBLING); i++) {
         const ir_value *op = ops[i];
-        if (op->op == IR_UNTIL || (e->is_written[first->array->id] && (ir_ops[op->op].acts || op->blocks[0]))) break;
-        if (op->op == IR_LOAD && op->array == first->array && op->operands[0] == first->operands[0])
-            VEC_PUSH(e->memory, &siblings, ops[i]);
+        if (op->op == IR_UNTIL || (e->is_written[array->id] && (ir_ops[op->op].acts || op->blocks[0]))) break;
+        if (op->op == IR_LOAD && op->array == array) VEC_PUSH(e->memory, &loads, ops[i]);
     }
+    return loads;
+}
+
+// Those of them that are of the same record.
+static ir_list find_siblings(const cpu_emitter *e, ir_value *const *ops, size_t count) {
+    ir_list loads = cpu_loads_ahead(e, ops, ops[0]->array->layout.count == 1 ? 1 : count), siblings = loads;
+    siblings.count = 0;
+    VEC_EACH (load, loads)
+        if ((*load)->operands[0] == ops[0]->operands[0]) siblings.items[siblings.count++] = *load;
     return siblings;
 }
 
@@ -116,6 +122,7 @@ void cpu_emit_loads(cpu_emitter *e, ir_value *const *ops, size_t count) {
         e->values[first->id].is_early = false;
         return;
     }
+    if (cpu_load_run(e, ops, count)) return;
     ir_list siblings = find_siblings(e, ops, count);
     cpu_access shape = cpu_access_to(e, first->array);
     bool *is_wanted = NEW_ARRAY(e->memory, bool, shape.words);

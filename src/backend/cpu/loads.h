@@ -16,4 +16,10 @@ bool cpu_load_by_permuting(const cpu_emitter *e, const cpu_loading *load, const 
 bool cpu_look_up_bytes(const cpu_emitter *e, const cpu_loading *load, const ir_value *op);        // in a table of 256
 bool cpu_load_at_offsets(const cpu_emitter *e, const cpu_loading *load);
 bool cpu_load_near(const cpu_emitter *e, const cpu_loading *load);
-void cpu_gather(const cpu_emitter *e, const cpu_loading *load, bool is_rare); // then in the least code
+void cpu_gather(const cpu_emitter *e, const cpu_loading *load, bool is_rare);                 // then in the least code
+void cpu_fetch_records(const cpu_emitter *e, const cpu_loading *load, LLVMValueRef *records); // from their addresses
+
+// `ops` are a load and what follows it. These are the loads from its array that come before anything could change that.
+ir_list cpu_loads_ahead(const cpu_emitter *e, ir_value *const *ops, size_t count);
+// Sets the values of that load and of those beside it, or returns false.
+bool cpu_load_run(cpu_emitter *e, ir_value *const *ops, size_t count);

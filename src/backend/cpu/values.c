@@ -150,10 +150,14 @@ LLVMValueRef cpu_scalar(const cpu_emitter *e, const ir_value *value) {
     return ir_is_const(value) ? cpu_constant(e, value->type, value->constant) : e->values[value->id].scalar;
 }
 
+LLVMValueRef cpu_broadcast(const cpu_emitter *e, ir_type type, LLVMValueRef scalar) {
+    LLVMValueRef vector = cpu_splat(e, scalar, e->lanes);
+    return type == IR_BOOL ? cpu_from_condition(e, vector) : vector;
+}
+
 LLVMValueRef cpu_vector(const cpu_emitter *e, const ir_value *value, unsigned part) {
     if (cpu_varies(e, value)) return e->values[value->id].parts[part].vector;
-    LLVMValueRef vector = cpu_splat(e, cpu_scalar(e, value), e->lanes);
-    return value->type == IR_BOOL ? cpu_from_condition(e, vector) : vector;
+    return cpu_broadcast(e, value->type, cpu_scalar(e, value));
 }
 
 cpu_lanes *cpu_define_parts(const cpu_emitter *e, const ir_value *value) {
