@@ -1,5 +1,5 @@
 // facts.c: a walk over a launch, in the order of running. A condition narrows its operands within its arm.
-// Of the ops outside a foreach, only clamps of constants get facts: the others' would only multiply variants.
+// Of the ops outside a foreach, only some clamps get facts: the others' would only multiply variants.
 #include "analysis/facts.h"
 
 enum {
@@ -17,7 +17,7 @@ typedef struct {
     int64_t tasks;
     interval *intervals;
     ir_fact *facts;
-    bool in_foreach;
+    bool in_foreach, holds_clamps;
     ir_fact useless;    // in this foreach
     int carrying_loops; // around here
 } prover;
@@ -92,7 +92,10 @@ static void prove_pure(prover *self, const ir_value *op) {
     interval operands[3] = {0};
     for (size_t i = 0; i < op->operand_count; i++) operands[i] = range(self, op->operands[i]);
     interval result = self->intervals[op->id] = interval_of_op(op, operands[0], operands[1], operands[2]);
-    ir_fact wanted = self->in_foreach ? (ir_fact)~self->useless : clamps_constant(op) ? IR_FACT_IS_SECOND : 0;
+    ir_fact wanted = self->in_foreach      ? (ir_fact)~self->useless
+                     : self->holds_clamps  ? IR_FACT_IS_FIRST
+                     : clamps_constant(op) ? IR_FACT_IS_SECOND
+                                           : 0;
     self->facts[op->id] = wanted ? facts_of_pure(op, operands[0], operands[1], result) & wanted : 0;
 }
 
@@ -265,9 +268,11 @@ static uint64_t prove_loop(prover *self, const ir_value *op) {
         bound_carried(self, op, i,
                       count.high > 0 ? interval_of_type(op->results.items[i]->type) : range(self, op->operands[i + 1]));
     if (!prove_bounds(self, op, (interval){0, 0}, count)) return 0;
+    self->holds_clamps = op->part == IR_HOLDS_CLAMPS;
     self->carrying_loops += op->results.count > 0;
     uint64_t trip = prove_block(self, op->blocks[0]) + 1;
     if (self->carrying_loops <= DEEPEST_SUM && bound_sums(self, op)) trip = prove_block(self, op->blocks[0]) + 1;
+    self->holds_clamps = false;
     self->carrying_loops -= op->results.count > 0;
     if (count.high >= MANY_TRIPS && carries_only_exact_values(op)) self->facts[op->id] |= IR_FACT_MANY_TRIPS;
     if (!self->in_foreach)
@@ -335,7 +340,7 @@ static uint64_t prove_block(prover *self, const ir_block *block) {
 
 void ir_find_facts(const ir_function *function, const ir_scalar *params, int64_t tasks, interval *intervals,
                    ir_fact *facts) {
-    prove_block(&(prover){params, tasks, intervals, facts, false, 0, 0}, &function->body);
+    prove_block(&(prover){.params = params, .tasks = tasks, .intervals = intervals, .facts = facts}, &function->body);
 }
 
 const interval *ir_find_intervals(arena *memory, const ir_function *function) {

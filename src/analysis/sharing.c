@@ -5,7 +5,7 @@ enum { ON_COLUMN = 1, ON_ROW = 2, ON_TRIP = 4, ON_DIVISION = 8 };
 
 typedef struct {
     uint8_t *depends; // by id
-    const ir_value *divisor;
+    const ir_value *divisor, *found;
 } dependence;
 
 static unsigned dependence_of(const dependence *self, const ir_value *op) {
@@ -38,17 +38,33 @@ static bool has_divided_address(const ir_value *op, void *context) {
 
 bool ir_addresses_by_division(arena *memory, const ir_function *function, const ir_value *divisor) {
     return ir_any(&function->body, has_divided_address,
-                  &(dependence){NEW_ARRAY(memory, uint8_t, function->value_count), divisor});
+                  &(dependence){NEW_ARRAY(memory, uint8_t, function->value_count), divisor, NULL});
 }
 
 bool ir_rows_share_loads(arena *memory, const ir_function *function, const ir_value *divisor) {
     return ir_any(&function->body, is_shared_load,
-                  &(dependence){NEW_ARRAY(memory, uint8_t, function->value_count), divisor});
+                  &(dependence){NEW_ARRAY(memory, uint8_t, function->value_count), divisor, NULL});
+}
+
+static bool reads_down_column(const ir_value *op, void *context) {
+    dependence *self = context;
+    note_dependence(self, op);
+    if (op->op != IR_READ || op->operand_count != 2 || self->depends[op->operands[0]->id] != ON_ROW
+        || self->depends[op->operands[1]->id] != ON_COLUMN)
+        return false;
+    self->found = op;
+    return true;
+}
+
+const ir_value *ir_find_turned_read(arena *memory, const ir_function *function) {
+    dependence self = {.depends = NEW_ARRAY(memory, uint8_t, function->value_count)};
+    ir_any(&function->body, reads_down_column, &self);
+    return self.found;
 }
 
 static bool is_common_load(const ir_value *op, void *context) { return note_dependence(context, op) == ON_TRIP; }
 
 bool ir_elements_share_loads(arena *memory, const ir_function *function) {
     return ir_any(&function->body, is_common_load,
-                  &(dependence){NEW_ARRAY(memory, uint8_t, function->value_count), NULL});
+                  &(dependence){NEW_ARRAY(memory, uint8_t, function->value_count), NULL, NULL});
 }

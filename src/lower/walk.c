@@ -12,6 +12,9 @@ enum {
     LARGEST_SPLIT_BODY = 600,
     SHORTEST_DIVIDED_ROW = 24,
     STACKED_ROWS = 4,
+    MOST_TURNED_ROWS = 16,
+    MOST_TURNED_OPS = 640, // of all those rows
+    LINE_BYTES = 64,
 };
 
 typedef struct {
@@ -53,6 +56,15 @@ static survey survey_body(const lower_walk *walk, const ir_function *body) {
     return found;
 }
 
+static int64_t turned_rows(const lower_walk *walk) {
+    const ir_function *body = walk->body;
+    const ir_value *read = ir_contains(&body->body, IR_LOOP) ? NULL : ir_find_turned_read(walk->lowered->memory, body);
+    if (!read) return 0;
+    int64_t rows = MOST_TURNED_ROWS, bytes = walk->lowered->planned->shapes[read->index].layout.bytes;
+    while (rows * bytes > LINE_BYTES || rows * ir_size(&body->body) > MOST_TURNED_OPS) rows /= 2;
+    return rows < STACKED_ROWS ? 0 : rows;
+}
+
 lower_walk lower_walk_for(lowering *self, const ir_function *body, uint32_t extent, uint32_t axes, ir_type type) {
     lower_walk walk = {.lowered = self, .body = body, .extent = extent, .axes = axes, .type = type};
     plan_extent class = self->planned->graph->extents.items[extent];
@@ -63,7 +75,9 @@ lower_walk lower_walk_for(lowering *self, const ir_function *body, uint32_t exte
     walk.margin = ir_row_margin(body);
     walk.aligns_columns = found.halves_x; // so that a vector starts with the first of a pair
     walk.rows_share_loads = ir_rows_share_loads(self->memory, body, walk.divisor);
-    bool streams = walk.by_rows && !class.small && !ir_contains(&body->body, IR_LOOP);
+    walk.turned_rows = walk.by_rows && axes == 2 && !class.small && !self->planned->is_plain ? turned_rows(&walk) : 0;
+    bool has_long_rows = !class.small && (!class.narrow || class.wide); // which repay aligning
+    bool streams = walk.by_rows && has_long_rows && !walk.turned_rows && !ir_contains(&body->body, IR_LOOP);
     walk.splits_rows =
         (walk.margin || streams) && ir_size(&body->body) <= LARGEST_SPLIT_BODY && (walk.by_rows || axes == 1);
     return walk;
@@ -167,36 +181,54 @@ static void visit_stack(const lower_walk *walk, lower_place place, ir_value *top
     ir_end(b, each);
 }
 
+// Each lane takes a column of the stack, and so reads along a row of what is turned.
+static void visit_turned_stack(const lower_walk *walk, lower_place place, ir_value *top, ir_value *length) {
+    ir_builder *b = &walk->lowered->code;
+    ir_region each = ir_begin_foreach(b, ir_int(b, walk->type, 0), length);
+    for (int64_t down = 0; down < walk->stacked_rows; down++) {
+        ir_value *row = ir_binary_int(b, IR_ADD, top, down);
+        place.coords[1] = row;
+        place.is_in_row = true;
+        visit_element(walk, place, ir_binary(b, IR_MUL, row, length), ir_region_index(each));
+    }
+    ir_end(b, each);
+}
+
 // Returns the row before which the stacks have done the first `columns` of each, from the range's first whole row on.
 static ir_value *walk_stacks(const lower_walk *walk, lower_place place, lower_range range, ir_value *length,
                              ir_value *columns) {
     ir_builder *b = &walk->lowered->code;
     ir_value *top = lower_divide_up(b, range.first, length), *bottom = ir_binary(b, IR_DIV, range.end, length);
-    ir_value *count = ir_binary_int(b, IR_DIV, ir_binary(b, IR_SUB, bottom, top), STACKED_ROWS);
+    int64_t rows = walk->stacked_rows;
+    ir_value *count = ir_binary_int(b, IR_DIV, ir_binary(b, IR_SUB, bottom, top), rows);
     lower_note(walk->lowered, "rows that share loads run together");
     walk->lowered->is_out_of_order = true;
     ir_region stacks = ir_begin_loop(b, count);
-    ir_value *row = ir_binary(b, IR_ADD, top, ir_binary_int(b, IR_MUL, ir_region_index(stacks), STACKED_ROWS));
-    row = ir_binary_int(b, IR_MAX, ir_binary(b, IR_MIN, row, ir_binary_int(b, IR_SUB, bottom, STACKED_ROWS)), 0);
-    visit_stack(walk, place, row, length, columns);
+    stacks.op->part = walk->turned_rows ? IR_HOLDS_CLAMPS : 0;
+    ir_value *row = ir_binary(b, IR_ADD, top, ir_binary_int(b, IR_MUL, ir_region_index(stacks), rows));
+    row = ir_binary_int(b, IR_MAX, ir_binary(b, IR_MIN, row, ir_binary_int(b, IR_SUB, bottom, rows)), 0);
+    if (walk->turned_rows)
+        visit_turned_stack(walk, place, row, length);
+    else
+        visit_stack(walk, place, row, length, columns);
     ir_end(b, stacks);
-    return ir_binary(b, IR_ADD, top, ir_binary_int(b, IR_MUL, count, STACKED_ROWS));
+    return ir_binary(b, IR_ADD, top, ir_binary_int(b, IR_MUL, count, rows));
 }
 
 static void walk_rows(const lower_walk *walk, lower_place place, ir_value *first, ir_value *end) {
     ir_builder *b = &walk->lowered->code;
     ir_value *length = row_length(walk, place.divisor), *first_row = ir_binary(b, IR_DIV, first, length);
     ir_value *last_row = ir_binary(b, IR_DIV, ir_binary_int(b, IR_SUB, end, 1), length);
-    ir_value *stacked_columns = ir_binary_int(b, IR_AND, length, -stack_width(walk)),
+    ir_value *stacked_columns = walk->turned_rows ? length : ir_binary_int(b, IR_AND, length, -stack_width(walk)),
              *stacked_end = ir_int(b, walk->type, 0);
-    if (walk->stacks_rows) stacked_end = walk_stacks(walk, place, (lower_range){first, end}, length, stacked_columns);
+    if (walk->stacked_rows) stacked_end = walk_stacks(walk, place, (lower_range){first, end}, length, stacked_columns);
     ir_region rows = ir_begin_loop(b, ir_binary_int(b, IR_ADD, ir_binary(b, IR_SUB, last_row, first_row), 1));
     ir_value *row = ir_binary(b, IR_MIN, ir_binary(b, IR_ADD, first_row, ir_region_index(rows)), last_row);
     row = ir_binary_int(b, IR_MAX, row, 0);
     ir_value *start = ir_binary(b, IR_MUL, row, length);
     place_row(walk, &place, row);
     ir_value *from = ir_binary_int(b, IR_MAX, ir_binary(b, IR_SUB, first, start), 0);
-    if (walk->stacks_rows)
+    if (walk->stacked_rows)
         from =
             ir_select(b, ir_binary(b, IR_AND, ir_binary(b, IR_LE, first, start), ir_binary(b, IR_LT, row, stacked_end)),
                       stacked_columns, from);
@@ -257,8 +289,8 @@ static void launch_walk(const lower_walk *walk, const ir_value *divisor, ir_valu
     ir_value *several = ir_i64(b, 4 * LOWER_GRANULE); // what the widest interleaving takes at once
     if (!walk->is_one_task)
         share = ir_select(b, ir_binary(b, IR_LT, several, share), lower_round_up(b, share, several), share);
-    if (host_row && walk->stacks_rows) {
-        share = lower_round_up(b, share, ir_binary_int(b, IR_MUL, host_row, STACKED_ROWS));
+    if (host_row && walk->stacked_rows) {
+        share = lower_round_up(b, share, ir_binary_int(b, IR_MUL, host_row, walk->stacked_rows));
     } else if (host_row) {
         share = ir_select(b, ir_binary(b, IR_LE, host_row, share), lower_round_up(b, share, host_row), share);
     }
@@ -278,7 +310,8 @@ void lower_walk_all(lower_walk *walk) {
     }
     const ir_value *divisor = walk->divisor;
     ir_value *divides = ir_bool(b, false);
-    walk->stacks_rows = walk->rows_share_loads && !walk->is_one_task && !walk->in_order;
+    if (!walk->is_one_task && !walk->in_order)
+        walk->stacked_rows = walk->rows_share_loads ? STACKED_ROWS : walk->turned_rows;
     if (divisor) {
         ir_value *row =
             ir_is_const(divisor) ? ir_i64(b, divisor->constant.i) : lower_host_scalar(self, divisor->index, walk->type);

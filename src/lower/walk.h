@@ -19,9 +19,11 @@ struct lower_walk {
     uint32_t extent, axes;
     ir_type type; // of positions
     bool by_rows, in_order, is_one_task;
-    bool splits_rows;                   // into an interior, in whole and aligned vectors, and its two borders
-    bool aligns_columns;                // rather than elements
-    bool rows_share_loads, stacks_rows; // so that several rows are best run together; whether they are
+    bool splits_rows;      // into an interior, in whole and aligned vectors, and its two borders
+    bool aligns_columns;   // rather than elements
+    bool rows_share_loads; // in a loop, so that several rows are best run together
+    int64_t turned_rows;   // or as many as read from one line of the cache, unless 0
+    int64_t stacked_rows;  // how many are, unless 0
     int64_t margin;
     const ir_value *divisor; // see lower_place
     uint64_t cost;           // of an element

@@ -137,7 +137,9 @@ def test_folds_run_along_their_rows_and_a_sum_of_bytes_has_no_check(dump):
 
 
 def test_a_grid_kernel_folds_along_its_rows_too(dump):
-    assert dump("row-folds.ssp", "ll").count("<i32 4, i32 5, i32 6, i32 7, i32 poison") == 2 + 1  # a sum with its weight, and a count
+    assert (
+        dump("row-folds.ssp", "ll").count("<i32 4, i32 5, i32 6, i32 7, i32 poison") == 2 + 1
+    )  # a sum with its weight, and a count
 
 
 def test_neighbouring_bytes_of_a_row_are_loaded_as_words(dump):

@@ -237,6 +237,21 @@ def enlarging(scene):
     kernel.finish("compute", read, [kernel.output(like=kernel.walked)])
 
 
+def turning(scene):
+    """A column of elements reads along a row, in either direction."""
+    rng = scene.rng
+    kernel = Kernel(scene, scene.new_input("main", COMMON_TYPES))
+    if kernel.walked.axes != 2:
+        return enlarging(scene)
+    port = kernel.read(kernel.walked, "own")
+    x = rng.choice(
+        ["icoord().y", "icoord().y", f"isize({port}).x - 1 - icoord().y", "icoord().y + n", "icoord().y / 2"]
+    )
+    y = rng.choice(["icoord().x", f"isize({port}).y - 1 - icoord().x", f"icoord().x % isize({port}).y"])
+    kernel.plant_failure()
+    return kernel.finish("compute", f"at({port}, ivec2({x}, {y}))", [kernel.output(like=kernel.walked)])
+
+
 def scan(scene):
     kernel = scene.kernel(only_rows=True)
     output = kernel.output()
@@ -447,6 +462,7 @@ def weights(scene):
         light_reduce: 2 if scene.is_large else 0.5,
         channels: 1.5,
         enlarging: 1,
+        turning: 2 if scene.is_large else 0,
         scan: 1.5,
         prefix: 1.5,
         scatter: 3,

@@ -221,7 +221,8 @@ static void emit_in_vectors(cpu_emitter *e, progress *run) {
         emit_vector_trips(e, run, parts, true);
     } else {
         emit_vector_trips(e, run, parts, false);
-        e->may_stream = e->may_look_ahead = false;
+        e->may_stream = false;
+        e->may_look_ahead &= op->is_in_row; // where rows are short, their ends are all there is
         if (parts == CPU_MOST_PARTS) emit_vector_trips(e, run, parts / 4, false);
         emit_vector_trips(e, run, 1, multiple % e->lanes != 0);
     }

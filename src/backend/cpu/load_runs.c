@@ -7,42 +7,46 @@
 
 enum { MOST_TERMS = 4, SHORTEST_RUN = 4, LEAST_RUN_BYTES = 16, LONGEST_RUN = 4 * CPU_MOST_LANES };
 
+// The ids of an index's terms in order, with the lowest bit set for one that is subtracted, and its constant.
 typedef struct {
-    const ir_value *terms[MOST_TERMS];
+    uint64_t terms[MOST_TERMS];
     size_t count;
     uint64_t offset;
 } sum;
 
 // Each sum that is taken apart makes one more term, so `room` of them can be.
-static void add_terms(sum *self, const ir_value *value, size_t *room) {
+static void add_terms(sum *self, const ir_value *value, bool is_taken, size_t *room) {
     while (value->op == IR_ADD && ir_is_const(value->operands[1])) {
-        self->offset += value->operands[1]->constant.u;
+        self->offset += is_taken ? -value->operands[1]->constant.u : value->operands[1]->constant.u;
         value = value->operands[0];
     }
-    if (value->op != IR_ADD || !*room) {
+    if ((value->op != IR_ADD && value->op != IR_SUB) || !*room) {
+        uint64_t term = 2 * (uint64_t)value->id + is_taken;
         size_t place = self->count++;
-        for (; place && self->terms[place - 1]->id > value->id; place--) self->terms[place] = self->terms[place - 1];
-        self->terms[place] = value;
+        for (; place && self->terms[place - 1] > term; place--) self->terms[place] = self->terms[place - 1];
+        self->terms[place] = term;
         return;
     }
     --*room;
-    add_terms(self, value->operands[0], room);
-    add_terms(self, value->operands[1], room);
+    add_terms(self, value->operands[0], is_taken, room);
+    add_terms(self, value->operands[1], is_taken != (value->op == IR_SUB), room);
 }
 
 static sum sum_of(const ir_value *index) {
     sum self = {0};
-    add_terms(&self, index, &(size_t){MOST_TERMS - 1});
+    add_terms(&self, index, false, &(size_t){MOST_TERMS - 1});
     return self;
 }
 
-// Returns how many scalars, from the first load's on, are all loaded.
-static size_t find_run(const cpu_emitter *e, ir_list loads, size_t most, const ir_value **run) {
+// Returns how many scalars are all loaded, from the first load's on in that direction.
+static size_t find_run(const cpu_emitter *e, ir_list loads, bool descends, size_t most, const ir_value **run) {
     sum first = sum_of(loads.items[0]->operands[0]);
+    memset((void *)run, 0, most * sizeof *run);
     VEC_EACH (load, loads) {
         sum own = sum_of((*load)->operands[0]);
-        uint64_t place = own.offset - first.offset;
-        bool is_beside = memcmp((void *)own.terms, (void *)first.terms, sizeof own.terms) == 0 && place < most;
+        uint64_t place = descends ? first.offset - own.offset : own.offset - first.offset;
+        bool is_beside =
+            own.count == first.count && memcmp(own.terms, first.terms, sizeof own.terms) == 0 && place < most;
         if (is_beside && !run[place] && !e->values[(*load)->id].is_early) run[place] = *load;
     }
     size_t length = 0;
@@ -59,13 +63,17 @@ static bool are_far_apart(const cpu_emitter *e, const ir_value *index) {
 }
 
 bool cpu_load_run(cpu_emitter *e, ir_value *const *ops, size_t count) {
-    const ir_value *first = ops[0], *run[LONGEST_RUN] = {0};
+    const ir_value *first = ops[0], *run[LONGEST_RUN];
     ir_layout layout = first->array->layout;
     if (layout.count > 1 || first->array->space != IR_SPACE_BUFFER || e->is_rare
         || !are_far_apart(e, first->operands[0]))
         return false;
     unsigned word_bytes = MAX(layout.bytes, 4), packed = word_bytes / layout.bytes;
-    size_t length = find_run(e, cpu_loads_ahead(e, ops, count), (size_t)e->lanes * packed, run) / packed * packed;
+    ir_list loads = cpu_loads_ahead(e, ops, count);
+    size_t most = (size_t)e->lanes * packed, length = find_run(e, loads, false, most, run);
+    bool descends = length == 1;
+    if (descends) length = find_run(e, loads, true, most, run);
+    length -= length % packed;
     if (length < SHORTEST_RUN || length * layout.bytes < LEAST_RUN_BYTES) return false;
 
     cpu_access whole = {
@@ -75,11 +83,13 @@ bool cpu_load_run(cpu_emitter *e, ir_value *const *ops, size_t count) {
     for (unsigned part = 0; part < e->parts; part++) {
         LLVMValueRef records[CPU_MOST_LANES], words[CPU_MOST_LANES];
         cpu_access start = cpu_access_of(e, first, part);
-        cpu_find_records(e, &start, NULL, records);
+        LLVMValueRef idle = descends ? start.base : NULL;
+        if (descends) start.base = cpu_byte_offset(e, start.base, -(int64_t)(length - 1) * layout.bytes);
+        cpu_find_records(e, &start, idle, records);
         cpu_fetch_records(e, &(cpu_loading){.access = whole, .is_wanted = is_wanted, .words = words}, records);
         for (size_t i = 0; i < length; i++) {
             ir_part scalar = layout.parts[0];
-            scalar.offset = (uint32_t)i * layout.bytes;
+            scalar.offset = (uint32_t)(descends ? length - 1 - i : i) * layout.bytes;
             cpu_set_slot(e, run[i], part, cpu_unpack(e, &whole, scalar, words));
             e->values[run[i]->id].is_early = i > 0;
         }
