@@ -16,6 +16,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "state files are littl
 
 enum { FORMAT_VERSION = 1, CHUNK_BYTES = 1 << 16 };
 #define MAGIC "ISOBITST"
+#define OPEN_FILES "/proc/self/fd"
 
 typedef struct {
     char magic[8];
@@ -103,15 +104,31 @@ static const char *resolve(transfer *t) {
     return real ? real : t->path;
 }
 
-static bool open_temporary(transfer *t, const char *target, mode_t mode) {
+static const char *beside(const transfer *t, const char *target, const char *name) {
     const char *slash = strrchr(target, '/');
-    int folder_length = slash ? (int)(slash + 1 - target) : 0, descriptor = -1;
-    for (unsigned attempt = 0; descriptor < 0; attempt++) {
-        const char *name = text_format(t->scratch, "%.*s.isobit-state-%d-%u", folder_length, target, getpid(), attempt);
-        descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-        if (descriptor < 0 && errno != EEXIST) return cannot(t, "write", strerror(errno));
-        if (descriptor >= 0) t->temporary = name;
+    return text_format(t->scratch, "%.*s%s", slash ? (int)(slash + 1 - target) : 0, target, name);
+}
+
+// Gives a hidden name to the open file, or to a new one if there is none. Returns its descriptor, or -1.
+static int take_name(transfer *t, const char *target, mode_t mode) {
+    int descriptor = t->file ? fileno(t->file) : -1;
+    const char *open_file = text_format(t->scratch, OPEN_FILES "/%d", descriptor);
+    for (unsigned attempt = 0; !t->temporary; attempt++) {
+        const char *name = beside(t, target, text_format(t->scratch, ".isobit-state-%d-%u", getpid(), attempt));
+        if (t->file ? !linkat(AT_FDCWD, open_file, AT_FDCWD, name, AT_SYMLINK_FOLLOW)
+                    : (descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)) >= 0)
+            t->temporary = name;
+        else if (errno != EEXIST)
+            return -1;
     }
+    return descriptor;
+}
+
+// A file without a name goes when its process is killed. Not every file system has those.
+static bool open_temporary(transfer *t, const char *target, mode_t mode) {
+    int descriptor =
+        access(OPEN_FILES, X_OK) ? -1 : open(beside(t, target, "."), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
+    if (descriptor < 0 && (descriptor = take_name(t, target, mode)) < 0) return cannot(t, "write", strerror(errno));
     if ((t->file = fdopen(descriptor, "wb"))) return true;
     cannot(t, "write", strerror(errno));
     close(descriptor);
@@ -127,7 +144,7 @@ static bool save(void *context) {
     if (exists && !S_ISREG(old.st_mode)) return cannot(t, "write", "it is not a regular file");
     if (!open_temporary(t, target, exists ? S_IRUSR | S_IWUSR : DEFFILEMODE) || !put_all(t)) return false;
     if (exists) fchmod(fileno(t->file), old.st_mode & ACCESSPERMS); // some file systems have no modes
-    if (fflush(t->file) || fsync(fileno(t->file)) || rename(t->temporary, target))
+    if (fflush(t->file) || fsync(fileno(t->file)) || take_name(t, target, 0) < 0 || rename(t->temporary, target))
         return cannot(t, "write", strerror(errno));
     t->temporary = NULL;
     return true;

@@ -198,14 +198,19 @@ def test_an_interrupt_stops_a_long_frame_and_leaves_nothing(isobit, number):
     assert files() == ["slow.esn"]
 
 
-def test_a_kill_while_writing_keeps_the_earlier_file(isobit):
+def test_a_kill_while_writing_keeps_the_earlier_file_and_leaves_no_other(isobit):
     Path("hum.esn").write_text("node n: Rows<Float> { domain = 10000; } output result <- n.result;")
     Path("a.wav").write_text("earlier")
     with isobit.start("run", "hum.esn", "--frames", ENDLESS, "--digest", "--out", "a.wav") as process:
-        while not any(file.stat().st_size for file in Path().glob(".isobit-*.tmp")):
+        for _ in range(100):
             assert process.stdout.readline()
         process.kill()
     assert Path("a.wav").read_text() == "earlier"
+    try:
+        os.close(os.open(".", os.O_WRONLY | os.O_TMPFILE))
+    except OSError:
+        pytest.skip("this file system has no files without a name")
+    assert files() == ["a.wav", "hum.esn"]
 
 
 def test_a_resumed_run_goes_on_counting(isobit, counter):

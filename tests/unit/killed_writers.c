@@ -2,12 +2,15 @@
 #include "backend/cache.h"
 #include "scene_fixture.h"
 
+#include <fcntl.h>
 #include <glob.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+
+enum { PRIVATE = 100 }; // an exit status
 
 // Writes in a child whose files cannot grow past `room`. With SIG_DFL, a write that finds no room at all kills it.
 static int write_with(rlim_t room, void (*when_full)(int), void (*write_it)(void)) {
@@ -39,6 +42,20 @@ TEST(the_earlier_state_outlives_a_killed_writer) {
         OK(isobit_scene_load_state(scene, "saved"));
         assert_string_equal(frames(1), "[2]");
     }
+    int unnamed = open(".", O_WRONLY | O_TMPFILE, S_IRUSR);
+    if (unnamed < 0) skip(); // this file system has no such files
+    close(unnamed);
+    assert_int_equal(glob(".isobit-*", 0, NULL, &(glob_t){0}), GLOB_NOMATCH);
+}
+
+// The file that is being written is the one that could not grow.
+static void exit_with_its_mode(int number) {
+    (void)number;
+    struct stat status;
+    for (int descriptor = STDERR_FILENO + 1; descriptor < FD_SETSIZE; descriptor++)
+        if (fcntl(descriptor, F_GETFD) == FD_CLOEXEC && !fstat(descriptor, &status) && S_ISREG(status.st_mode)
+            && !status.st_size)
+            _exit((status.st_mode & ACCESSPERMS) == (S_IRUSR | S_IWUSR) ? PRIVATE : 0);
 }
 
 TEST(a_private_state_is_private_while_it_is_written) {
@@ -47,14 +64,8 @@ TEST(a_private_state_is_private_while_it_is_written) {
     save();
     chmod("saved", S_IRUSR | S_IWUSR);
     mode_t usual = umask(0);
-    assert_int_equal(write_with(0, SIG_DFL, save), SIGXFSZ);
+    assert_int_equal(write_with(0, exit_with_its_mode, save), PRIVATE);
     umask(usual);
-    glob_t left;
-    struct stat status;
-    assert_int_equal(glob(".isobit-*", 0, NULL, &left), 0);
-    assert_int_equal(stat(left.gl_pathv[0], &status), 0);
-    globfree(&left);
-    assert_int_equal(status.st_mode & (S_IRWXG | S_IRWXO), 0);
 }
 
 static cache_name entry;

@@ -137,8 +137,6 @@ typedef struct {
     LLVMBasicBlockRef second, join, ends[2];
 } cpu_branch;
 LLVMBasicBlockRef cpu_new_block(const cpu_emitter *e);
-void cpu_branch_to(const cpu_emitter *e, LLVMValueRef condition, LLVMBasicBlockRef yes, LLVMBasicBlockRef no,
-                   cpu_odds odds);
 cpu_branch cpu_fork(const cpu_emitter *e, LLVMValueRef condition, cpu_odds odds);
 void cpu_fork_else(const cpu_emitter *e, cpu_branch *branch);
 void cpu_join(const cpu_emitter *e, cpu_branch *branch);

@@ -51,8 +51,8 @@ LLVMBasicBlockRef cpu_new_block(const cpu_emitter *e) {
     return LLVMAppendBasicBlockInContext(e->context, e->function, "");
 }
 
-void cpu_branch_to(const cpu_emitter *e, LLVMValueRef condition, LLVMBasicBlockRef yes, LLVMBasicBlockRef no,
-                   cpu_odds odds) {
+static void branch_to(const cpu_emitter *e, LLVMValueRef condition, LLVMBasicBlockRef yes, LLVMBasicBlockRef no,
+                      cpu_odds odds) {
     LLVMValueRef branch = LLVMBuildCondBr(e->b, condition, yes, no);
     if (odds == CPU_EITHER) return;
     static const char name[] = "branch_weights";
@@ -65,7 +65,7 @@ void cpu_branch_to(const cpu_emitter *e, LLVMValueRef condition, LLVMBasicBlockR
 cpu_branch cpu_fork(const cpu_emitter *e, LLVMValueRef condition, cpu_odds odds) {
     LLVMBasicBlockRef first = cpu_new_block(e);
     cpu_branch branch = {.second = cpu_new_block(e), .join = cpu_new_block(e)};
-    cpu_branch_to(e, condition, first, branch.second, odds);
+    branch_to(e, condition, first, branch.second, odds);
     LLVMPositionBuilderAtEnd(e->b, first);
     return branch;
 }
@@ -106,7 +106,7 @@ LLVMValueRef cpu_open_phi(const cpu_emitter *e, cpu_cycle *cycle, LLVMValueRef i
 
 void cpu_continue_if(const cpu_emitter *e, const cpu_cycle *cycle, LLVMValueRef condition) {
     LLVMBasicBlockRef rest = cpu_new_block(e);
-    cpu_branch_to(e, condition, rest, cycle->exit, CPU_EITHER);
+    branch_to(e, condition, rest, cycle->exit, CPU_EITHER);
     LLVMPositionBuilderAtEnd(e->b, rest);
 }
 

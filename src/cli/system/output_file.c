@@ -14,6 +14,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define OPEN_FILES "/proc/self/fd"
+
 static output_file *_Atomic open_files;
 
 static bool cannot_write(const output_file *file, int error) {
@@ -49,18 +51,32 @@ static char *resolve(const char *path) {
     return resolved;
 }
 
-static int create_temporary(output_file *file, mode_t mode) {
+// Gives a hidden name to the open file, or to a new one if the descriptor is -1. Returns the descriptor, or -1.
+static int take_name(output_file *file, int descriptor, mode_t mode) {
     static unsigned serial;
-    int folder_length = (int)(path_base_name(file->target) - file->target);
-    for (;;) {
+    int folder_length = (int)(path_base_name(file->target) - file->target), named = -1;
+    char *open_file = memory_format(OPEN_FILES "/%d", descriptor);
+    do {
         char *name = memory_format("%.*s.isobit-%d-%u.tmp", folder_length, file->target, (int)getpid(), serial++);
         file->temporary = name; // before it exists, so that no interrupt comes between
-        int descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-        if (descriptor >= 0) return descriptor;
+        if (descriptor < 0)
+            named = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        else if (linkat(AT_FDCWD, open_file, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0)
+            named = descriptor;
+        if (named >= 0) break;
         file->temporary = NULL;
         free(name);
-        if (errno != EEXIST) return -1;
-    }
+    } while (errno == EEXIST);
+    free(open_file);
+    return named;
+}
+
+// A file without a name goes when its process is killed. Not every file system has those.
+static int create_temporary(output_file *file, mode_t mode) {
+    char *folder = path_folder(file->target);
+    int descriptor = access(OPEN_FILES, X_OK) == 0 ? open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, mode) : -1;
+    free(folder);
+    return descriptor >= 0 ? descriptor : take_name(file, -1, mode);
 }
 
 // Neither is always allowed, and neither is worth losing the output for.
@@ -156,6 +172,8 @@ static bool reach_disk(FILE *stream) {
 bool output_file_finish(output_file *file) {
     if (!file->error && !file->target && !send_to_stream(file)) file->error = errno;
     if (!file->error && file->replaces && !reach_disk(file->stream)) file->error = errno;
+    if (!file->error && file->target && !file->temporary && take_name(file, fileno(file->stream), 0) < 0)
+        file->error = errno;
     if (fclose(file->stream) != 0 && !file->error) file->error = errno;
     file->stream = NULL;
     return output_file_check(file);

@@ -1,5 +1,5 @@
-// output_file.h: a file that appears whole or not at all. It is written under another name beside its place and then
-// renamed; what is meant for a pipe, a device or standard output ("-") waits in memory instead.
+// output_file.h: a file that appears whole or not at all. It is written beside its place and then renamed;
+// what is meant for a pipe, a device or standard output ("-") waits in memory instead.
 #pragma once
 
 #include <stdbool.h>

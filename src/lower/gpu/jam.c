@@ -49,7 +49,8 @@ static bool copy_op(rewriter *r, const ir_value *op) {
     return rewrite_set(r, op, lower_sum(r->b, rewrite_get(r, op->operands[0]), rewrite_get(r, op->operands[1])));
 }
 
-ir_list jam_get_all(jam *self, ir_value *const *old, size_t count) {
+// The values that all the copies have for these, copy by copy.
+static ir_list get_all(jam *self, ir_value *const *old, size_t count) {
     ir_list values = {0};
     VEC_EACH (copy, self->copies)
         for (size_t i = 0; i < count; i++)
@@ -57,7 +58,7 @@ ir_list jam_get_all(jam *self, ir_value *const *old, size_t count) {
     return values;
 }
 
-void jam_set_all(jam *self, ir_value *const *old, size_t count, ir_value *const *values) {
+static void set_all(jam *self, ir_value *const *old, size_t count, ir_value *const *values) {
     VEC_EACH (copy, self->copies)
         for (size_t i = 0; i < count; i++) rewrite_set(&copy->copying, old[i], *values++);
 }
@@ -69,7 +70,7 @@ static void set_alike(jam *self, const ir_value *old, ir_value *value) {
 static ir_value *get_alike(jam *self, const ir_value *old) { return rewrite_get(&self->copies.items[0].copying, old); }
 
 static void yield_all(jam *self, const ir_block *block) {
-    ir_list yields = jam_get_all(self, block->yields.items, block->yields.count);
+    ir_list yields = get_all(self, block->yields.items, block->yields.count);
     VEC_EACH (value, yields) ir_yield(self->outer->b, *value);
 }
 
@@ -79,7 +80,7 @@ ir_list jam_trips(jam *self, const ir_value *loop, ir_value *first, ir_value *co
     const ir_block *body = loop->blocks[0];
     ir_region trips = ir_begin_loop(b, count);
     VEC_EACH (value, carried) ir_carry(b, trips, *value);
-    jam_set_all(self, body->args.items + 1, loop->results.count, b->block->args.items + 1);
+    set_all(self, body->args.items + 1, loop->results.count, b->block->args.items + 1);
     set_alike(self, body->args.items[0], ir_binary(b, IR_ADD, first, ir_region_index(trips)));
     VEC_EACH (op, body->code) step(self, *op, ir_region_index(trips), context);
     yield_all(self, body);
@@ -95,10 +96,10 @@ static void plain_step(jam *self, const ir_value *op, ir_value *trip, void *cont
 static void jam_loop(jam *self, const ir_value *op) {
     ir_builder *b = self->outer->b;
     ir_value *count = get_alike(self, op->operands[0]), *first = ir_int(b, count->type, 0);
-    ir_list carried = jam_get_all(self, op->operands + 1, op->results.count);
+    ir_list carried = get_all(self, op->operands + 1, op->results.count);
     if (self->launch->block.staged_bytes) first = jam_stage_loop(self, op, &carried);
     carried = jam_trips(self, op, first, ir_binary(b, IR_SUB, count, first), carried, plain_step, NULL);
-    jam_set_all(self, op->results.items, op->results.count, carried.items);
+    set_all(self, op->results.items, op->results.count, carried.items);
 }
 
 static void jam_if(jam *self, const ir_value *op) {
@@ -109,7 +110,7 @@ static void jam_if(jam *self, const ir_value *op) {
         VEC_EACH (inner, op->blocks[arm]->code) jam_op(self, *inner);
         yield_all(self, op->blocks[arm]);
     }
-    jam_set_all(self, op->results.items, op->results.count, ir_end(b, choice));
+    set_all(self, op->results.items, op->results.count, ir_end(b, choice));
 }
 
 static ir_value *holds_in_any(jam *self, ir_value *condition) {

@@ -28,9 +28,6 @@ typedef enum { JAM_COLUMN = 1, JAM_ROW = 2 } jam_axis;
 jam_axis jam_axis_of(const jam *self, const ir_value *op);
 
 void jam_op(jam *self, const ir_value *op);
-// The values that all the copies have for these, copy by copy.
-ir_list jam_get_all(jam *self, ir_value *const *old, size_t count);
-void jam_set_all(jam *self, ir_value *const *old, size_t count, ir_value *const *values);
 // Trips `first` and up of a loop, from and to the carried values of all the copies. Calls step() for each op.
 ir_list jam_trips(jam *self, const ir_value *loop, ir_value *first, ir_value *count, ir_list carried,
                   void (*step)(jam *, const ir_value *op, ir_value *trip, void *context), void *context);
