@@ -258,7 +258,7 @@ static bool prove_bounds(prover *self, const ir_value *op, interval first, inter
 static bool carries_only_exact_values(const ir_value *loop) {
     VEC_EACH (next, loop->blocks[0]->yields)
         if (ir_is_float((*next)->type) && (*next)->op != IR_FMIN && (*next)->op != IR_FMAX) return false;
-    return loop->results.count;
+    return true;
 }
 
 // The body is proved for any carried values, which bounds the terms of its sums, and then again for those sums.
@@ -274,7 +274,8 @@ static uint64_t prove_loop(prover *self, const ir_value *op) {
     if (self->carrying_loops <= DEEPEST_SUM && bound_sums(self, op)) trip = prove_block(self, op->blocks[0]) + 1;
     self->holds_clamps = false;
     self->carrying_loops -= op->results.count > 0;
-    if (count.high >= MANY_TRIPS && carries_only_exact_values(op)) self->facts[op->id] |= IR_FACT_MANY_TRIPS;
+    if (self->in_foreach && count.high >= MANY_TRIPS && carries_only_exact_values(op))
+        self->facts[op->id] |= IR_FACT_MANY_TRIPS;
     if (!self->in_foreach)
         self->facts[op->id] = ir_is_const(op->operands[0]) && count.high <= FEW_TRIPS ? IR_FACT_BRIEF : 0;
     if (!self->in_foreach || (uint64_t)count.high > BRIEF_OPS / trip) return trip;

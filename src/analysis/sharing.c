@@ -2,6 +2,7 @@
 #include "analysis/sharing.h"
 
 enum { ON_COLUMN = 1, ON_ROW = 2, ON_TRIP = 4, ON_DIVISION = 8 };
+enum { DEEPEST_TERM = 3 };
 
 typedef struct {
     uint8_t *depends; // by id
@@ -46,20 +47,27 @@ bool ir_rows_share_loads(arena *memory, const ir_function *function, const ir_va
                   &(dependence){NEW_ARRAY(memory, uint8_t, function->value_count), divisor, NULL});
 }
 
-static bool reads_down_column(const ir_value *op, void *context) {
-    dependence *self = context;
-    note_dependence(self, op);
-    if (op->op != IR_READ || op->operand_count != 2 || self->depends[op->operands[0]->id] != ON_ROW
-        || self->depends[op->operands[1]->id] != ON_COLUMN)
-        return false;
-    self->found = op;
-    return true;
+// Which of these an index has among its terms: a multiple of the column, and the row by itself.
+static unsigned turned_terms(const dependence *self, const ir_value *index, int depth) {
+    unsigned depends = self->depends[index->id] & ~ON_DIVISION;
+    if (depends == (index->op == IR_MUL ? ON_COLUMN : ON_ROW) && index->op != IR_ADD) return depends;
+    if ((index->op != IR_ADD && index->op != IR_SUB) || depth == DEEPEST_TERM) return 0;
+    return turned_terms(self, index->operands[0], depth + 1) | turned_terms(self, index->operands[1], depth + 1);
 }
 
-const ir_value *ir_find_turned_read(arena *memory, const ir_function *function) {
-    dependence self = {.depends = NEW_ARRAY(memory, uint8_t, function->value_count)};
-    ir_any(&function->body, reads_down_column, &self);
-    return self.found;
+static bool goes_down_column(const ir_value *op, void *context) {
+    dependence *self = context;
+    bool has_address = note_dependence(self, op);
+    self->found = op;
+    if (op->op != IR_READ)
+        return has_address && op->op != IR_ATOMIC && turned_terms(self, op->operands[0], 0) == (ON_COLUMN | ON_ROW);
+    return op->operand_count == 2 && self->depends[op->operands[0]->id] == ON_ROW
+           && self->depends[op->operands[1]->id] == ON_COLUMN;
+}
+
+const ir_value *ir_find_turned_access(arena *memory, const ir_function *function, const ir_value *divisor) {
+    dependence self = {NEW_ARRAY(memory, uint8_t, function->value_count), divisor, NULL};
+    return ir_any(&function->body, goes_down_column, &self) ? self.found : NULL;
 }
 
 static bool is_common_load(const ir_value *op, void *context) { return note_dependence(context, op) == ON_TRIP; }

@@ -132,3 +132,14 @@ void ir_vary_trips(const ir_value *loop, bool *varies) {
     VEC_EACH (arg, loop->blocks[0]->args) varies[(*arg)->id] = true;
     spread(&(spreading){.varies = varies}, loop->blocks[0]);
 }
+
+static bool has_varying_part(const ir_value *op, void *context) {
+    const bool *varies = context;
+    VEC_EACH (result, op->results)
+        if (varies[(*result)->id]) return true;
+    return varies[op->id];
+}
+
+bool ir_varies_within(const bool *varies, const ir_value *region) {
+    return ir_any_in(region, has_varying_part, (void *)varies);
+}

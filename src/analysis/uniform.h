@@ -11,6 +11,7 @@ const bool *ir_find_varying(arena *memory, const ir_function *function);
 void ir_find_varying_again(const ir_value *loop, const uint32_t *uses, const bool *is_agreed, bool *varies);
 // Revises `varies` inside a loop with no loop in it, for its trips running at once.
 void ir_vary_trips(const ir_value *loop, bool *varies);
+bool ir_varies_within(const bool *varies, const ir_value *region); // anything in it, or that it gives
 // Whether neighbouring elements are far apart, as far as the form of the index tells.
 bool ir_has_stride(const bool *varies, const ir_value *index);
 // Whether a value that varies is a foreach's index, plus or minus values that do not.

@@ -34,7 +34,7 @@ enum {
 enum {
     IR_BOUNDED = 1,  // a lowering knows it to end soon, whatever its count
     IR_MANY_TRIPS,   // a hint: they could fill several vectors
-    IR_FOLDS,        // its trips may run at once, since it does not matter which of its checks fails first
+    IR_FOLDS,        // its trips touch no place of another, and any may fail first, so they may run at once
     IR_HOLDS_CLAMPS, // those of a foreach in it, which are worth proving idle
 };
 enum { IR_BRANCHES = 1 }; // the `index` of an if whose arms are short, but worth skipping

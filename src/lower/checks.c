@@ -190,6 +190,7 @@ static bool guard_access(rewriter *r, const ir_value *op) {
 
 static void set_origin(checker *self, ir_builder *b, ir_value *key) {
     if (self->variant->checking == LOWER_FLAG) return;
+    report_flag(self, b); // under the key of the lane's last element, if it has several
     if (self->in_foreach)
         set(b, self->key, key);
     else

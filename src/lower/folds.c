@@ -1,5 +1,5 @@
-// folds.c: where an element does little but fold a row of its own, as for a dot product of integers, the vectors run
-// along that row instead of across the elements, which then run in order. Needs the loops' marks.
+// folds.c: where an element does little but fold a row of its own, as for a dot product of integers, or fill one,
+// the vectors run along that row instead of across the elements, which then run in order. Needs the loops' marks.
 // A sum that is checked is taken without its checks, beside the weight of its terms. If that is too small for any order
 // of them to overflow, it stands; otherwise the loop runs again as it was written.
 #include "analysis/folds.h"
@@ -23,9 +23,9 @@ enum {
 typedef struct {
     arena *memory;
     const bool *varies;
-    bool *is_inner;   // by id: it is part of a loop that may be a fold
-    bool *is_chosen;  // by id: a foreach that is to run in order, or a fold in one
-    bool shares_rows; // the foreach comes in blocks, which repay transposing rows of words
+    bool *is_inner;                 // by id: it is part of a loop that may be a fold
+    bool *is_chosen;                // by id: a foreach that is to run in order, or a fold in one
+    const ir_value *foreach, *loop; // that are being looked at
     size_t count;
     ir_fold fold;             // that is being copied without its checks
     const ir_array **weights; // then, a variable for each of its totals
@@ -33,67 +33,98 @@ typedef struct {
     const ir_block *tested_in;
 } folder;
 
-static bool follows_trip(const folder *self, const ir_value *index, int depth) {
-    if (index->op == IR_ARG) return !index->index;
-    bool keeps_step = index->op == IR_ADD || index->op == IR_MIN || index->op == IR_MAX;
+static bool follows_trip(const folder *self, const ir_value *index, bool may_be_clamped, int depth) {
+    if (index->op == IR_CONVERT && index->type == IR_I64 && index->operands[0]->op == IR_ARG)
+        index = index->operands[0];
+    if (index->op == IR_ARG) return !index->index && self->is_inner[index->id];
+    bool keeps_step = index->op == IR_ADD || (may_be_clamped && (index->op == IR_MIN || index->op == IR_MAX));
     if (!keeps_step || depth == DEEPEST_INDEX) return false;
     bool is_first = self->is_inner[index->operands[0]->id];
     return is_first != self->is_inner[index->operands[1]->id]
-           && follows_trip(self, index->operands[!is_first], depth + 1);
+           && follows_trip(self, index->operands[!is_first], may_be_clamped, depth + 1);
+}
+
+static bool touches_elsewhere(const ir_value *op, void *context) {
+    const ir_value *store = context;
+    return ir_has_array(op->op) && op->array == store->array && op->operands[0] != store->operands[0];
+}
+
+static bool loads_from(const ir_value *op, void *array) { return op->op == IR_LOAD && op->array == array; }
+
+// A check beside an update in place may need the exact form, whose loops stay scalar.
+static bool stores_to_own_place(const folder *self, const ir_value *store) {
+    const ir_block *element = self->foreach->blocks[0];
+    return store->array->space == IR_SPACE_BUFFER && follows_trip(self, store->operands[0], false, 0)
+           && !ir_any(self->loop->blocks[0], touches_elsewhere, (void *)store)
+           && !(ir_contains(element, IR_CHECK) && ir_any(element, loads_from, (void *)store->array));
 }
 
 static bool resists_vectors(const ir_value *op, void *context) {
     const folder *self = context;
+    if (op->op == IR_STORE) return !stores_to_own_place(self, op);
     if (op->op != IR_LOAD) return !ir_is_pure(op->op) && op->op != IR_IF && op->op != IR_CHECK;
     const ir_value *index = op->operands[0];
-    return op->array->space == IR_SPACE_LOCAL || (self->is_inner[index->id] && !follows_trip(self, index, 0));
+    return op->array->space == IR_SPACE_LOCAL || (self->is_inner[index->id] && !follows_trip(self, index, true, 0));
 }
 
+// A foreach that comes in blocks shares its rows, which repays transposing them if they are of words.
 static bool walks_own_row(const ir_value *op, void *context) {
     const folder *self = context;
-    return op->op == IR_LOAD && self->is_inner[op->operands[0]->id] && ir_has_stride(self->varies, op->operands[0])
-           && (!self->shares_rows || op->array->layout.bytes < 4);
+    return ir_has_array(op->op) && self->is_inner[op->operands[0]->id] && ir_has_stride(self->varies, op->operands[0])
+           && (!self->foreach->part || op->array->layout.bytes < 4);
 }
 
-static bool suits_vectors(folder *self, const ir_value *loop) {
-    const ir_block *body = loop->blocks[0];
-    if (loop->part != IR_MANY_TRIPS || self->count == MOST_FOLDS || ir_size(body) > LARGEST_FOLD) return false;
-    ir_mark_inside(loop, self->is_inner);
-    return !ir_any(body, resists_vectors, self) && ir_any(body, walks_own_row, self)
-           && ir_find_fold(self->memory, loop, &(ir_fold){0});
+static bool suits_vectors(folder *self, const ir_value *op) {
+    if (op->op != IR_LOOP || op->part != IR_MANY_TRIPS || self->count == MOST_FOLDS) return false;
+    const ir_block *body = op->blocks[0];
+    if (ir_contains(body, IR_LOOP) || ir_size(body) > LARGEST_FOLD) return false;
+    self->loop = op;
+    ir_mark_inside(op, self->is_inner);
+    return !ir_any(body, resists_vectors, self) && ir_find_fold(self->memory, op, &(ir_fold){0});
 }
 
-// Chooses the folds in the block. Returns the cost of the rest, of which a loop without a fold is too much.
-static uint64_t choose_folds(folder *self, const ir_block *block) {
+static void choose(folder *self, const ir_value *loop) {
+    self->is_chosen[loop->id] = true;
+    self->count++;
+}
+
+// Chooses the block's folds along rows. Returns the cost of the rest, of which a loop without one is too much.
+static uint64_t choose_row_folds(folder *self, const ir_block *block) {
     uint64_t cost = 0;
     VEC_EACH (item, block->code) {
         const ir_value *op = *item;
         size_t before = self->count;
         if (op->op == IR_BARRIER || op->op == IR_SHUFFLE) return MOST_OTHER_OPS + 1;
-        if (op->op == IR_LOOP && !ir_contains(op->blocks[0], IR_LOOP) && suits_vectors(self, op)) {
-            self->is_chosen[op->id] = true;
-            self->count++;
+        if (suits_vectors(self, op) && ir_any(op->blocks[0], walks_own_row, self)) {
+            choose(self, op);
             continue;
         }
         cost += ir_op_cost(op);
-        for (size_t i = 0; i < 2 && op->blocks[i]; i++) cost += choose_folds(self, op->blocks[i]);
+        for (size_t i = 0; i < 2 && op->blocks[i]; i++) cost += choose_row_folds(self, op->blocks[i]);
         if (op->op == IR_LOOP && self->count == before) return MOST_OTHER_OPS + 1;
     }
     return cost;
 }
 
+static bool choose_if_scalar(const ir_value *op, void *context) {
+    folder *self = context;
+    if (suits_vectors(self, op) && !ir_varies_within(self->varies, op)) choose(self, op);
+    return false;
+}
+
 static bool unchoose(const ir_value *op, void *is_chosen) { return ((bool *)is_chosen)[op->id] = false; }
 
-static bool choose_foreach(const ir_value *op, void *context) {
+// A fold that would be scalar anyway has nothing to lose.
+static bool choose_in_foreach(const ir_value *op, void *context) {
     folder *self = context;
     if (op->op != IR_FOREACH) return false;
     size_t before = self->count;
-    self->shares_rows = op->part;
-    bool is_light = choose_folds(self, op->blocks[0]) <= MOST_OTHER_OPS;
-    self->is_chosen[op->id] = self->count > before;
-    if (is_light) return false;
+    self->foreach = op;
+    self->is_chosen[op->id] = choose_row_folds(self, op->blocks[0]) <= MOST_OTHER_OPS && self->count > before;
+    if (self->is_chosen[op->id]) return false;
     ir_any_in(op, unchoose, self->is_chosen);
     self->count = before;
+    ir_any(op->blocks[0], choose_if_scalar, self);
     return false;
 }
 
@@ -185,7 +216,7 @@ const ir_function *lower_turn_folds(arena *memory, const ir_function *code) {
                    .varies = ir_find_varying(memory, simple),
                    .is_inner = NEW_ARRAY(memory, bool, simple->value_count),
                    .is_chosen = NEW_ARRAY(memory, bool, simple->value_count)};
-    ir_any(&simple->body, choose_foreach, &self);
+    ir_any(&simple->body, choose_in_foreach, &self);
     if (!self.count) return code;
     ir_builder b = ir_builder_new(memory);
     rewriter r = rewrite_begin(&b, simple, turn_op, &self);

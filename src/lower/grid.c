@@ -217,8 +217,8 @@ static void lower_lockstep(const lower_walk *walk, grid *self) {
         return;
     }
     ir_value *is_done = self->ordered.in_slice ? ir_bool(host, false) : tally_launch(&self->tally);
-    ir_value *share =
-        walk->is_one_task ? ir_binary(host, IR_MAX, count, size) : lower_host_share(lowered, count, walk->cost, size);
+    ir_value *least = walk->is_one_task ? count : lower_host_least(lowered, walk->cost, walk->body, 1);
+    ir_value *share = lower_host_share(lowered, count, walk->cost, ir_binary_int(host, IR_MAX, least, 1), size);
     run_groups(walk, lower_task_range(lowered, share, count, IR_I64));
     lower_end_launch(lowered, ir_select(host, is_done, ir_i64(host, 0), lower_divide_up(host, count, share)));
 }

@@ -82,8 +82,9 @@ void lower_group(lowering *self, const plan_stage *stage) {
                  .width = self->planned->is_plain || size >= PACKED_LANES ? size : PACKED_LANES / size * size};
     ir_value *count = lower_host_count(self, stage->domain), *number;
     ir_value *runs = lower_divide_up(host, count, ir_i64(host, all.width));
+    uint64_t cost = (ir_block_cost(&stage->body->body) + 1) * all.width;
     ir_value *share =
-        lower_host_share(self, runs, (ir_block_cost(&stage->body->body) + 1) * all.width, ir_i64(host, 1));
+        lower_host_share(self, runs, cost, lower_host_least(self, cost, stage->body, all.width), ir_i64(host, 1));
     all.kept = lane_values_keep(self, stage->body, size, all.width);
     ir_region groups = lower_begin_groups(self, runs, lower_task_range(self, share, runs, IR_I64), &number);
     ir_value *first = ir_convert(b, IR_I32, ir_binary_int(b, IR_MUL, number, all.width));

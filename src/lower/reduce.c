@@ -12,6 +12,7 @@ enum {
     WIDEST_PIECED = 256, // bytes of a value
     STRIPES = 512,       // of a block whose order is free
     STRIPED_BLOCK = STRIPES << PIECE_LEVELS,
+    LOOPING_BLOCK = 128, // since a few such elements may be work for all cores
     MOST_STRIPED_COST = 64,
     MOST_STRIPED_BYTES = 32,
     LARGEST_UNROLLED = 20, // ops of a merge, with its loads and stores
@@ -184,7 +185,8 @@ static void launch_blocks(tree *self, lower_walk *walk, ir_layout layout, ir_val
     lowering *lowered = self->lowered;
     ir_builder *b = &lowered->code;
     uint32_t block = 1U << self->leaf_level;
-    ir_value *share = lower_host_share(lowered, host_blocks, walk->cost * block, ir_i64(&lowered->host, 1));
+    ir_value *least = lower_host_least(lowered, walk->cost * block, walk->body, block);
+    ir_value *share = lower_host_share(lowered, host_blocks, walk->cost * block, least, ir_i64(&lowered->host, 1));
     lower_range mine = lower_task_range(lowered, share, host_blocks, IR_I32);
     ir_region blocks = ir_begin_loop(b, ir_binary(b, IR_SUB, mine.end, mine.first));
     ir_value *number = ir_binary(b, IR_ADD, mine.first, ir_region_index(blocks));
@@ -228,7 +230,9 @@ void lower_reduce(lowering *self, const plan_stage *stage) {
     uint64_t block = MAX(LEAST_BLOCK, MIN(BLOCK_BYTES / layout.bytes, LOWER_LEAST_TASK_COST / walk.cost));
     bool is_light = layout.bytes <= WIDEST_PIECED && walk.cost * PIECE <= LOWER_LEAST_TASK_COST;
     bool is_small = self->planned->graph->extents.items[stage->domain].small;
-    bool streams = is_light && (unrolls_pieces(stage) || !is_small) && !ir_contains(&stage->body->body, IR_LOOP);
+    bool has_loop = ir_contains(&stage->body->body, IR_LOOP);
+    bool streams = is_light && (unrolls_pieces(stage) || !is_small) && !has_loop;
+    if (has_loop && is_small) block = MIN(block, LOOPING_BLOCK);
     int inner_levels = streams ? PIECE_LEVELS : 0;
     tree whole = {.lowered = self, .stage = stage};
     if (streams && !is_small && walk.cost <= MOST_STRIPED_COST && layout.bytes <= MOST_STRIPED_BYTES)

@@ -73,7 +73,7 @@ void scatter_privately(scatter *self) {
     ir_value *cells = lower_host_count(lowered, self->stage->target_extent);
     ir_value *share = lower_divide_up(host, count, ir_i64(host, (int64_t)lowered->target->workers * COPIES_PER_WORKER));
     share = ir_binary(host, IR_MAX, share, ir_binary_int(host, IR_MUL, cells, PAIRS_PER_TOTAL));
-    share = ir_binary_int(host, IR_MAX, share, (int64_t)(LOWER_LEAST_TASK_COST / self->walk.cost) + 1);
+    share = ir_binary(host, IR_MAX, share, lower_host_least(lowered, self->walk.cost, self->walk.body, 1));
     share = lower_round_up(host, share, ir_i64(host, LOWER_GRANULE));
     int64_t narrow_share = longest_narrow_share(self);
     if (narrow_share) {

@@ -44,11 +44,13 @@ static update_list list_for(tally *self, const ir_array *target) {
 static ir_value *host_share(const tally *self, ir_value *count, ir_value *length) {
     lowering *lowered = self->walk->lowered;
     ir_builder *host = &lowered->host;
-    ir_value *share = lower_host_share(lowered, count, self->walk->cost, ir_i64(host, self->granule));
+    ir_value *share;
     if (lowered->target->is_gpu) {
         int64_t threads = (int64_t)lowered->target->workers * GPU_RESIDENT_LANES * GPU_WAVES;
         share = ir_binary_int(host, IR_MUL, lower_divide_up(host, count, ir_i64(host, threads)), lowered->lanes);
     } else {
+        ir_value *least = lower_host_least(lowered, self->walk->cost, self->walk->body, 1);
+        share = lower_host_share(lowered, count, self->walk->cost, least, ir_i64(host, self->granule));
         ir_value *each = lower_divide_up(host, count, ir_i64(host, lowered->target->workers));
         ir_value *rounds = ir_binary(host, IR_DIV, each, ir_binary_int(host, IR_MUL, length, THREADS_PER_MERGED));
         share = ir_binary(host, IR_MAX, share, lower_divide_up(host, each, ir_binary_int(host, IR_MAX, rounds, 1)));

@@ -7,8 +7,7 @@
 #include "analysis/sharing.h"
 
 enum {
-    TASKS_PER_WORKER = 16, // so that uneven elements even out
-    MEMORY_COST = 12,      // of the traffic that any element causes
+    MEMORY_COST = 12, // of the traffic that any element causes
     LARGEST_SPLIT_BODY = 600,
     SHORTEST_DIVIDED_ROW = 24,
     STACKED_ROWS = 4,
@@ -58,9 +57,12 @@ static survey survey_body(const lower_walk *walk, const ir_function *body) {
 
 static int64_t turned_rows(const lower_walk *walk) {
     const ir_function *body = walk->body;
-    const ir_value *read = ir_contains(&body->body, IR_LOOP) ? NULL : ir_find_turned_read(walk->lowered->memory, body);
-    if (!read) return 0;
-    int64_t rows = MOST_TURNED_ROWS, bytes = walk->lowered->planned->shapes[read->index].layout.bytes;
+    if (ir_contains(&body->body, IR_LOOP)) return 0;
+    const ir_value *access = ir_find_turned_access(walk->lowered->memory, body, walk->divisor);
+    if (!access) return 0;
+    ir_layout record =
+        access->op == IR_READ ? walk->lowered->planned->shapes[access->index].layout : access->array->layout;
+    int64_t rows = MOST_TURNED_ROWS, bytes = record.bytes;
     while (rows * bytes > LINE_BYTES || rows * ir_size(&body->body) > MOST_TURNED_OPS) rows /= 2;
     return rows < STACKED_ROWS ? 0 : rows;
 }
@@ -75,7 +77,8 @@ lower_walk lower_walk_for(lowering *self, const ir_function *body, uint32_t exte
     walk.margin = ir_row_margin(body);
     walk.aligns_columns = found.halves_x; // so that a vector starts with the first of a pair
     walk.rows_share_loads = ir_rows_share_loads(self->memory, body, walk.divisor);
-    walk.turned_rows = walk.by_rows && axes == 2 && !class.small && !self->planned->is_plain ? turned_rows(&walk) : 0;
+    bool is_plane = walk.divisor || (walk.by_rows && axes == 2);
+    walk.turned_rows = is_plane && !class.small && !self->planned->is_plain ? turned_rows(&walk) : 0;
     bool has_long_rows = !class.small && (!class.narrow || class.wide); // which repay aligning
     bool streams = walk.by_rows && has_long_rows && !walk.turned_rows && !ir_contains(&body->body, IR_LOOP);
     walk.splits_rows =
@@ -187,7 +190,8 @@ static void visit_turned_stack(const lower_walk *walk, lower_place place, ir_val
     ir_region each = ir_begin_foreach(b, ir_int(b, walk->type, 0), length);
     for (int64_t down = 0; down < walk->stacked_rows; down++) {
         ir_value *row = ir_binary_int(b, IR_ADD, top, down);
-        place.coords[1] = row;
+        place.quotient = row;
+        if (!place.divisor) place.coords[1] = row;
         place.is_in_row = true;
         visit_element(walk, place, ir_binary(b, IR_MUL, row, length), ir_region_index(each));
     }
@@ -249,46 +253,28 @@ void lower_walk_range(const lower_walk *walk, ir_value *first, ir_value *end) {
     walk_range(walk, NULL, (lower_range){first, end});
 }
 
-ir_value *lower_host_share(lowering *self, ir_value *count, uint64_t cost, ir_value *granule) {
+// Where elements prove heavier than was guessed, a task takes fewer. But less than the widest interleaving would waste
+// a core's time, so that is only for when other cores would idle.
+static ir_value *share_of(const lower_walk *walk, ir_value *count) {
+    lowering *self = walk->lowered;
     ir_builder *b = &self->host;
-    ir_value *even = lower_divide_up(b, count, ir_i64(b, (int64_t)self->target->workers * TASKS_PER_WORKER));
-    ir_value *share = ir_binary_int(b, IR_MIN, even, (int64_t)(LOWER_MOST_TASK_COST / cost));
-    share = ir_binary_int(b, IR_MAX, share, (int64_t)(LOWER_LEAST_TASK_COST / cost) + 1);
-    return lower_round_up(b, share, granule);
-}
-
-uint32_t lower_block_size(uint32_t most, uint64_t cost) {
-    return (uint32_t)MAX(1, MIN(most, LOWER_MOST_TASK_COST / cost) / LOWER_GRANULE) * LOWER_GRANULE;
-}
-
-ir_value *lower_host_turn(lowering *self, ir_value *count, uint32_t most, uint64_t cost) {
-    ir_value *share = lower_host_share(self, count, cost, ir_i64(&self->host, LOWER_GRANULE));
-    return ir_binary_int(&self->host, IR_MIN,
-                         ir_binary_int(&self->host, IR_MAX, share, lower_block_size(most / 4, cost)), most);
-}
-
-lower_range lower_nth_range(ir_builder *b, ir_value *number, ir_value *size, ir_value *count) {
-    // In 64 bits, since the last run may reach beyond the largest I32.
-    ir_value *wide_size = ir_convert(b, IR_I64, size);
-    ir_value *first = ir_binary(b, IR_MUL, ir_convert(b, IR_I64, number), wide_size);
-    ir_value *end = ir_binary(b, IR_MIN, ir_binary(b, IR_ADD, first, wide_size), ir_convert(b, IR_I64, count));
-    return (lower_range){ir_convert(b, count->type, first), ir_convert(b, count->type, end)};
-}
-
-lower_range lower_task_range(lowering *self, ir_value *host_share, ir_value *host_count, ir_type type) {
-    ir_value *share = lower_pass(self, host_share, IR_I64), *count = lower_pass(self, host_count, type);
-    return lower_nth_range(&self->code, lower_task(self, IR_I64), share, count);
+    ir_value *several = ir_i64(b, 4 * LOWER_GRANULE), *granule = ir_i64(b, LOWER_GRANULE);
+    ir_value *share = lower_host_share(self, count, walk->cost, NULL, granule);
+    if (ir_contains(&walk->body->body, IR_LOOP)) {
+        ir_value *each = lower_divide_up(b, count, ir_i64(b, self->target->workers));
+        ir_value *least = lower_host_least(self, walk->cost, walk->body, 1);
+        least = ir_binary(b, IR_MAX, least, ir_binary(b, IR_MIN, each, several));
+        granule = ir_select(b, ir_binary(b, IR_EQ, least, each), ir_i64(b, 1), granule);
+        share = ir_binary(b, IR_MIN, share, lower_host_share(self, count, walk->cost, least, granule));
+    }
+    return ir_select(b, ir_binary(b, IR_LT, several, share), lower_round_up(b, share, several), share);
 }
 
 static void launch_walk(const lower_walk *walk, const ir_value *divisor, ir_value *host_row, ir_value *runs) {
     lowering *self = walk->lowered;
     ir_builder *b = &self->host;
     ir_value *count = lower_host_count(self, walk->extent);
-    ir_value *share = walk->is_one_task ? ir_binary_int(b, IR_MAX, count, 1)
-                                        : lower_host_share(self, count, walk->cost, ir_i64(b, LOWER_GRANULE));
-    ir_value *several = ir_i64(b, 4 * LOWER_GRANULE); // what the widest interleaving takes at once
-    if (!walk->is_one_task)
-        share = ir_select(b, ir_binary(b, IR_LT, several, share), lower_round_up(b, share, several), share);
+    ir_value *share = walk->is_one_task ? ir_binary_int(b, IR_MAX, count, 1) : share_of(walk, count);
     if (host_row && walk->stacked_rows) {
         share = lower_round_up(b, share, ir_binary_int(b, IR_MUL, host_row, walk->stacked_rows));
     } else if (host_row) {

@@ -2,15 +2,7 @@
 #pragma once
 
 #include "lower/element.h"
-
-// Costs are those of analysis/cost.h. A task below the least is not worth another thread's while.
-enum { LOWER_LEAST_TASK_COST = 1 << 18, LOWER_MOST_TASK_COST = 1 << 24 };
-
-enum { LOWER_GRANULE = 64 }; // elements: whole vectors, and whole cache lines
-
-typedef struct {
-    ir_value *first, *end; // in the launch
-} lower_range;
+#include "lower/share.h"
 
 typedef struct lower_walk lower_walk;
 struct lower_walk {
@@ -43,13 +35,3 @@ void lower_walk_vectors(const lower_walk *walk, lower_place place, ir_value *sta
 // Writes a whole launch, or two of which one runs, that visits every element of the extent.
 void lower_walk_all(lower_walk *walk);
 void lower_walk_all_on_gpu(const lower_walk *walk);
-
-// In the setup: how many items a task should take, as a multiple of `granule`.
-ir_value *lower_host_share(lowering *self, ir_value *count, uint64_t cost, ir_value *granule);
-// Whole granules, at least one, and otherwise no more than `most` elements.
-uint32_t lower_block_size(uint32_t most, uint64_t cost);
-// In the setup: the block of a task that takes a turn, which costs enough to want few. It is at most `most`.
-ir_value *lower_host_turn(lowering *self, ir_value *count, uint32_t most, uint64_t cost);
-// The `number`th run of `size` items among `count`.
-lower_range lower_nth_range(ir_builder *b, ir_value *number, ir_value *size, ir_value *count);
-lower_range lower_task_range(lowering *self, ir_value *host_share, ir_value *host_count, ir_type type);

@@ -144,3 +144,12 @@ def test_a_grid_kernel_folds_along_its_rows_too(dump):
 
 def test_neighbouring_bytes_of_a_row_are_loaded_as_words(dump):
     assert re.search(r"= load <4 x i32>, ptr \S+ align 1\n", dump("row-runs.esn", "ll"))
+
+
+def test_a_row_is_filled_along_itself_and_a_shared_sum_is_folded(dump):
+    assert dump("row-fills.ssp", "key").count("loop.3") == 2 + 1  # a short loop has a copy without checks
+    assert not re.search("masked.(gather|scatter)|alloca", dump("row-fills.ssp", "ll"))
+
+
+def test_stores_down_a_column_are_transposed(dump):
+    assert dump("turned-rows.ssp", "ll").count("call void @llvm.masked.scatter") <= 3  # for the rows that are left over

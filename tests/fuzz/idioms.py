@@ -46,11 +46,15 @@ def row_sum(kernel, variables):
     type = rng.choice([each for each in ("Int", "I32", "U32") if each in kernel.types] or [None])
     if not type or kernel.is_large:
         return []
-    source = kernel.slice(
-        rng.choice([type, "I32" if "I32" in kernel.types else type]),
-        lambda threads, scalars: threads * (scalars["m"] + 30),
+
+    def length(threads, scalars):
+        return threads * (scalars["m"] + 30)
+
+    source = kernel.slice(rng.choice([type, "I32" if "I32" in kernel.types else type]), length)
+    row = rng.choice(["thread", "thread", "thread", "0", "$Place % w"])
+    term = kernel.scope.fill(f"{source}[{row} * (m + 30) + {step}].to_{type.lower()}", 1) + rng.choice(
+        ["", "", " * 1300000", ".band(255)"]
     )
-    term = f"{source}[thread * (m + 30) + {step}].to_{type.lower()}" + rng.choice(["", "", " * 1300000", ".band(255)"])
     steps = [
         f"{total} + {term}",
         f"{total} + {term}",
@@ -59,9 +63,13 @@ def row_sum(kernel, variables):
         f"{total}.bxor({term})",
     ]
     guard = rng.choice(["", "", f"if {step} % 3 != lane then "])
+    body = [f"{guard}{total} := {rng.choice(steps)}"]
+    if rng.random() < 0.4:
+        own = f"{kernel.slice(type, length, is_written=True)}[thread * (m + 30) + {step}]"
+        body.append(f"{own} := {rng.choice([term, term, f'{own}.max({term})', total])}")
     start = kernel.scope.fill(f"var {total} = ${type}", 0)
     kernel.keep(variables, total, type)
-    return [start, *maybe_guarded(kernel, [f"for {step} in 0..m + 30", f"  {guard}{total} := {rng.choice(steps)}"])]
+    return [start, *maybe_guarded(kernel, [f"for {step} in 0..m + 30", *indented(body)])]
 
 
 def records(kernel, variables):

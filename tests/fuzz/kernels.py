@@ -151,6 +151,11 @@ class Kernel:
             "thread",
         ]
         reads = [f"{name}[{index}]" for index in [indices[0], *rng.sample(indices, 2)]]
+        if rng.random() < 0.15:
+            turned = "gid.x * h + gid.y" if self.axes == 2 else "thread % n * m + thread / n"
+            reads.append(
+                f"{self.slice(type, lambda threads, scalars: threads + scalars['n'] * scalars['m'])}[{turned}]"
+            )
         if rng.random() < 0.5:
             reads.append(f"{self.slice(type, lambda threads, scalars: threads * 30 + 2000)}[$Place]")
         if rng.random() < 0.4:

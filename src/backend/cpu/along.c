@@ -1,4 +1,5 @@
-// along.c: a fold in scalar code, with a trip in each lane. The lanes keep totals of their own, which meet at the end.
+// along.c: a fold that has no lanes of its own, with a trip in each lane. The lanes keep totals of their own, which
+// meet at the end.
 #include "analysis/folds.h"
 #include "analysis/order_free.h"
 #include "analysis/uniform.h"
@@ -71,13 +72,17 @@ static LLVMValueRef join_lanes(const cpu_emitter *e, const folding *self, size_t
 
 bool cpu_emit_fold(cpu_emitter *outer, const ir_value *loop) {
     ir_fold fold;
-    if (loop->part != IR_FOLDS || outer->in_vectors || !ir_find_fold(outer->memory, loop, &fold)) return false;
+    if (loop->part != IR_FOLDS || ir_varies_within(outer->varies, loop) || !ir_find_fold(outer->memory, loop, &fold))
+        return false;
     bool *varies = COPY_ARRAY(outer->memory, bool, outer->varies, outer->value_count);
     ir_vary_trips(loop, varies);
     cpu_emitter along = *outer, *e = &along;
     e->varies = varies;
     e->in_vectors = true;
-    e->is_rare = false;
+    e->is_rare = e->may_stream = false;
+    e->mask = (cpu_mask){0};
+    e->agreeing = NULL;
+    e->element = loop->blocks[0]->args.items[0];
 
     LLVMValueRef count = LLVMBuildSExtOrBitCast(e->b, cpu_scalar(e, loop->operands[0]), cpu_int_type(e, 64), "");
     folding self = {loop, fold.ops, NEW_ARRAY(e->memory, LLVMValueRef, loop->results.count), NULL,

@@ -44,7 +44,8 @@ typedef struct {
     bool is_idle_clamp;        // most likely, being that of an address
     struct cpu_window *window; // of a load that is yet to be taken from one; see slide.h
     int32_t tap_offset;
-    const ir_value *walker; // of an access: the loop with whose trips its index rises by one
+    const ir_value *walker;    // of an access: the loop with whose trips its index rises by one
+    const struct cpu_run *run; // of a store that waits for its neighbours; see runs.c
 } cpu_value;
 
 // NULL where all lanes are active.
@@ -230,8 +231,8 @@ void cpu_emit_until(cpu_emitter *e, const ir_value *op);
 void cpu_emit_foreach(cpu_emitter *e, const ir_value *op);
 // `ops` are the load and all that follow it in its block, of which it may emit others early.
 void cpu_emit_loads(cpu_emitter *e, ir_value *const *ops, size_t count);
-void cpu_emit_store(cpu_emitter *e, const ir_value *op);
-void cpu_emit_update(cpu_emitter *e, const ir_value *op); // ATOMIC and ACCUMULATE
+void cpu_emit_store(cpu_emitter *e, ir_value *const *ops, size_t count); // likewise, or late
+void cpu_emit_update(cpu_emitter *e, const ir_value *op);                // ATOMIC and ACCUMULATE
 void cpu_emit_fail(cpu_emitter *e, const ir_value *op);
 
 // A function among the members of cpu_call, with the call and I64s for its arguments.

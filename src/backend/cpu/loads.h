@@ -21,5 +21,3 @@ void cpu_fetch_records(const cpu_emitter *e, const cpu_loading *load, LLVMValueR
 
 // `ops` are a load and what follows it. These are the loads from its array that come before anything could change that.
 ir_list cpu_loads_ahead(const cpu_emitter *e, ir_value *const *ops, size_t count);
-// Sets the values of that load and of those beside it, or returns false.
-bool cpu_load_run(cpu_emitter *e, ir_value *const *ops, size_t count);

@@ -68,3 +68,10 @@ LLVMValueRef *cpu_load_spread(cpu_emitter *e, const ir_value *load);
 // columns.c: the words of each part, or NULL unless the load walks along rows.
 LLVMValueRef *cpu_load_column(cpu_emitter *e, const ir_value *load);
 bool cpu_store_column(cpu_emitter *e, const ir_value *store); // likewise
+
+// stores.c: each lane's words to its address. Spoils `words`.
+void cpu_store_records(const cpu_emitter *e, const cpu_access *access, LLVMValueRef *words,
+                       const LLVMValueRef *records);
+// runs.c. `ops` are an access and what follows it. Each deals with it and with those beside it, or returns false.
+bool cpu_load_run(cpu_emitter *e, ir_value *const *ops, size_t count);
+bool cpu_store_run(cpu_emitter *e, ir_value *const *ops, size_t count);

@@ -133,11 +133,9 @@ static void scatter(const cpu_emitter *e, const cpu_access *access, LLVMValueRef
     }
 }
 
-// A few words of every record are transposed at a time. An idle lane stores into the slack of the scratch memory.
-static bool store_lane_by_lane(const cpu_emitter *e, const cpu_access *access, LLVMValueRef *words) {
-    if (access->words == 1 || access->word_bytes < 4 || access->layout.bytes > CPU_SLACK_BYTES) return false;
-    LLVMValueRef records[CPU_MOST_LANES];
-    cpu_find_records(e, access, e->scratch, records);
+// A few words of every record are transposed at a time.
+void cpu_store_records(const cpu_emitter *e, const cpu_access *access, LLVMValueRef *words,
+                       const LLVMValueRef *records) {
     for (unsigned word = 0, count = e->lanes; word < access->words; word += count) {
         while (word + count > access->words) count /= 2;
         cpu_interleave(e, words + word, count);
@@ -147,15 +145,24 @@ static bool store_lane_by_lane(const cpu_emitter *e, const cpu_access *access, L
                       cpu_byte_offset(e, records[lane], (int64_t)word * access->word_bytes));
         }
     }
+}
+
+// An idle lane stores into the slack of the scratch memory.
+static bool store_lane_by_lane(const cpu_emitter *e, const cpu_access *access, LLVMValueRef *words) {
+    if (access->words == 1 || access->word_bytes < 4 || access->layout.bytes > CPU_SLACK_BYTES) return false;
+    LLVMValueRef records[CPU_MOST_LANES];
+    cpu_find_records(e, access, e->scratch, records);
+    cpu_store_records(e, access, words, records);
     return true;
 }
 
-void cpu_emit_store(cpu_emitter *e, const ir_value *op) {
+void cpu_emit_store(cpu_emitter *e, ir_value *const *ops, size_t count) {
+    const ir_value *op = ops[0];
     if (!cpu_varies(e, op) && !(e->in_vectors && op->array->space == IR_SPACE_LOCAL)) {
         store_scalars(e, op);
         return;
     }
-    if (cpu_store_column(e, op)) return;
+    if (cpu_store_run(e, ops, count) || cpu_store_column(e, op)) return;
     for (unsigned part = 0; part < e->parts; part++) {
         cpu_access access = cpu_access_of(e, op, part);
         LLVMValueRef *words = cpu_words_to_store(e, op, part);

@@ -96,7 +96,7 @@ static void emit_op(cpu_emitter *e, ir_value *const *ops, size_t count) {
     case IR_TASK: *scalar = e->task; break;
     case IR_LEAST: *scalar = load_least(e); break;
     case IR_LOAD: cpu_emit_loads(e, ops, count); break;
-    case IR_STORE: cpu_emit_store(e, op); break;
+    case IR_STORE: cpu_emit_store(e, ops, count); break;
     case IR_ATOMIC:
     case IR_ACCUMULATE: cpu_emit_update(e, op); break;
     case IR_ANY: *scalar = cpu_holds_for_any(e, op->operands[0]); break;
