@@ -276,7 +276,8 @@ static void launch_walk(const lower_walk *walk, const ir_value *divisor, ir_valu
     ir_value *count = lower_host_count(self, walk->extent);
     ir_value *share = walk->is_one_task ? ir_binary_int(b, IR_MAX, count, 1) : share_of(walk, count);
     if (host_row && walk->stacked_rows) {
-        share = lower_round_up(b, share, ir_binary_int(b, IR_MUL, host_row, walk->stacked_rows));
+        ir_value *stack = ir_binary_int(b, IR_MUL, host_row, walk->stacked_rows);
+        share = ir_select(b, ir_binary(b, IR_LE, stack, count), lower_round_up(b, share, stack), share);
     } else if (host_row) {
         share = ir_select(b, ir_binary(b, IR_LE, host_row, share), lower_round_up(b, share, host_row), share);
     }
