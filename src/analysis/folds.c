@@ -45,8 +45,24 @@ static bool is_overflow(const ir_fold *fold, const ir_value *condition) {
 
 static bool follow_block(arena *memory, ir_fold *fold, const ir_block *block);
 
+static bool acts(const ir_value *op, void *context) {
+    (void)context;
+    return ir_ops[op->op].acts;
+}
+
+// `total || term` or `total && term`, where it makes no difference whether the term is skipped.
+static bool follow_short_circuit(arena *memory, ir_fold *fold, const ir_value *op, ir_op *total) {
+    if (op->results.count != 1 || op->results.items[0]->type != IR_BOOL || ir_any_in(op, acts, NULL)) return false;
+    bool is_or = ir_is_int(op->blocks[0]->yields.items[0], true);
+    const ir_block *term = op->blocks[is_or], *skipping = op->blocks[!is_or];
+    return !skipping->code.count && ir_is_int(skipping->yields.items[0], is_or) && follow_block(memory, fold, term)
+           && !total_of(fold, term->yields.items[0]) && takes_term(total, is_or ? IR_OR : IR_AND)
+           && follow(memory, fold, op->results.items[0], total);
+}
+
 static bool follow_if(arena *memory, ir_fold *fold, const ir_value *op) {
-    if (total_of(fold, op->operands[0])) return false;
+    ir_op *tested = total_of(fold, op->operands[0]);
+    if (tested) return follow_short_circuit(memory, fold, op, tested);
     bool follows = follow_block(memory, fold, op->blocks[0]) && follow_block(memory, fold, op->blocks[1]);
     for (size_t i = 0; follows && i < op->results.count; i++)
         follows = follow_either(memory, fold, op->results.items[i], op->blocks[0]->yields.items[i],

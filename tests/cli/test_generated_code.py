@@ -18,9 +18,9 @@ pytestmark = pytest.mark.skipif(
 def dump(isobit, monkeypatch):
     """Gives the dumped files of one kind, joined, for a case's first run."""
 
-    def run(name, suffix):
+    def run(name, suffix, isa="avx2"):
         monkeypatch.setenv("ISOBIT_DUMP", ".")
-        monkeypatch.setenv("ISOBIT_CPU_ISA", "avx2")
+        monkeypatch.setenv("ISOBIT_CPU_ISA", isa)
         arguments = re.search(r"^// run:(.*)", (CASES / name).read_text(), re.MULTILINE)[1]
         isobit("run", CASES / name, "--backend", "cpu", "--threads", 2, *shlex.split(arguments))
         return "".join(path.read_text() for path in Path().glob(f"*.{suffix}"))
@@ -131,7 +131,7 @@ def test_products_of_longs_are_checked_behind_a_test_of_their_factors(dump):
 def test_folds_run_along_their_rows_and_a_sum_of_bytes_has_no_check(dump):
     functions = dump("row-folds.esn", "key").split("function")
     folds = [code for code in functions if "loop.3" in code]
-    assert len(folds) == 3
+    assert len(folds) == 4
     assert sum("add_overflows" in code for code in folds) == 1
     assert "<i32 4, i32 5, i32 6, i32 7, i32 poison" in dump("row-folds.esn", "ll")
 
@@ -153,3 +153,9 @@ def test_a_row_is_filled_along_itself_and_a_shared_sum_is_folded(dump):
 
 def test_stores_down_a_column_are_transposed(dump):
     assert dump("turned-rows.ssp", "ll").count("call void @llvm.masked.scatter") <= 3  # for the rows that are left over
+
+
+@pytest.mark.skipif("avx512bw" not in Path("/proc/cpuinfo").read_text(), reason="needs AVX-512")
+def test_the_mask_of_a_span_has_a_length_that_llvm_keeps_whole(dump):
+    lengths = set(re.findall(r"llvm.masked.load.v(\d+)i8", dump("masked-spans.esn", "ll", "avx512")))
+    assert lengths == {"256"}

@@ -130,7 +130,12 @@ def row_fold(scene):
     fold = f"(loop {width} with total = START {{ {step} }})"
     start = rng.choice(CONSTANTS[type])
     nested = f"(loop n % 3 + 1 with outer = {start} {{ {fold.replace('START', 'outer')} }})"
-    kernel.bind(rng.choice([fold.replace("START", start)] * 3 + [nested]), type)
+    test = f"at({port}, {row} * ({width}) + index()) {rng.choice(['==', '!='])} at({port}, n)"
+    found = (
+        f"(loop {width} with seen = {rng.choice(['false', 'true', 'on'])} {{ seen {rng.choice(['||', '&&'])} {test} }})"
+    )
+    chosen = f"(if {found} {{ {start} }} else {{ at({port}, element()) }})"
+    kernel.bind(rng.choice([fold.replace("START", start)] * 3 + [nested, chosen]), type)
     kernel.plant_failure()
     output = kernel.output([type])
     kernel.finish(

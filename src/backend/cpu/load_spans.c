@@ -22,7 +22,7 @@ static int32_t *places_in_span(const cpu_emitter *e, const cpu_access *access, c
 static void load_short_span(const cpu_emitter *e, const cpu_loading *load, const cpu_span *span) {
     const cpu_access *access = &load->access;
     LLVMValueRef condition = access->mask ? cpu_span_condition(e, access, span) : NULL;
-    int32_t count = (int32_t)(span->records * access->words);
+    int32_t count = (int32_t)(condition ? LLVMGetVectorSize(LLVMTypeOf(condition)) : span->records * access->words);
     // LLVM takes a ragged length apart word by word, so that comes as two halves which overlap.
     int32_t half = condition || __builtin_popcount((unsigned)count) <= 2 ? count : 1 << (31 - __builtin_clz(count));
     LLVMValueRef low = cpu_load_words(e, access, span->address, (size_t)half, condition);

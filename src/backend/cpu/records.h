@@ -47,7 +47,8 @@ typedef struct {
 } cpu_span;
 bool cpu_find_span(const cpu_emitter *e, const cpu_access *access, cpu_span *span);
 LLVMValueRef cpu_span_address(const cpu_emitter *e, const cpu_access *access, int32_t offset);
-LLVMValueRef cpu_span_condition(const cpu_emitter *e, const cpu_access *access, const cpu_span *span); // per word
+// For each word, and false from there up to a power of two.
+LLVMValueRef cpu_span_condition(const cpu_emitter *e, const cpu_access *access, const cpu_span *span);
 // Whether a masked access to its words is one instruction.
 bool cpu_masks_words(const cpu_emitter *e, const cpu_access *access);
 

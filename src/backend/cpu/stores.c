@@ -49,6 +49,14 @@ static void store_whole(const cpu_emitter *e, const ir_array *array, LLVMValueRe
     cpu_join(e, &branch);
 }
 
+static void store_span_where(const cpu_emitter *e, const cpu_access *access, const cpu_span *span, LLVMValueRef words) {
+    LLVMValueRef condition = cpu_span_condition(e, access, span);
+    unsigned count = LLVMGetVectorSize(LLVMTypeOf(condition));
+    int32_t *picks = cpu_counting(e, 0, 1, count);
+    for (unsigned i = LLVMGetVectorSize(LLVMTypeOf(words)); i < count; i++) picks[i] = -1;
+    cpu_store_where(e, cpu_shuffle(e, words, NULL, picks, count), span->address, condition);
+}
+
 static bool store_span(const cpu_emitter *e, const ir_array *array, const cpu_access *access, LLVMValueRef *words) {
     cpu_span span;
     bool masks_well = e->target->isa == CPU_ISA_AVX512;
@@ -77,12 +85,12 @@ static bool store_span(const cpu_emitter *e, const ir_array *array, const cpu_ac
         store_whole(e, array, access->word_bytes < 4 ? &all : cpu_cut(e, all, access->words),
                     access->word_bytes < 4 ? 1 : access->words, span.address);
     } else if (masks_well) {
-        cpu_store_where(e, all, span.address, cpu_span_condition(e, access, &span));
+        store_span_where(e, access, &span, all);
     } else {
         cpu_branch branch = cpu_fork(e, cpu_all_active(e, access->mask), CPU_EITHER);
         cpu_store(e, all, span.address);
         cpu_fork_else(e, &branch);
-        cpu_store_where(e, all, span.address, cpu_span_condition(e, access, &span));
+        store_span_where(e, access, &span, all);
         cpu_join(e, &branch);
     }
     return true;
