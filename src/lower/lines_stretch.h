@@ -43,7 +43,7 @@ void stretch_end(stretch *self, ir_region stretches); // and the launch
 
 ir_value *stretch_line_count(const stretch *self);
 lower_place stretch_place(const stretch *self, ir_value *row, ir_value *step);
-ir_value *stretch_load(const stretch *self, size_t read, lower_place place);
+ir_value *stretch_load(const stretch *self, size_t nth, lower_place place); // what that read gives there
 
 stretch_walk stretch_begin_walk(const stretch *self);
 // Returns the first of the trip's steps.

@@ -107,7 +107,8 @@ bool cpu_load_run(cpu_emitter *e, ir_value *const *ops, size_t count) {
 // The stores that follow the first to its array, for as long as they go on upward and nothing else may touch memory.
 static size_t find_stores(const cpu_emitter *e, ir_value *const *ops, size_t count, const ir_value **run) {
     ir_list stores = {0};
-    for (size_t i = 0; i < count && stores.count < e->lanes; i++) {
+    VEC_PUSH(e->memory, &stores, ops[0]);
+    for (size_t i = 1; i < count && stores.count < e->lanes; i++) {
         const ir_value *op = ops[i];
         if (op->op == IR_STORE && op->array == ops[0]->array)
             VEC_PUSH(e->memory, &stores, ops[i]);
