@@ -57,10 +57,17 @@ static LLVMValueRef product_may_overflow(const cpu_emitter *e, LLVMValueRef *v) 
     return compare(e, LLVMIntUGT, (LLVMValueRef[]){both, cpu_int_like(both, UINT32_MAX)});
 }
 
+// Not by the intrinsic: for AArch64, LLVM 19 makes a mask's bits from its product instead of from its flags.
+static LLVMValueRef high_half_differs(const cpu_emitter *e, LLVMValueRef *v) {
+    LLVMValueRef signs = LLVMBuildAShr(e->b, LLVMBuildMul(e->b, v[0], v[1], ""), cpu_int_like(v[0], 31), "");
+    return compare(e, LLVMIntNE, (LLVMValueRef[]){multiply_high(e, true, v[0], v[1]), signs});
+}
+
 // No instruction gives the high halves of a vector's products of I64s, so the full test goes lane by lane.
 static LLVMValueRef product_overflows(const cpu_emitter *e, LLVMValueRef *v) {
     static const char name[] = "llvm.smul.with.overflow";
-    if (!cpu_is_vector(v[0]) || cpu_element_bits(v[0]) < 64) return overflows(e, name, v);
+    if (!cpu_is_vector(v[0])) return overflows(e, name, v);
+    if (cpu_element_bits(v[0]) < 64) return high_half_differs(e, v);
     LLVMValueRef doubted = cpu_mask_bits(e, product_may_overflow(e, v));
     cpu_branch branch = cpu_fork(e, LLVMBuildIsNotNull(e->b, doubted, ""), CPU_UNLIKELY);
     LLVMValueRef exact = overflows(e, name, v);
