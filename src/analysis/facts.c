@@ -237,8 +237,8 @@ static bool bound_sums(prover *self, const ir_value *loop) {
 static bool prove_anything(const ir_value *op, void *context) {
     prover *self = context;
     self->facts[op->id] = UINT16_MAX; // IR_FACT_NEVER_RUNS, and with it every other
-    if (op->op == IR_LOOP)
-        VEC_EACH (arg, op->blocks[0]->args) self->facts[(*arg)->id] = UINT16_MAX;
+    for (size_t i = 0; op->op == IR_LOOP && i < op->results.count; i++)
+        self->facts[op->blocks[0]->args.items[i + 1]->id] = UINT16_MAX;
     return false;
 }
 
