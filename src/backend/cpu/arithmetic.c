@@ -18,8 +18,12 @@ static LLVMValueRef compare(const cpu_emitter *e, LLVMIntPredicate how, LLVMValu
     return cpu_from_condition(e, LLVMBuildICmp(e->b, how, v[0], v[1], ""));
 }
 
+// For AArch64, LLVM would take `x > 0 ? x : 0` for a maximum, which differs for a signalling NaN.
 static LLVMValueRef compare_reals(const cpu_emitter *e, LLVMRealPredicate how, LLVMValueRef *v) {
-    return cpu_from_condition(e, LLVMBuildFCmp(e->b, how, v[0], v[1], ""));
+    LLVMValueRef hidden[] = {v[0], v[1]};
+    for (size_t i = 0; e->target->isa == CPU_ISA_NEON && i < COUNT_OF(hidden); i++)
+        hidden[i] = LLVMBuildFreeze(e->b, v[i], "");
+    return cpu_from_condition(e, LLVMBuildFCmp(e->b, how, hidden[0], hidden[1], ""));
 }
 
 static LLVMValueRef overflows(const cpu_emitter *e, const char *name, LLVMValueRef *v) {

@@ -43,7 +43,16 @@ cpu_access cpu_access_of(cpu_emitter *e, const ir_value *op, unsigned part) {
     return access;
 }
 
+// For AArch64, LLVM's simple code generator would take a GEP with a vector of indices for a scalar one.
+static LLVMValueRef records_by_arithmetic(const cpu_emitter *e, const cpu_access *access, LLVMValueRef indices) {
+    LLVMValueRef base = cpu_splat(e, LLVMBuildPtrToInt(e->b, access->base, cpu_int_type(e, 64), ""), e->lanes);
+    LLVMValueRef offsets = LLVMBuildMul(e->b, LLVMBuildSExtOrBitCast(e->b, indices, LLVMTypeOf(base), ""),
+                                        cpu_int_like(base, (int64_t)access->words * access->word_bytes), "");
+    return LLVMBuildIntToPtr(e->b, LLVMBuildAdd(e->b, base, offsets, ""), cpu_like(base, LLVMTypeOf(access->base)), "");
+}
+
 LLVMValueRef cpu_record_at(const cpu_emitter *e, const cpu_access *access, LLVMValueRef index) {
+    if (e->target->isa == CPU_ISA_NEON && cpu_is_vector(index)) return records_by_arithmetic(e, access, index);
     return LLVMBuildGEP2(e->b, LLVMArrayType2(access->word, access->words), access->base, &index, 1, "");
 }
 
