@@ -142,3 +142,16 @@ bool ir_is_lower_bound(const ir_value *op) {
     const ir_value *test = op->operands[0];
     return test->op == IR_FLT && test->operands[0] == op->operands[2] && test->operands[1] == op->operands[1];
 }
+
+bool ir_follows_trip(const ir_value *index, ir_trip_query query) {
+    for (int depth = 0; depth <= DEEPEST_SUM; depth++) {
+        if (index->op == IR_CONVERT && index->type == IR_I64 && index->operands[0]->op == IR_ARG)
+            index = index->operands[0];
+        if (index->op == IR_ARG) return !index->index && query.changes(index, query.context);
+        if (index->op != IR_ADD && !(query.may_be_clamped && (index->op == IR_MIN || index->op == IR_MAX))) break;
+        bool is_first = query.changes(index->operands[0], query.context);
+        if (is_first == query.changes(index->operands[1], query.context)) break;
+        index = index->operands[!is_first];
+    }
+    return false;
+}

@@ -22,6 +22,13 @@ bool ir_is_lower_bound(const ir_value *op);
 bool ir_reads_own_position(const ir_value *read);
 // Whether it is that plus a constant on this axis, unwrapped.
 bool ir_reads_at_offset(const ir_value *read, uint32_t axis, int64_t *offset);
+typedef struct {
+    bool (*changes)(const ir_value *, const void *context); // from one trip of a loop to the next
+    const void *context;
+    bool may_be_clamped;
+} ir_trip_query;
+// Whether an index is that loop's counter plus what does not change, so that its trips walk along memory.
+bool ir_follows_trip(const ir_value *index, ir_trip_query query);
 // By id, the reads of a row that the function has met before, as a later row of the same field.
 const bool *ir_find_trailing_reads(arena *memory, const ir_function *function);
 // How near to either end of a row an element has to be, for the function to treat it differently. 0 if it does not.

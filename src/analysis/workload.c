@@ -3,14 +3,7 @@
 
 #include "analysis/cost.h"
 
-enum { GUESSED_TRIPS = 32, MOST_TRIPS_BEFORE_EXIT = 256, DEEPEST_COUNT = 6 };
-
-struct ir_workload {
-    double straight;       // the cost outside its loops
-    const ir_value *count; // of the loop whose block it is
-    bool may_exit;
-    VEC(ir_workload *) loops;
-};
+enum { GUESSED_TRIPS = 32, MOST_TRIPS_BEFORE_EXIT = 256 };
 
 static void add_block(arena *memory, ir_workload *self, const ir_block *block) {
     VEC_EACH (item, block->code) {
@@ -49,7 +42,7 @@ double ir_workload_ops(const ir_workload *self, ir_oracle *ask, void *context) {
     double ops = self->straight;
     VEC_EACH (loop, self->loops) {
         ir_scalar count;
-        int64_t trips = evaluate((*loop)->count, DEEPEST_COUNT, ask, context, &count) ? MAX(count.i, 0) : GUESSED_TRIPS;
+        int64_t trips = evaluate((*loop)->count, IR_DEEPEST_COUNT, ask, context, &count) ? MAX(count.i, 0) : GUESSED_TRIPS;
         if ((*loop)->may_exit) trips = MIN(trips, MOST_TRIPS_BEFORE_EXIT);
         ops += (double)trips * ir_workload_ops(*loop, ask, context);
     }

@@ -1,9 +1,18 @@
-// workload.h: the cost of one element once its params and extents are known, for a choice that is made at every run.
+// workload.h: the cost of one element once its params and extents are known, for choices that are made at every run.
 #pragma once
 
 #include "ir/ir.h"
 
+enum { IR_DEEPEST_COUNT = 6 }; // ops between a loop's count and what it is worked out from
+
 typedef struct ir_workload ir_workload;
+struct ir_workload {
+    double straight;       // the cost outside its loops
+    const ir_value *count; // of the loop whose block it is
+    bool may_exit;
+    VEC(ir_workload *) loops;
+};
+
 ir_workload *ir_workload_new(arena *memory, const ir_block *block);
 
 // Gives the value of an op without operands, or returns false if it is not the same for all elements.

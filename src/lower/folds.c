@@ -4,6 +4,7 @@
 // of them to overflow, it stands; otherwise the loop runs again as it was written.
 #include "analysis/folds.h"
 
+#include "analysis/affine.h"
 #include "analysis/cost.h"
 #include "analysis/uniform.h"
 #include "lower/variant.h"
@@ -16,7 +17,6 @@ enum {
     LARGEST_FOLD = 96,
     MOST_FOLDS = 8,      // of a launch
     MOST_OTHER_OPS = 80, // of an element, since they will be scalar
-    DEEPEST_INDEX = 6,
     MOST_WEIGHED_TRIPS = 1 << 24, // so that weights cannot wrap
 };
 
@@ -33,15 +33,10 @@ typedef struct {
     const ir_block *tested_in;
 } folder;
 
-static bool follows_trip(const folder *self, const ir_value *index, bool may_be_clamped, int depth) {
-    if (index->op == IR_CONVERT && index->type == IR_I64 && index->operands[0]->op == IR_ARG)
-        index = index->operands[0];
-    if (index->op == IR_ARG) return !index->index && self->is_inner[index->id];
-    bool keeps_step = index->op == IR_ADD || (may_be_clamped && (index->op == IR_MIN || index->op == IR_MAX));
-    if (!keeps_step || depth == DEEPEST_INDEX) return false;
-    bool is_first = self->is_inner[index->operands[0]->id];
-    return is_first != self->is_inner[index->operands[1]->id]
-           && follows_trip(self, index->operands[!is_first], may_be_clamped, depth + 1);
+static bool is_marked(const ir_value *value, const void *marks) { return ((const bool *)marks)[value->id]; }
+
+static bool follows_trip(const folder *self, const ir_value *index, bool may_be_clamped) {
+    return ir_follows_trip(index, (ir_trip_query){is_marked, self->is_inner, may_be_clamped});
 }
 
 static bool touches_elsewhere(const ir_value *op, void *context) {
@@ -54,7 +49,7 @@ static bool loads_from(const ir_value *op, void *array) { return op->op == IR_LO
 // A check beside an update in place may need the exact form, whose loops stay scalar.
 static bool stores_to_own_place(const folder *self, const ir_value *store) {
     const ir_block *element = self->foreach->blocks[0];
-    return store->array->space == IR_SPACE_BUFFER && follows_trip(self, store->operands[0], false, 0)
+    return store->array->space == IR_SPACE_BUFFER && follows_trip(self, store->operands[0], false)
            && !ir_any(self->loop->blocks[0], touches_elsewhere, (void *)store)
            && !(ir_contains(element, IR_CHECK) && ir_any(element, loads_from, (void *)store->array));
 }
@@ -64,7 +59,7 @@ static bool resists_vectors(const ir_value *op, void *context) {
     if (op->op == IR_STORE) return !stores_to_own_place(self, op);
     if (op->op != IR_LOAD) return !ir_is_pure(op->op) && op->op != IR_IF && op->op != IR_CHECK;
     const ir_value *index = op->operands[0];
-    return op->array->space == IR_SPACE_LOCAL || (self->is_inner[index->id] && !follows_trip(self, index, true, 0));
+    return op->array->space == IR_SPACE_LOCAL || (self->is_inner[index->id] && !follows_trip(self, index, true));
 }
 
 // A foreach that comes in blocks shares its rows, which repays transposing them if they are of words.

@@ -1,14 +1,14 @@
 // share.c: a task is as small as is worth a thread's while, so that uneven elements even out.
 #include "lower/share.h"
 
-#include "analysis/cost.h"
+#include "analysis/workload.h"
 
-enum { TASKS_PER_WORKER = 16, DEEPEST_COUNT = 6 };
+enum { TASKS_PER_WORKER = 16 };
 
 // As it is for the first element, or NULL if it depends on more than that and on integer params.
 static ir_value *in_setup(lowering *self, const ir_value *value, int depth) {
     ir_builder *b = &self->host;
-    if (ir_is_float(value->type) || depth > DEEPEST_COUNT) return NULL;
+    if (ir_is_float(value->type) || depth > IR_DEEPEST_COUNT) return NULL;
     if (ir_is_const(value)) return ir_const(b, value->type, value->constant);
     if (value->op == IR_COORD || value->op == IR_ELEMENT) return ir_int(b, value->type, 0);
     if (value->op == IR_PARAM) return ir_convert(b, value->type, lower_host_scalar(self, value->index, value->type));
@@ -23,22 +23,16 @@ static ir_value *up_to_a_task(ir_builder *b, ir_value *number) {
     return ir_binary_int(b, IR_MIN, ir_binary_int(b, IR_MAX, number, 0), LOWER_LEAST_TASK_COST);
 }
 
-// Of the loops whose counts the setup knows. One that may end early is left to the guess.
-static ir_value *cost_of_loops(lowering *self, const ir_block *block) {
+// A loop counts once if the setup does not know its count, or if it may end early.
+static ir_value *cost_in_setup(lowering *self, const ir_workload *work) {
     ir_builder *b = &self->host;
-    ir_value *cost = ir_i64(b, 0);
-    VEC_EACH (item, block->code) {
-        const ir_value *op = *item;
-        for (size_t arm = op->rare; op->op == IR_IF && arm < 2; arm++)
-            cost = ir_binary(b, IR_ADD, cost, cost_of_loops(self, op->blocks[arm]));
-        if (op->op != IR_LOOP) continue;
-        ir_value *trips = ir_ends_early(op->blocks[0]) ? NULL : in_setup(self, op->operands[0], 0);
-        ir_value *trip =
-            ir_binary_int(b, IR_MAX, cost_of_loops(self, op->blocks[0]), (int64_t)ir_block_cost(op->blocks[0]));
+    ir_value *cost = ir_i64(b, (int64_t)work->straight);
+    VEC_EACH (loop, work->loops) {
+        ir_value *trips = (*loop)->may_exit ? NULL : in_setup(self, (*loop)->count, 0);
         trips = trips ? up_to_a_task(b, ir_convert(b, IR_I64, trips)) : ir_i64(b, 1);
-        cost = ir_binary(b, IR_ADD, cost, up_to_a_task(b, ir_binary(b, IR_MUL, trips, up_to_a_task(b, trip))));
+        cost = ir_binary(b, IR_ADD, cost, ir_binary(b, IR_MUL, trips, cost_in_setup(self, *loop)));
     }
-    return cost;
+    return up_to_a_task(b, cost);
 }
 
 static ir_value *items_worth_a_task(ir_builder *b, ir_value *cost) {
@@ -47,16 +41,19 @@ static ir_value *items_worth_a_task(ir_builder *b, ir_value *cost) {
 
 ir_value *lower_host_least(lowering *self, uint64_t cost, const ir_function *body, int64_t size) {
     ir_builder *b = &self->host;
-    ir_value *of_loops = ir_binary_int(b, IR_MUL, cost_of_loops(self, &body->body), size);
-    return items_worth_a_task(b, ir_binary_int(b, IR_MAX, of_loops, (int64_t)cost));
+    ir_value *known = ir_binary_int(b, IR_MUL, cost_in_setup(self, ir_workload_new(self->memory, &body->body)), size);
+    return items_worth_a_task(b, ir_binary_int(b, IR_MAX, known, (int64_t)cost));
+}
+
+ir_value *lower_guessed_least(lowering *self, uint64_t cost) {
+    return items_worth_a_task(&self->host, ir_i64(&self->host, (int64_t)cost));
 }
 
 ir_value *lower_host_share(lowering *self, ir_value *count, uint64_t cost, ir_value *least, ir_value *granule) {
     ir_builder *b = &self->host;
     ir_value *even = lower_divide_up(b, count, ir_i64(b, (int64_t)self->target->workers * TASKS_PER_WORKER));
     ir_value *share = ir_binary_int(b, IR_MIN, even, (int64_t)(LOWER_MOST_TASK_COST / cost));
-    share = ir_binary(b, IR_MAX, share, least ? least : items_worth_a_task(b, ir_i64(b, (int64_t)cost)));
-    return lower_round_up(b, share, granule);
+    return lower_round_up(b, ir_binary(b, IR_MAX, share, least), granule);
 }
 
 uint32_t lower_block_size(uint32_t most, uint64_t cost) {
@@ -64,7 +61,7 @@ uint32_t lower_block_size(uint32_t most, uint64_t cost) {
 }
 
 ir_value *lower_host_turn(lowering *self, ir_value *count, uint32_t most, uint64_t cost) {
-    ir_value *share = lower_host_share(self, count, cost, NULL, ir_i64(&self->host, LOWER_GRANULE));
+    ir_value *share = lower_host_share(self, count, cost, lower_guessed_least(self, cost), ir_i64(&self->host, LOWER_GRANULE));
     return ir_binary_int(&self->host, IR_MIN,
                          ir_binary_int(&self->host, IR_MAX, share, lower_block_size(most / 4, cost)), most);
 }

@@ -15,7 +15,8 @@ typedef struct {
 // In the setup: the fewest items that are worth a task, if each runs the body `size` times. `cost` is that of an item,
 // but the body's loops may prove longer than it guesses.
 ir_value *lower_host_least(lowering *self, uint64_t cost, const ir_function *body, int64_t size);
-// In the setup: how many items a task should take, as a multiple of `granule`. `least` may be NULL, to go by the cost.
+ir_value *lower_guessed_least(lowering *self, uint64_t cost); // the same by the cost alone
+// In the setup: how many items a task should take, as a multiple of `granule`.
 ir_value *lower_host_share(lowering *self, ir_value *count, uint64_t cost, ir_value *least, ir_value *granule);
 // Whole granules, at least one, and otherwise no more than `most` elements.
 uint32_t lower_block_size(uint32_t most, uint64_t cost);

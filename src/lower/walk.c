@@ -259,14 +259,15 @@ static ir_value *share_of(const lower_walk *walk, ir_value *count) {
     lowering *self = walk->lowered;
     ir_builder *b = &self->host;
     ir_value *several = ir_i64(b, 4 * LOWER_GRANULE), *granule = ir_i64(b, LOWER_GRANULE);
-    ir_value *share = lower_host_share(self, count, walk->cost, NULL, granule);
+    ir_value *least = lower_round_up(b, lower_guessed_least(self, walk->cost), granule);
     if (ir_contains(&walk->body->body, IR_LOOP)) {
         ir_value *each = lower_divide_up(b, count, ir_i64(b, self->target->workers));
-        ir_value *least = lower_host_least(self, walk->cost, walk->body, 1);
-        least = ir_binary(b, IR_MAX, least, ir_binary(b, IR_MIN, each, several));
-        granule = ir_select(b, ir_binary(b, IR_EQ, least, each), ir_i64(b, 1), granule);
-        share = ir_binary(b, IR_MIN, share, lower_host_share(self, count, walk->cost, least, granule));
+        ir_value *heavy = lower_host_least(self, walk->cost, walk->body, 1);
+        heavy = ir_binary(b, IR_MAX, heavy, ir_binary(b, IR_MIN, each, several));
+        granule = ir_select(b, ir_binary(b, IR_EQ, heavy, each), ir_i64(b, 1), granule);
+        least = ir_binary(b, IR_MIN, least, heavy);
     }
+    ir_value *share = lower_host_share(self, count, walk->cost, least, granule);
     return ir_select(b, ir_binary(b, IR_LT, several, share), lower_round_up(b, share, several), share);
 }
 

@@ -1,30 +1,16 @@
 // columns.c: a loop in which each lane walks along a row of its own, as for a row's sum or a product with a transposed
 // matrix. Instead of a gather or a scatter in each trip, every few trips move a stretch of each row, transposed.
+#include "analysis/affine.h"
 #include "analysis/uniform.h"
 #include "backend/cpu/records.h"
 
-enum { MOST_BLOCKS = 4, MOST_WORDS = 4, FEWEST_TRIPS = 8, DEEPEST_SUM = 4, DEEPEST_LIKENESS = 12 };
+enum { MOST_BLOCKS = 4, MOST_WORDS = 4, FEWEST_TRIPS = 8, DEEPEST_LIKENESS = 12 };
 enum { MOST_PARTS_MOVED = 160 }; // by the blocks of a launch: each has its own transposition, and its room on the stack
 
-typedef struct {
-    const ir_value *trip;
-    table inner; // the loop's values that change from trip to trip
-} walk;
+static bool changes(const ir_value *value, const void *inner) { return table_find(inner, &value->id, sizeof value->id); }
 
-static bool changes(const walk *self, const ir_value *value) {
-    return table_find(&self->inner, &value->id, sizeof value->id);
-}
-
-static bool is_trip_plus_fixed(const walk *self, const ir_value *index, int depth) {
-    if (index == self->trip) return true;
-    if (index->op != IR_ADD || depth == DEEPEST_SUM) return false;
-    bool is_first = changes(self, index->operands[0]);
-    return is_first != changes(self, index->operands[1])
-           && is_trip_plus_fixed(self, index->operands[!is_first], depth + 1);
-}
-
-static void note_changing(const cpu_emitter *e, walk *self, const ir_value *value) {
-    *table_slot(e->memory, &self->inner, &value->id, sizeof value->id) = self;
+static void note_changing(const cpu_emitter *e, table *inner, const ir_value *value) {
+    *table_slot(e->memory, inner, &value->id, sizeof value->id) = inner;
 }
 
 static bool touches_elsewhere(const ir_value *op, void *context) {
@@ -53,13 +39,13 @@ ir_list cpu_find_columns(const cpu_emitter *e, const ir_value *loop) {
     if (!cpu_can_permute(e) || cpu_varies(e, count) || (ir_is_const(count) && count->constant.i < FEWEST_TRIPS))
         return found;
     const ir_block *body = loop->blocks[0];
-    walk self = {.trip = body->args.items[0]};
-    VEC_EACH (arg, body->args) note_changing(e, &self, *arg);
+    table inner = {0};
+    VEC_EACH (arg, body->args) note_changing(e, &inner, *arg);
     VEC_EACH (item, body->code) {
         ir_value *op = *item;
-        note_changing(e, &self, op);
-        VEC_EACH (result, op->results) note_changing(e, &self, *result);
-        if (ir_has_array(op->op) && is_trip_plus_fixed(&self, op->operands[0], 0)
+        note_changing(e, &inner, op);
+        VEC_EACH (result, op->results) note_changing(e, &inner, *result);
+        if (ir_has_array(op->op) && ir_follows_trip(op->operands[0], (ir_trip_query){changes, &inner, false})
             && ir_has_stride(e->varies, op->operands[0]) && found.count < MOST_BLOCKS && can_be_moved(e, body, op))
             VEC_PUSH(e->memory, &found, op);
     }
@@ -100,18 +86,15 @@ static LLVMValueRef place_in(const cpu_emitter *e, LLVMValueRef block, LLVMTypeR
     return LLVMBuildGEP2(e->b, vector, block, &number, 1, "");
 }
 
-// Narrow words are moved several to an I32.
-static unsigned packed_words(const cpu_access *access) { return MAX(4 / access->word_bytes, 1); }
-
 // Which words of a row's stretch belong to so many trips.
 static LLVMValueRef words_of_trips(const cpu_emitter *e, const cpu_access *access, LLVMValueRef trips) {
-    unsigned count = e->lanes * packed_words(access);
+    unsigned count = e->lanes * cpu_words_packed(access->word_bytes);
     LLVMValueRef words = cpu_splat(e, LLVMBuildMul(e->b, trips, cpu_i32(e, access->words), ""), count);
     return LLVMBuildICmp(e->b, LLVMIntSLT, cpu_iota(e, cpu_int_type(e, 32), count), words, "");
 }
 
 static LLVMTypeRef stretch_type(const cpu_emitter *e, const cpu_access *access) {
-    return LLVMVectorType(cpu_int_type(e, 8 * access->word_bytes * packed_words(access)), e->lanes);
+    return LLVMVectorType(cpu_int_type(e, 8 * access->word_bytes * cpu_words_packed(access->word_bytes)), e->lanes);
 }
 
 // An idle lane takes the array's first records, of which there are enough since some lane is active.
@@ -125,7 +108,7 @@ static void fill_block(cpu_emitter *e, const ir_value *load, LLVMValueRef block,
         for (unsigned lane = 0; lane < e->lanes; lane++) {
             cpu_prefetch(e, cpu_byte_offset(e, rows[lane], CPU_CACHE_LINE), true);
             LLVMValueRef words =
-                cpu_load_words(e, &access, rows[lane], (size_t)e->lanes * packed_words(&access), is_due);
+                cpu_load_words(e, &access, rows[lane], (size_t)e->lanes * cpu_words_packed(access.word_bytes), is_due);
             rows[lane] = LLVMBuildBitCast(e->b, words, stretch_type(e, &access), "");
         }
         cpu_deinterleave(e, rows, e->lanes);
@@ -175,7 +158,7 @@ static bool begin_column(cpu_emitter *e, const ir_value *op, column *self) {
     if (!suits_blocks(e, op, &access)) return false;
     e->column_blocks++;
     e->column_parts += e->parts;
-    unsigned packed = packed_words(&access), trips = e->lanes * packed / access.words;
+    unsigned packed = cpu_words_packed(access.word_bytes), trips = e->lanes * packed / access.words;
     LLVMTypeRef vector = stretch_type(e, &access), narrow = cpu_int_type(e, 32);
     LLVMValueRef block = new_block(e, vector), trip = cpu_scalar(e, loop->blocks[0]->args.items[0]);
     LLVMValueRef phase = LLVMBuildAnd(e->b, LLVMBuildTruncOrBitCast(e->b, trip, narrow, ""), cpu_i32(e, trips - 1), "");

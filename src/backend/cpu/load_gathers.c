@@ -135,7 +135,7 @@ bool cpu_load_near(const cpu_emitter *e, const cpu_loading *load) {
     LLVMValueRef steps = LLVMBuildSub(e->b, access->index.vector, cpu_splat(e, low, e->lanes), "");
     cpu_branch branch = cpu_fork(e, are_near(e, access, steps, reach), CPU_LIKELY);
 
-    unsigned count = e->lanes * (access->words + (access->words == 3)); // a power of two; see cpu_span_condition()
+    unsigned count = cpu_condition_length(e->lanes * access->words);
     int32_t *record_of = NEW_ARRAY(e->memory, int32_t, count);
     for (unsigned word = 0; word < count; word++) record_of[word] = (int32_t)(word / access->words);
     LLVMTypeRef narrow = cpu_int_type(e, 32);

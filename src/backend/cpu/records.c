@@ -151,10 +151,14 @@ bool cpu_find_span(const cpu_emitter *e, const cpu_access *access, cpu_span *spa
     return true;
 }
 
-// LLVM would hand one of any other length from block to block bit by bit, as when it is hoisted out of a loop.
+unsigned cpu_condition_length(unsigned words) {
+    unsigned length = 1;
+    while (length < words) length *= 2;
+    return length;
+}
+
 LLVMValueRef cpu_span_condition(const cpu_emitter *e, const cpu_access *access, const cpu_span *span) {
-    size_t words = (size_t)span->records * access->words, count = 1;
-    while (count < words) count *= 2;
+    unsigned words = span->records * access->words, count = cpu_condition_length(words);
     int32_t *picks = NEW_ARRAY(e->memory, int32_t, count);
     for (size_t word = 0; word < count; word++) {
         int32_t lane = word < words ? span->lane_of[word / access->words] : -1;

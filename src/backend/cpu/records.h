@@ -47,8 +47,13 @@ typedef struct {
 } cpu_span;
 bool cpu_find_span(const cpu_emitter *e, const cpu_access *access, cpu_span *span);
 LLVMValueRef cpu_span_address(const cpu_emitter *e, const cpu_access *access, int32_t offset);
-// For each word, and false from there up to a power of two.
+// The length of a condition for so many words. LLVM would hand one of any length but a power of two from block to
+// block bit by bit, as when it is hoisted out of a loop.
+unsigned cpu_condition_length(unsigned words);
+// For each word, and false from there up to that length.
 LLVMValueRef cpu_span_condition(const cpu_emitter *e, const cpu_access *access, const cpu_span *span);
+// Narrow words are moved several to an I32.
+static inline unsigned cpu_words_packed(unsigned word_bytes) { return MAX(4 / word_bytes, 1); }
 // Whether a masked access to its words is one instruction.
 bool cpu_masks_words(const cpu_emitter *e, const cpu_access *access);
 

@@ -75,7 +75,7 @@ bool cpu_load_run(cpu_emitter *e, ir_value *const *ops, size_t count) {
     const ir_value *first = ops[0], *run[LONGEST_RUN];
     ir_layout layout = first->array->layout;
     if (!are_far_apart(e, first)) return false;
-    unsigned word_bytes = MAX(layout.bytes, 4), packed = word_bytes / layout.bytes;
+    unsigned packed = cpu_words_packed(layout.bytes), word_bytes = packed * layout.bytes;
     ir_list loads = cpu_loads_ahead(e, ops, count);
     size_t most = (size_t)e->lanes * packed, length = find_run(e, loads, false, most, run);
     bool descends = length == 1;
