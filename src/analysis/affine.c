@@ -148,10 +148,22 @@ bool ir_follows_trip(const ir_value *index, ir_trip_query query) {
         if (index->op == IR_CONVERT && index->type == IR_I64 && index->operands[0]->op == IR_ARG)
             index = index->operands[0];
         if (index->op == IR_ARG) return !index->index && query.changes(index, query.context);
-        if (index->op != IR_ADD && !(query.may_be_clamped && (index->op == IR_MIN || index->op == IR_MAX))) break;
+        bool clamps = index->op == IR_MIN || index->op == IR_MAX;
+        if (index->op != IR_ADD && !(clamps ? query.may_be_clamped : index->op == IR_SUB && query.may_descend)) break;
         bool is_first = query.changes(index->operands[0], query.context);
         if (is_first == query.changes(index->operands[1], query.context)) break;
         index = index->operands[!is_first];
     }
     return false;
+}
+
+static bool touches_elsewhere(const ir_value *op, void *context) {
+    const ir_value *access = context;
+    return ir_has_array(op->op) && op->array == access->array && op != access
+           && (op->operands[0] != access->operands[0] || op->op == access->op
+               || (op->op == IR_STORE) != (op->id > access->id));
+}
+
+bool ir_is_lone_access(const ir_block *body, const ir_value *access) {
+    return !ir_any(body, touches_elsewhere, (void *)access);
 }

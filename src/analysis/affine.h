@@ -25,10 +25,12 @@ bool ir_reads_at_offset(const ir_value *read, uint32_t axis, int64_t *offset);
 typedef struct {
     bool (*changes)(const ir_value *, const void *context); // from one trip of a loop to the next
     const void *context;
-    bool may_be_clamped;
+    bool may_be_clamped, may_descend;
 } ir_trip_query;
 // Whether an index is that loop's counter plus what does not change, so that its trips walk along memory.
 bool ir_follows_trip(const ir_value *index, ir_trip_query query);
+// Whether the block has no more of that array than one load and, after it, one store, at one index.
+bool ir_is_lone_access(const ir_block *body, const ir_value *access);
 // By id, the reads of a row that the function has met before, as a later row of the same field.
 const bool *ir_find_trailing_reads(arena *memory, const ir_function *function);
 // How near to either end of a row an element has to be, for the function to treat it differently. 0 if it does not.

@@ -1,6 +1,9 @@
 // sharing.c: one walk notes, for each value, whether it depends on the column, the row and the trip of a loop.
 #include "analysis/sharing.h"
 
+#include "analysis/affine.h"
+#include "analysis/uniform.h"
+
 enum { ON_COLUMN = 1, ON_ROW = 2, ON_TRIP = 4, ON_DIVISION = 8 };
 enum { DEEPEST_TERM = 3 };
 
@@ -75,4 +78,46 @@ static bool is_common_load(const ir_value *op, void *context) { return note_depe
 bool ir_elements_share_loads(arena *memory, const ir_function *function) {
     return ir_any(&function->body, is_common_load,
                   &(dependence){NEW_ARRAY(memory, uint8_t, function->value_count), NULL, NULL});
+}
+
+typedef struct {
+    const bool *varies;
+    bool *is_inner;
+    const ir_value *loop;
+    ir_stream found;
+} stream_search;
+
+static bool note_course(const ir_value *op, void *context) {
+    stream_search *self = context;
+    bool is_in_slice = (op->op == IR_LOAD || op->op == IR_STORE) && op->array->space == IR_SPACE_BUFFER;
+    if (op->op != IR_READ && !is_in_slice) return false;
+    bool moves = false, varies = false, slides = false;
+    for (size_t axis = 0; axis < (is_in_slice ? 1 : op->operand_count); axis++) {
+        const ir_value *place = op->operands[axis];
+        moves |= self->is_inner[place->id];
+        varies |= self->varies[place->id];
+        slides |= self->varies[place->id] && ir_follows_trip(place, (ir_trip_query){ir_is_marked, self->is_inner, true, true});
+    }
+    if (!moves || !varies) return false;
+    const ir_value *x = op->operands[0];
+    bool is_own_row = ir_follows_trip(x, (ir_trip_query){ir_is_marked, self->is_inner, true, true})
+                      && (!self->varies[x->id] || ir_has_stride(self->varies, x));
+    ir_stream own = {self->loop, is_own_row ? IR_ALONG_ROW : slides ? IR_IN_WINDOW : IR_DOWN_COLUMN};
+    if (!self->found.loop || own.course > self->found.course) self->found = own;
+    return false;
+}
+
+static bool search_loop(const ir_value *op, void *context) {
+    stream_search *self = context;
+    if (op->op != IR_LOOP || self->varies[op->id] || ir_contains(op->blocks[0], IR_LOOP)) return false;
+    self->loop = op;
+    ir_mark_inside(op, self->is_inner);
+    return ir_any(op->blocks[0], note_course, self);
+}
+
+ir_stream ir_find_stream(arena *memory, const ir_function *function) {
+    stream_search self = {.varies = ir_find_varying(memory, function),
+                          .is_inner = NEW_ARRAY(memory, bool, function->value_count)};
+    ir_any(&function->body, search_loop, &self);
+    return self.found;
 }

@@ -33,10 +33,8 @@ typedef struct {
     const ir_block *tested_in;
 } folder;
 
-static bool is_marked(const ir_value *value, const void *marks) { return ((const bool *)marks)[value->id]; }
-
 static bool follows_trip(const folder *self, const ir_value *index, bool may_be_clamped) {
-    return ir_follows_trip(index, (ir_trip_query){is_marked, self->is_inner, may_be_clamped});
+    return ir_follows_trip(index, (ir_trip_query){ir_is_marked, self->is_inner, may_be_clamped, false});
 }
 
 static bool touches_elsewhere(const ir_value *op, void *context) {

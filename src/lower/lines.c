@@ -91,7 +91,7 @@ static void launch_lines(const line_scan *self, ir_value *share, bool in_order, 
     ir_list state = lines_start(self, line);
     ir_region steps = ir_begin_loop(b, lines_length(self));
     VEC_EACH (scalar, state) *scalar = ir_carry(b, steps, *scalar);
-    if (lowered->block.has_few_threads) {
+    if (lowered->block.loading == LOWER_AHEAD) {
         ir_value *last = ir_binary_int(b, IR_SUB, lines_length(self), 1);
         ir_value *ahead = ir_binary(b, IR_MIN, ir_binary_int(b, IR_ADD, ir_region_index(steps), GPU_STEPS_AHEAD), last);
         lines_prefetch(self, lines_place(self, line, ahead).element, 1);
@@ -137,10 +137,10 @@ static void scan_few_lines_on_gpu(const line_scan *self) {
     ir_value *are_few =
         ir_binary_int(&lowered->host, IR_LE, self->host_lines,
                       (int64_t)lowered->target->workers * GPU_BYTES_AHEAD_PER_WORKER / (GPU_STEPS_AHEAD * bytes));
-    lowered->block.has_few_threads = true;
+    lowered->block.loading = LOWER_AHEAD;
     lower_note(lowered, "loads are asked for ahead");
     launch_lines(self, ir_i64(&lowered->host, lowered->lanes), false, are_few);
-    lowered->block.has_few_threads = false;
+    lowered->block.loading = LOWER_AS_NEEDED;
     lowered->host_is_done = are_few;
 }
 

@@ -74,6 +74,7 @@ lower_variant lower_variant_new(arena *memory, const lower_step *step, const low
     lower_variant variant = {.checking = checking};
     bool is_gpu = launch->lanes, is_tuned = !is_gpu && checking != LOWER_EXACT;
     const ir_function *code = ir_specialize(memory, launch->code, facts);
+    if (launch->block.splits_at_ends) code = lower_split_inner_tiles(memory, ir_optimize(memory, code));
     if (is_gpu) code = lower_strip_loops(memory, code);
     if (is_tuned) code = split_likely_cases(memory, lower_turn_folds(memory, code), step->kernel);
     code = lower_checks(memory, code, step->kernel, launch, &variant); // while loops are still marked
@@ -86,7 +87,8 @@ lower_variant lower_variant_new(arena *memory, const lower_step *step, const low
     if (is_tuned && step->kernel->mode == IR_MODE_MAP) code = lower_split_records(memory, code);
     if (is_tuned) code = lower_hoist_shared_work(memory, code);
     if (launch->block.columns) code = ir_optimize(memory, lower_jam(memory, code, launch));
-    if (launch->block.columns || launch->block.has_few_threads) code = lower_load_ahead(memory, code, launch);
+    if (launch->block.loading == LOWER_TURNED) code = lower_turn_rows(memory, code, launch);
+    if (launch->block.columns || launch->block.loading != LOWER_AS_NEEDED) code = lower_load_ahead(memory, code, launch);
     if (is_gpu) code = lower_speculate(memory, code);
     variant.code = code;
     return variant;

@@ -23,11 +23,20 @@ typedef struct {
     bool read, written;
 } lower_buffer;
 
+// When and how the loops of a GPU's threads load.
+typedef enum {
+    LOWER_AS_NEEDED,
+    LOWER_AHEAD,     // there are too few threads to hide the wait for a load
+    LOWER_FAR_AHEAD, // and their loops are long enough to repay more code
+    LOWER_TURNED,    // each walks along a row of its own; see lower_turn_rows()
+} lower_loading;
+
 // On a GPU a foreach with a `part` is a tile with rows of that length, and each thread runs a block of it.
 typedef struct {
     uint32_t columns, rows;
     uint32_t staged_bytes; // of workgroup memory, for what a row or a column loads in a loop
-    bool has_few_threads;  // too few to hide the wait for a load. Such a launch need have no tile
+    bool splits_at_ends;   // see lower_split_inner_tiles()
+    lower_loading loading; // which needs no tile
 } lower_block;
 
 typedef struct {

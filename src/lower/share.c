@@ -19,6 +19,11 @@ static ir_value *in_setup(lowering *self, const ir_value *value, int depth) {
     return ir_is_pure(value->op) ? ir_emit(b, shape, operands, value->operand_count) : NULL;
 }
 
+ir_value *lower_host_trips(lowering *self, const ir_value *count) {
+    ir_value *trips = in_setup(self, count, 0);
+    return trips ? ir_convert(&self->host, IR_I64, trips) : NULL;
+}
+
 static ir_value *up_to_a_task(ir_builder *b, ir_value *number) {
     return ir_binary_int(b, IR_MIN, ir_binary_int(b, IR_MAX, number, 0), LOWER_LEAST_TASK_COST);
 }
@@ -28,8 +33,8 @@ static ir_value *cost_in_setup(lowering *self, const ir_workload *work) {
     ir_builder *b = &self->host;
     ir_value *cost = ir_i64(b, (int64_t)work->straight);
     VEC_EACH (loop, work->loops) {
-        ir_value *trips = (*loop)->may_exit ? NULL : in_setup(self, (*loop)->count, 0);
-        trips = trips ? up_to_a_task(b, ir_convert(b, IR_I64, trips)) : ir_i64(b, 1);
+        ir_value *trips = (*loop)->may_exit ? NULL : lower_host_trips(self, (*loop)->count);
+        trips = trips ? up_to_a_task(b, trips) : ir_i64(b, 1);
         cost = ir_binary(b, IR_ADD, cost, ir_binary(b, IR_MUL, trips, cost_in_setup(self, *loop)));
     }
     return up_to_a_task(b, cost);

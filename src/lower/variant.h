@@ -22,6 +22,8 @@ ir_function *lower_split_short_loops(arena *memory, const ir_function *code);
 
 // Likewise beside the foreach of a group, for groups that are far from the ends of their data. Needs optimised code.
 ir_function *lower_split_inner_groups(arena *memory, const ir_function *code);
+// The same for a GPU's tile, and with the positions that its loops reach.
+ir_function *lower_split_inner_tiles(arena *memory, const ir_function *code);
 
 // Turns a grid kernel's accesses to neighbouring elements into those of records.
 ir_function *lower_join_records(arena *memory, const ir_function *code);
@@ -46,3 +48,7 @@ const ir_function *lower_speculate(arena *memory, const ir_function *code);
 
 // For a GPU: where threads walk stretches of memory of their own, makes the loads of several trips at once.
 const ir_function *lower_load_ahead(arena *memory, const ir_function *code, const lower_launch *launch);
+
+// For a GPU: where threads walk along rows of their own, moves those through workgroup memory. The launch must be one
+// foreach over the workgroup.
+const ir_function *lower_turn_rows(arena *memory, const ir_function *code, const lower_launch *launch);

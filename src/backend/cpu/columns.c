@@ -13,23 +13,16 @@ static void note_changing(const cpu_emitter *e, table *inner, const ir_value *va
     *table_slot(e->memory, inner, &value->id, sizeof value->id) = inner;
 }
 
-static bool touches_elsewhere(const ir_value *op, void *context) {
-    const ir_value *access = context;
-    return ir_has_array(op->op) && op->array == access->array && op != access
-           && (op->operands[0] != access->operands[0] || op->op == access->op
-               || (op->op == IR_STORE) != (op->id > access->id));
-}
-
 static bool may_leave_early(const ir_value *op, void *context) {
     (void)context;
     return op->op == IR_UNTIL && (op->operands[0]->op != IR_LT || op->operands[0]->operands[0]->op != IR_LEAST);
 }
 
-// A written array may have one load and, after it, one store, at one index. Only a failure may leave stores behind.
+// Only a failure may leave stores behind.
 static bool can_be_moved(const cpu_emitter *e, const ir_block *body, const ir_value *op) {
     if ((op->op != IR_LOAD && op->op != IR_STORE) || op->array->space != IR_SPACE_BUFFER) return false;
     if (op->op == IR_STORE && ir_any(body, may_leave_early, NULL)) return false;
-    return !e->is_written[op->array->id] || !ir_any(body, touches_elsewhere, (void *)op);
+    return !e->is_written[op->array->id] || ir_is_lone_access(body, op);
 }
 
 // Only an access that runs in every trip is known to be inside its array in the trips ahead.
@@ -45,7 +38,7 @@ ir_list cpu_find_columns(const cpu_emitter *e, const ir_value *loop) {
         ir_value *op = *item;
         note_changing(e, &inner, op);
         VEC_EACH (result, op->results) note_changing(e, &inner, *result);
-        if (ir_has_array(op->op) && ir_follows_trip(op->operands[0], (ir_trip_query){changes, &inner, false})
+        if (ir_has_array(op->op) && ir_follows_trip(op->operands[0], (ir_trip_query){changes, &inner, false, false})
             && ir_has_stride(e->varies, op->operands[0]) && found.count < MOST_BLOCKS && can_be_moved(e, body, op))
             VEC_PUSH(e->memory, &found, op);
     }

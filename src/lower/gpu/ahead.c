@@ -8,12 +8,12 @@
 #include "lower/variant.h"
 #include "passes/passes.h"
 
-enum { LONGEST_BURST = 16, SHORTEST_BURST = 4, MOST_HELD_BYTES = 320, MOST_BURST_OPS = 1000, RESIDENTS = 2 };
+enum { LONGEST_BURST = 64, USUAL_BURST = 16, SHORTEST_BURST = 4, MOST_HELD_BYTES = 320, MOST_BURST_OPS = 1000, RESIDENTS = 2 };
 enum { MOST_LOOPS = 8 }; // of a launch, so that its code stays in proportion
 
 typedef struct {
     const ir_function *code;
-    bool has_few_threads;
+    lower_loading loading;
     const bool *varies;
     bool *is_late;  // by id: it depends on what a loop carries, or acts
     bool *is_early; // by id: it loads, or a load needs it
@@ -36,7 +36,7 @@ static bool survey_op(const ir_value *op, void *context) {
     }
     for (size_t arm = 0; arm < 2 && op->blocks[arm]; arm++)
         VEC_EACH (yielded, op->blocks[arm]->yields) found->is_late |= self->is_late[(*yielded)->id];
-    bool is_input = op->op == IR_LOAD && op->index != IR_FRESH && lower_only_reads(self->code, op->array);
+    bool is_input = op->op == IR_LOAD && op->index != IR_FRESH && lower_only_reads(&self->code->body, op->array);
     found->is_late |= !ir_is_pure(op->op) && op->op != IR_IF && !is_input;
     found->bytes += is_input ? ir_type_bits(op->type) / 8 : 0;
     found->walks |= is_input && self->varies[op->id] && found->follows_trip;
@@ -60,10 +60,10 @@ static void visit_whole(const ir_value *op, bool (*visit)(const ir_value *, void
 static uint32_t plan_burst(planner *self, const ir_value *loop) {
     const ir_block *body = loop->blocks[0];
     const ir_value *count = loop->operands[0];
-    bool waits = self->varies[count->id] || (self->has_few_threads && !ir_is_const(count));
+    bool waits = self->varies[count->id] || (self->loading != LOWER_AS_NEEDED && !ir_is_const(count));
     if (!waits || ir_contains(body, IR_LOOP) || ir_contains(body, IR_UNTIL)) return 0;
     VEC_EACH (arg, body->args) (arg == body->args.items ? self->follows_trip : self->is_late)[(*arg)->id] = true;
-    uint32_t bytes = 0, trips = LONGEST_BURST;
+    uint32_t bytes = 0, trips = self->loading == LOWER_FAR_AHEAD ? LONGEST_BURST : USUAL_BURST;
     bool walks = false;
     VEC_EACH (op, body->code) {
         survey found = {.whole = self};
@@ -85,20 +85,6 @@ static uint32_t plan_burst(planner *self, const ir_value *loop) {
     }
     while (trips * bytes > MOST_HELD_BYTES || trips * ir_size(body) > MOST_BURST_OPS) trips /= 2;
     return walks && trips >= SHORTEST_BURST ? trips : 0;
-}
-
-static void copy_early(rewriter *r, const ir_value *op, ir_value *is_real) {
-    if (ir_is_pure(op->op)) {
-        rewrite_copy(r, op);
-        return;
-    }
-    ir_list given = op->op == IR_LOAD ? (ir_list){(ir_value **)&op, 1, 0} : op->results;
-    ir_region if_real = ir_begin_if(r->b, is_real);
-    rewrite_copy(r, op);
-    VEC_EACH (value, given) ir_yield(r->b, rewrite_get(r, *value));
-    ir_else(r->b, if_real);
-    VEC_EACH (value, given) ir_yield(r->b, ir_int(r->b, (*value)->type, 0));
-    rewrite_set_all(r, given, ir_end(r->b, if_real));
 }
 
 static ir_value **finish_trip(rewriter *r, const ir_block *body, ir_value *is_real, ir_value **carried) {
@@ -146,7 +132,7 @@ static bool run_in_bursts(rewriter *r, const ir_value *loop, uint32_t length) {
         is_real[i] = i && !are_whole ? ir_binary(b, IR_LT, ir_i32(b, i), left) : ir_bool(b, true);
     }
     VEC_EACH (op, body->code)
-        for (uint32_t i = 0; i < length && self->is_early[(*op)->id]; i++) copy_early(&trips[i], *op, is_real[i]);
+        for (uint32_t i = 0; i < length && self->is_early[(*op)->id]; i++) lower_copy_if(&trips[i], *op, is_real[i]);
     for (uint32_t i = 0; i < length; i++) carried = finish_trip(&trips[i], body, is_real[i], carried);
     for (size_t i = 0; i < loop->results.count; i++) ir_yield(b, carried[i]);
     carried = ir_end(b, bursts);
@@ -174,7 +160,7 @@ const ir_function *lower_load_ahead(arena *memory, const ir_function *code, cons
         return code;
     ir_builder b = ir_builder_new(memory);
     planner self = {.code = code,
-                    .has_few_threads = launch->block.has_few_threads,
+                    .loading = launch->block.loading,
                     .varies = ir_find_varying(memory, code),
                     .is_late = NEW_ARRAY(memory, bool, code->value_count),
                     .is_early = NEW_ARRAY(memory, bool, code->value_count),

@@ -4,14 +4,13 @@
 #include "lower/permute.h"
 
 enum {
-    MOST_OPS_A_THREAD = 1000,
     MOST_BYTES_A_THREAD = 128,
     DEPTH_WITHOUT_SHUFFLES = 2, // where each element adds barriers, which compile slowly
 };
 
 uint32_t lower_gpu_depth(const lowering *self, uint32_t most, size_t ops, size_t bytes) {
     uint32_t depth = self->target->has_shuffles ? most : MIN(most, DEPTH_WITHOUT_SHUFFLES);
-    while (depth > 1 && (depth * ops > MOST_OPS_A_THREAD || depth * bytes > MOST_BYTES_A_THREAD)) depth /= 2;
+    while (depth > 1 && (depth * ops > GPU_MOST_OPS_A_THREAD || depth * bytes > MOST_BYTES_A_THREAD)) depth /= 2;
     return depth;
 }
 
@@ -64,6 +63,20 @@ ir_value *lower_sum(ir_builder *b, ir_value *x, ir_value *y) {
     y = without_constant(y, &constants);
     ir_value *rest = ir_binary(b, IR_ADD, x, y);
     return constants ? ir_binary_int(b, IR_ADD, rest, (int64_t)constants) : rest;
+}
+
+void lower_copy_if(rewriter *r, const ir_value *op, ir_value *condition) {
+    if (ir_is_pure(op->op)) {
+        rewrite_copy(r, op);
+        return;
+    }
+    ir_list given = op->type == IR_VOID ? op->results : (ir_list){(ir_value **)&op, 1, 0};
+    ir_region choice = ir_begin_if(r->b, condition);
+    rewrite_copy(r, op);
+    VEC_EACH (value, given) ir_yield(r->b, rewrite_get(r, *value));
+    ir_else(r->b, choice);
+    VEC_EACH (value, given) ir_yield(r->b, ir_int(r->b, (*value)->type, 0));
+    rewrite_set_all(r, given, ir_end(r->b, choice));
 }
 
 static bool is_wide_atomic(const ir_value *op, void *context) {

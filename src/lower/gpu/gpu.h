@@ -2,9 +2,13 @@
 #pragma once
 
 #include "lower/walk.h"
+#include "passes/rewrite.h"
 
 enum { GPU_LANES = 256 };           // of a workgroup, unless a lowering has a reason for another number
 enum { GPU_RESIDENT_LANES = 2048 }; // about as many as a multiprocessor holds
+
+enum { GPU_MOST_OPS_A_THREAD = 1000 }; // for which it takes several elements
+enum { GPU_FEWEST_TURNED_TRIPS = 24 }; // see lower_turn_rows()
 
 void lower_gpu_map(lowering *lowered, const plan_stage *stage);
 void lower_gpu_chain(lowering *lowered, const plan_step *step);
@@ -42,7 +46,9 @@ lower_cell lower_task_cell(lowering *self, ir_value *host_across);
 
 lower_cell lower_cell_of(lowering *self, ir_value *number, ir_value *host_across); // of an I32 that is not negative
 
-bool lower_only_reads(const ir_function *code, const ir_array *array); // a buffer that the launch does not write
+// Copies an op under a condition. Otherwise it gives zeros.
+void lower_copy_if(rewriter *r, const ir_value *op, ir_value *condition);
+bool lower_only_reads(const ir_block *code, const ir_array *array); // a buffer that the code does not write
 ir_value *lower_sum(ir_builder *b, ir_value *x, ir_value *y);          // with the constants of both added last
 static inline ir_list lower_list_of(lowering *self, ir_value *value) {
     return (ir_list){COPY_ARRAY(self->memory, ir_value *, &value, 1), 1, 1};

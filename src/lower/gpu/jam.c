@@ -32,8 +32,8 @@ static bool writes_buffer(const ir_value *op, void *context) {
     return ir_writes_array(op) && op->array->space == IR_SPACE_BUFFER && op->array->index == array->index;
 }
 
-bool lower_only_reads(const ir_function *code, const ir_array *array) {
-    return array->space == IR_SPACE_BUFFER && !ir_any(&code->body, writes_buffer, (void *)array);
+bool lower_only_reads(const ir_block *code, const ir_array *array) {
+    return array->space == IR_SPACE_BUFFER && !ir_any(code, writes_buffer, (void *)array);
 }
 
 static bool copy_op(rewriter *r, const ir_value *op) {
@@ -184,7 +184,7 @@ static void load_early(jam *self, const ir_block *body) {
     VEC_EACH (item, body->code) {
         const ir_value *op = *item;
         if (op->op != IR_LOAD || loads >= MOST_EARLY_LOADS || !is_from_position(self, op->operands[0], 0)
-            || !lower_only_reads(self->outer->source, op->array))
+            || !lower_only_reads(&self->outer->source->body, op->array))
             continue;
         jam_once(self, op);
         VEC_EACH (copy, self->copies) rewrite_get(&copy->copying, op)->index = IR_EARLY;

@@ -1,15 +1,20 @@
 // reduce.c: the fixed tree. A task merges an aligned block, which is a subtree, and further launches do the same with
-// the blocks' results until one is left. A subgroup loads 32 neighbours at a time; at each of the first levels its
-// lanes trade half of what they hold, so that every shuffle and merge is a useful one.
+// the blocks' results until one is left. A lane merges a short run of leaves by itself, and a subgroup takes 32
+// runs at a time; at each of the next levels its lanes trade half of what they hold, so that every shuffle and merge is
+// a useful one.
 #include "lower/gpu/team.h"
 
+#include <stdlib.h>
+#define X(n,d) (getenv(n) ? atoi(getenv(n)) : (d))
 enum { DEEPEST = 8, MOST_LEVELS = 31, WIDE_LANES = 2 * GPU_LANES };
+enum { LONGEST_RUN = 4, RUN_BYTES = 16, MOST_LEAVES = 16 }; // of a lane
 
 typedef struct {
     team threads;
     const plan_stage *stage;
     ir_layout layout;
-    ir_value *count; // of the leaves, an I64
+    uint32_t run, depth; // a lane takes `depth` runs of leaves
+    ir_value *first, *count; // the task's first leaf, and how many there are from it on: I32s. Others count from it
     int leaf_level;  // each stands for 2^leaf_level elements
     uint32_t from;   // the buffer that holds them, or PLAN_NONE for the elements themselves
 } tree;
@@ -22,8 +27,8 @@ typedef struct {
 static lower_place place_at(const tree *self, ir_value *leaf) {
     ir_builder *b = self->threads.b;
     leaf = ir_binary(b, IR_MIN, leaf, ir_binary_int(b, IR_SUB, self->count, 1));
-    ir_value *element = ir_convert(b, IR_I32, ir_binary_int(b, IR_SHL, leaf, self->leaf_level));
-    return lower_place_at(self->threads.lowered, self->stage->domain, self->stage->kernel->axes, element);
+    ir_value *element = ir_binary_int(b, IR_SHL, ir_binary(b, IR_ADD, self->first, leaf), self->leaf_level);
+    return lower_place_within(self->threads.lowered, self->stage->domain, self->stage->kernel->axes, element);
 }
 
 static lower_records records_of(const tree *self, uint32_t buffer) {
@@ -67,17 +72,28 @@ static subtree merge_across(tree *self, subtree low, subtree high, int bit, int6
     return merge(self, left, lower_select_all(lowered, is_high, high.value, got), span);
 }
 
-static subtree merge_subgroup(tree *self, uint32_t depth) {
-    subtree held[DEEPEST] = {0};
-    for (uint32_t nth = 0; nth < depth; nth++) held[nth] = leaf_at(self, team_element(&self->threads, depth, nth));
-    int traded = __builtin_ctz(depth);
+static subtree merge_run(const tree *self, ir_value *first, uint32_t length) {
+    if (length == 1) return leaf_at(self, first);
+    subtree left = merge_run(self, first, length / 2);
+    subtree right = merge_run(self, ir_binary_int(self->threads.b, IR_ADD, first, length / 2), length / 2);
+    return merge(self, left, right.value, length / 2);
+}
+
+static subtree merge_subgroup(tree *self) {
+    ir_builder *b = self->threads.b;
+    int64_t run = self->run;
+    ir_value *own_run = lower_scaled(b, self->threads.subgroup, (int64_t)self->depth * TEAM_SUBGROUP, self->threads.lane);
+    subtree held[DEEPEST*2] = {0};
+    for (int64_t nth = 0; nth < self->depth; nth++)
+        held[nth] = merge_run(self, lower_scaled(b, own_run, run, ir_i32(b, nth * TEAM_SUBGROUP * run)), self->run);
+    int traded = __builtin_ctz(self->depth);
     for (int bit = 0; bit < traded; bit++)
-        for (size_t i = 0; i < depth >> (bit + 1); i++)
-            held[i] = merge_across(self, held[2 * i], held[2 * i + 1], bit, 1 << bit);
+        for (size_t i = 0; i < self->depth >> (bit + 1); i++)
+            held[i] = merge_across(self, held[2 * i], held[2 * i + 1], bit, run << bit);
     // The low bits of a lane now say which of the loads its subtree is from.
     subtree own = held[0];
-    for (int bit = traded; bit < TEAM_SUBGROUP_BITS; bit++) own = merge_across(self, own, own, bit, 1 << bit);
-    for (int bit = 0; bit < traded; bit++) own = merge_across(self, own, own, bit, TEAM_SUBGROUP << bit);
+    for (int bit = traded; bit < TEAM_SUBGROUP_BITS; bit++) own = merge_across(self, own, own, bit, run << bit);
+    for (int bit = 0; bit < traded; bit++) own = merge_across(self, own, own, bit, run * TEAM_SUBGROUP << bit);
     return own;
 }
 
@@ -86,18 +102,16 @@ static ir_list merge_subgroups(tree *self, lower_records held, int64_t span) {
     team *threads = &self->threads;
     ir_builder *b = threads->b;
     ir_value *nth = ir_binary_int(b, IR_AND, threads->lane, threads->subgroups - 1);
-    ir_value *number =
-        lower_scaled(b, lower_task(threads->lowered, IR_I64), threads->subgroups, ir_convert(b, IR_I64, nth));
-    subtree own = {lower_load_all(threads->lowered, held, nth), ir_binary_int(b, IR_MUL, number, span)};
+    subtree own = {lower_load_all(threads->lowered, held, nth), ir_binary_int(b, IR_MUL, nth, span)};
     for (int bit = 0; 1U << bit < threads->subgroups; bit++) own = merge_across(self, own, own, bit, span << bit);
     return own.value;
 }
 
-static void write_block(tree *self, uint32_t depth, uint32_t results, ir_value *host_tasks) {
+static void write_block(tree *self, uint32_t results, ir_value *host_tasks) {
     team *threads = &self->threads;
     lowering *lowered = threads->lowered;
     ir_builder *b = threads->b;
-    subtree own = merge_subgroup(self, depth);
+    subtree own = merge_subgroup(self);
     lower_records held = lower_shared_records(lowered, self->layout, threads->subgroups);
     ir_region if_first = ir_begin_if(b, ir_binary_int(b, IR_EQ, threads->lane, 0));
     lower_store_all(lowered, held, threads->subgroup, own.value.items);
@@ -106,10 +120,10 @@ static void write_block(tree *self, uint32_t depth, uint32_t results, ir_value *
 
     ir_region if_needed = ir_begin_if(b, lowered->target->has_shuffles ? ir_binary_int(b, IR_EQ, threads->subgroup, 0)
                                                                        : ir_bool(b, true));
-    ir_list root = merge_subgroups(self, held, (int64_t)depth * TEAM_SUBGROUP);
+    ir_list root = merge_subgroups(self, held, (int64_t)self->run * self->depth * TEAM_SUBGROUP);
     ir_region leader = team_begin_leader(threads);
     ir_region if_whole = ir_begin_if(b, ir_binary_int(b, IR_EQ, lower_pass(lowered, host_tasks, IR_I32), 1));
-    lower_place place = place_at(self, ir_i64(b, 0));
+    lower_place place = place_at(self, ir_i32(b, 0));
     lower_store_outputs(lowered, self->stage, ir_i32(b, 0),
                         lower_inline(&place, self->stage->encode, root.items).items);
     ir_else(b, if_whole);
@@ -119,32 +133,50 @@ static void write_block(tree *self, uint32_t depth, uint32_t results, ir_value *
     ir_end(b, if_needed);
 }
 
-// Where there is so little work that a second launch would cost more, a task takes twice as much.
-static uint32_t choose_lanes(const lowering *lowered, const plan_stage *stage, size_t bytes) {
-    size_t ops = ir_size(&stage->merge->body) + ir_size(&stage->body->body);
-    bool is_light = lower_gpu_depth(lowered, DEEPEST, ops, bytes) == lower_gpu_depth(lowered, DEEPEST, 0, 0)
-                    && !ir_contains(&stage->body->body, IR_LOOP);
+typedef struct {
+    const plan *planned;
+    size_t bytes;
+} widest_record;
+
+static bool note_record(const ir_value *op, void *context) {
+    widest_record *found = context;
+    if (op->op == IR_READ) found->bytes = MAX(found->bytes, found->planned->shapes[op->index].layout.bytes);
+    return false;
+}
+
+// Runs save shuffles, for as long as a subgroup's loads stay near each other. Where there is so little work that a
+// further launch would cost more, a task takes twice as much. Returns its lanes.
+static uint32_t choose_shape(tree *self, const lowering *lowered) {
+    const plan_stage *stage = self->stage;
+    const ir_block *body = &stage->body->body;
+    size_t ops = ir_size(&stage->merge->body) + (self->leaf_level ? 0 : ir_size(body));
     bool is_small = lowered->planned->graph->extents.items[stage->domain].small;
-    return is_light && is_small && lowered->target->most_lanes >= WIDE_LANES ? WIDE_LANES : GPU_LANES;
+    widest_record read = {lowered->planned, 1};
+    ir_any(body, note_record, &read);
+    self->run = 1;
+    if (!is_small && !self->leaf_level && !ir_contains(body, IR_LOOP))
+        while (self->run < (unsigned)X("XR",LONGEST_RUN) && 2 * self->run * read.bytes <= (unsigned)X("XY",RUN_BYTES) && 2 * self->run * ops <= GPU_MOST_OPS_A_THREAD) self->run *= 2;
+    self->depth = lower_gpu_depth(lowered, MIN((unsigned)(self->leaf_level ? X("XE",DEEPEST) : DEEPEST), X("XD",MOST_LEAVES) / self->run), ops * self->run, self->layout.bytes);
+    bool is_light = self->depth >= lower_gpu_depth(lowered, DEEPEST, 0, 0) && (self->leaf_level || !ir_contains(body, IR_LOOP));
+    return is_light && (is_small || self->leaf_level) && lowered->target->most_lanes >= WIDE_LANES ? X("XN",WIDE_LANES) : GPU_LANES;
 }
 
 void lower_gpu_reduce(lowering *lowered, const plan_stage *stage) {
-    ir_builder *host = &lowered->host;
+    ir_builder *host = &lowered->host, *b = &lowered->code;
     tree self = {
         .stage = stage, .layout = plan_layout_of(lowered->memory, stage->body->body.yields), .from = PLAN_NONE};
     ir_value *count = lower_host_count(lowered, stage->domain);
-    uint32_t lanes = choose_lanes(lowered, stage, self.layout.bytes);
     while (self.leaf_level < MOST_LEVELS) {
-        size_t ops = ir_size(&stage->merge->body) + (self.leaf_level ? 0 : ir_size(&stage->body->body));
-        uint32_t depth = lower_gpu_depth(lowered, DEEPEST, ops, self.layout.bytes);
-        ir_value *tasks = lower_divide_up(host, count, ir_i64(host, (int64_t)depth * lanes));
+        uint32_t lanes = choose_shape(&self, lowered), leaves = lanes * self.run * self.depth;
+        ir_value *tasks = lower_divide_up(host, count, ir_i64(host, leaves));
         uint32_t results = lower_temporary(lowered, self.layout, tasks);
         self.threads = team_begin(lowered, lanes);
-        self.count = lower_pass(lowered, count, IR_I64);
-        write_block(&self, depth, results, tasks);
+        self.first = ir_binary_int(b, IR_MUL, lower_task(lowered, IR_I32), leaves);
+        self.count = ir_binary(b, IR_SUB, lower_pass(lowered, count, IR_I32), self.first);
+        write_block(&self, results, tasks);
         team_end(&self.threads, tasks);
         self.from = results;
-        self.leaf_level += __builtin_ctz(depth * lanes);
+        self.leaf_level += __builtin_ctz(leaves);
         count = ir_select(host, ir_binary_int(host, IR_EQ, tasks, 1), ir_i64(host, 0), tasks);
     }
 }

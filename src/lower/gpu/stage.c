@@ -87,7 +87,7 @@ static bool find_loads(staging *self) {
         if (op->op != IR_LOAD) continue;
         unsigned axis = dependence(self, op->operands[0], 0) ^ ON_TRIP;
         if ((self->is_flat ? axis != 0 : axis != JAM_COLUMN && axis != JAM_ROW)
-            || !lower_only_reads(self->tile->outer->source, op->array))
+            || !lower_only_reads(&self->tile->outer->source->body, op->array))
             continue;
         uint32_t side = self->is_flat ? 1 : axis == JAM_COLUMN ? self->tile->width : self->tile->height;
         staged_load load = {op, axis, side, self->is_flat ? 1 : side + PADDING, NULL};
