@@ -38,7 +38,7 @@ def after_a_round(result: Result, host: Host, size: str) -> Result:
 
 def compare(hosts: Sequence[Host], name: str, size: str, rounds: int, at_once: bool) -> Row:
     """`at_once` lets the peers set up and be checked together. The floor times its loops, so it waits."""
-    with ThreadPoolExecutor(len(hosts) if at_once else 1) as pool:
+    with ThreadPoolExecutor(max(len(hosts), 1) if at_once else 1) as pool:
         checks = {host.peer: pool.submit(checked, host, name, size) for host in hosts if host.peer != FLOOR}
     row = {
         host.peer: checks[host.peer].result() if host.peer in checks else checked(host, name, size) for host in hosts

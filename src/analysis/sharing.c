@@ -96,7 +96,8 @@ static bool note_course(const ir_value *op, void *context) {
         const ir_value *place = op->operands[axis];
         moves |= self->is_inner[place->id];
         varies |= self->varies[place->id];
-        slides |= self->varies[place->id] && ir_follows_trip(place, (ir_trip_query){ir_is_marked, self->is_inner, true, true});
+        slides |= self->varies[place->id]
+                  && ir_follows_trip(place, (ir_trip_query){ir_is_marked, self->is_inner, true, true});
     }
     if (!moves || !varies) return false;
     const ir_value *x = op->operands[0];

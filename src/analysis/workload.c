@@ -42,7 +42,8 @@ double ir_workload_ops(const ir_workload *self, ir_oracle *ask, void *context) {
     double ops = self->straight;
     VEC_EACH (loop, self->loops) {
         ir_scalar count;
-        int64_t trips = evaluate((*loop)->count, IR_DEEPEST_COUNT, ask, context, &count) ? MAX(count.i, 0) : GUESSED_TRIPS;
+        int64_t trips =
+            evaluate((*loop)->count, IR_DEEPEST_COUNT, ask, context, &count) ? MAX(count.i, 0) : GUESSED_TRIPS;
         if ((*loop)->may_exit) trips = MIN(trips, MOST_TRIPS_BEFORE_EXIT);
         ops += (double)trips * ir_workload_ops(*loop, ask, context);
     }

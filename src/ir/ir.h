@@ -122,7 +122,7 @@ bool ir_any_in(const ir_value *op, bool (*visit)(const ir_value *, void *), void
 bool ir_contains(const ir_block *block, ir_op op);
 void ir_mark_inside(const ir_value *region, bool *marks); // by id, each value of a loop or foreach
 static inline bool ir_is_marked(const ir_value *value, const void *marks) { return ((const bool *)marks)[value->id]; }
-size_t ir_size(const ir_block *block);                    // the number of ops, nested ones included
+size_t ir_size(const ir_block *block); // the number of ops, nested ones included
 // Of a check's condition, the test for overflow that it implies, if there is one: the rest is the guard of a flattened
 // arm, which may hold often. Otherwise the condition itself.
 const ir_value *ir_unguarded(const ir_value *failed);

@@ -100,7 +100,8 @@ static void launch_filling(compaction *self, uint32_t total) {
     ir_builder *b = &lowered->code, *host = &lowered->host;
     lower_walk filling = walk_of(self, self->stage->start, self->stage->target_extent, fill_element);
     ir_value *count = lower_host_count(lowered, self->stage->target_extent), *zero = ir_i32(b, 0);
-    ir_value *share = lower_host_share(lowered, count, filling.cost, lower_guessed_least(lowered, filling.cost), ir_i64(host, LOWER_GRANULE));
+    ir_value *share = lower_host_share(lowered, count, filling.cost, lower_guessed_least(lowered, filling.cost),
+                                       ir_i64(host, LOWER_GRANULE));
     lower_range mine = lower_task_range(lowered, share, count, IR_I32);
     ir_value *kept = ir_load(b, lower_buffer_array(lowered, total, ir_layout_of(IR_I32)), zero, 0);
     if (self->stage->rank_offset == 0)

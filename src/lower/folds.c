@@ -15,8 +15,8 @@
 
 enum {
     LARGEST_FOLD = 96,
-    MOST_FOLDS = 8,      // of a launch
-    MOST_OTHER_OPS = 80, // of an element, since they will be scalar
+    MOST_FOLDS = 8,               // of a launch
+    MOST_OTHER_OPS = 80,          // of an element, since they will be scalar
     MOST_WEIGHED_TRIPS = 1 << 24, // so that weights cannot wrap
 };
 

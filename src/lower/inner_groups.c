@@ -49,7 +49,9 @@ static const ir_value *without_clamps(const splitter *self, const ir_value *valu
     return value;
 }
 
-static bool is_trip(const ir_value *value) { return value->op == IR_ARG && value->owner->op == IR_LOOP && !value->index; }
+static bool is_trip(const ir_value *value) {
+    return value->op == IR_ARG && value->owner->op == IR_LOOP && !value->index;
+}
 
 static bool is_bounded(const splitter *self, const ir_value *value, int depth) {
     value = without_clamps(self, value);
@@ -182,7 +184,9 @@ static bool note_moving(const ir_value *op, void *context) {
 }
 
 static ir_function *split(arena *memory, const ir_function *code, policy rules) {
-    splitter self = {.rules = rules, .known = NEW_ARRAY(memory, bounds, code->value_count),.is_inner = NEW_ARRAY(memory, bool, code->value_count),
+    splitter self = {.rules = rules,
+                     .known = NEW_ARRAY(memory, bounds, code->value_count),
+                     .is_inner = NEW_ARRAY(memory, bool, code->value_count),
                      .moves = NEW_ARRAY(memory, bool, code->value_count),
                      .outcomes = NEW_ARRAY(memory, outcome, code->value_count)};
     ir_any(&code->body, note_moving, self.moves);
@@ -193,7 +197,11 @@ static ir_function *split(arena *memory, const ir_function *code, policy rules) 
     return rewrite_whole(&r);
 }
 
-ir_function *lower_split_inner_groups(arena *memory, const ir_function *code) { return split(memory, code, (policy){.largest_body = 400, .fewest_tests = 1}); }
+ir_function *lower_split_inner_groups(arena *memory, const ir_function *code) {
+    return split(memory, code, (policy){.largest_body = 400, .fewest_tests = 1});
+}
 
 // Each thread makes the test, which a few clamps would not repay.
-ir_function *lower_split_inner_tiles(arena *memory, const ir_function *code) { return split(memory, code, (policy){.largest_body = 600, .fewest_tests = 12, .with_trips = true}); }
+ir_function *lower_split_inner_tiles(arena *memory, const ir_function *code) {
+    return split(memory, code, (policy){.largest_body = 600, .fewest_tests = 12, .with_trips = true});
+}

@@ -112,8 +112,8 @@ static void scan_whole_lines(const line_scan *self) {
         uint64_t cost =
             lower_walk_for(lowered, self->stage->body, self->stage->domain, self->stage->kernel->axes, IR_I32).cost;
         ir_value *length = ir_binary_int(host, IR_MAX, lower_host_side(lowered, self->stage->domain, self->along), 1);
-        ir_value *elements =
-            lower_host_share(lowered, lower_host_count(lowered, self->stage->domain), cost, lower_guessed_least(lowered, cost), length);
+        ir_value *elements = lower_host_share(lowered, lower_host_count(lowered, self->stage->domain), cost,
+                                              lower_guessed_least(lowered, cost), length);
         share = lower_round_up(host, ir_binary(host, IR_DIV, elements, length), ir_i64(host, lowered->target->lanes));
     }
     launch_lines(self, share, false, ir_bool(host, true));

@@ -88,7 +88,8 @@ lower_variant lower_variant_new(arena *memory, const lower_step *step, const low
     if (is_tuned) code = lower_hoist_shared_work(memory, code);
     if (launch->block.columns) code = ir_optimize(memory, lower_jam(memory, code, launch));
     if (launch->block.loading == LOWER_TURNED) code = lower_turn_rows(memory, code, launch);
-    if (launch->block.columns || launch->block.loading != LOWER_AS_NEEDED) code = lower_load_ahead(memory, code, launch);
+    if (launch->block.columns || launch->block.loading != LOWER_AS_NEEDED)
+        code = lower_load_ahead(memory, code, launch);
     if (is_gpu) code = lower_speculate(memory, code);
     variant.code = code;
     return variant;

@@ -66,7 +66,8 @@ uint32_t lower_block_size(uint32_t most, uint64_t cost) {
 }
 
 ir_value *lower_host_turn(lowering *self, ir_value *count, uint32_t most, uint64_t cost) {
-    ir_value *share = lower_host_share(self, count, cost, lower_guessed_least(self, cost), ir_i64(&self->host, LOWER_GRANULE));
+    ir_value *share =
+        lower_host_share(self, count, cost, lower_guessed_least(self, cost), ir_i64(&self->host, LOWER_GRANULE));
     return ir_binary_int(&self->host, IR_MIN,
                          ir_binary_int(&self->host, IR_MAX, share, lower_block_size(most / 4, cost)), most);
 }

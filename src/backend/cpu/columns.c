@@ -7,7 +7,9 @@
 enum { MOST_BLOCKS = 4, MOST_WORDS = 4, FEWEST_TRIPS = 8, DEEPEST_LIKENESS = 12 };
 enum { MOST_PARTS_MOVED = 160 }; // by the blocks of a launch: each has its own transposition, and its room on the stack
 
-static bool changes(const ir_value *value, const void *inner) { return table_find(inner, &value->id, sizeof value->id); }
+static bool changes(const ir_value *value, const void *inner) {
+    return table_find(inner, &value->id, sizeof value->id);
+}
 
 static void note_changing(const cpu_emitter *e, table *inner, const ir_value *value) {
     *table_slot(e->memory, inner, &value->id, sizeof value->id) = inner;

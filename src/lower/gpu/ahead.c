@@ -8,7 +8,14 @@
 #include "lower/variant.h"
 #include "passes/passes.h"
 
-enum { LONGEST_BURST = 64, USUAL_BURST = 16, SHORTEST_BURST = 4, MOST_HELD_BYTES = 320, MOST_BURST_OPS = 1000, RESIDENTS = 2 };
+enum {
+    LONGEST_BURST = 64,
+    USUAL_BURST = 16,
+    SHORTEST_BURST = 4,
+    MOST_HELD_BYTES = 320,
+    MOST_BURST_OPS = 1000,
+    RESIDENTS = 2
+};
 enum { MOST_LOOPS = 8 }; // of a launch, so that its code stays in proportion
 
 typedef struct {

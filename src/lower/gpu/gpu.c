@@ -14,6 +14,23 @@ uint32_t lower_gpu_depth(const lowering *self, uint32_t most, size_t ops, size_t
     return depth;
 }
 
+typedef struct {
+    const plan *planned;
+    size_t bytes;
+} widest_record;
+
+static bool note_record(const ir_value *op, void *context) {
+    widest_record *found = context;
+    if (op->op == IR_READ) found->bytes = MAX(found->bytes, found->planned->shapes[op->index].layout.bytes);
+    return false;
+}
+
+size_t lower_widest_read(const lowering *self, const ir_function *body) {
+    widest_record found = {self->planned, 1};
+    ir_any(&body->body, note_record, &found);
+    return found.bytes;
+}
+
 lower_place lower_place_at(lowering *self, uint32_t extent, uint32_t axes, ir_value *element) {
     lower_place place = {.lowered = self, .extent = extent, .axes = axes, .element = element};
     lower_find_coords(&place, extent);

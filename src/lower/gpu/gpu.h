@@ -8,7 +8,7 @@ enum { GPU_LANES = 256 };           // of a workgroup, unless a lowering has a r
 enum { GPU_RESIDENT_LANES = 2048 }; // about as many as a multiprocessor holds
 
 enum { GPU_MOST_OPS_A_THREAD = 1000 }; // for which it takes several elements
-enum { GPU_FEWEST_TURNED_TRIPS = 24 }; // see lower_turn_rows()
+enum { GPU_FEWEST_TURNED_TRIPS = 16 }; // see lower_turn_rows()
 
 void lower_gpu_map(lowering *lowered, const plan_stage *stage);
 void lower_gpu_chain(lowering *lowered, const plan_step *step);
@@ -28,6 +28,7 @@ static inline ir_value *lower_padded(ir_builder *b, ir_value *index, int shift) 
 // How many elements a thread should have under way: the greatest power of two, up to `most`, for which neither the code
 // nor the registers that hold `bytes` for each grow too large.
 uint32_t lower_gpu_depth(const lowering *self, uint32_t most, size_t ops, size_t bytes);
+size_t lower_widest_read(const lowering *self, const ir_function *body); // the bytes of a record; at least 1
 lower_place lower_place_at(lowering *self, uint32_t extent, uint32_t axes, ir_value *element);
 // The same without a division, for an element that is known to lie in the extent.
 lower_place lower_place_within(lowering *self, uint32_t extent, uint32_t axes, ir_value *element);
@@ -49,7 +50,10 @@ lower_cell lower_cell_of(lowering *self, ir_value *number, ir_value *host_across
 // Copies an op under a condition. Otherwise it gives zeros.
 void lower_copy_if(rewriter *r, const ir_value *op, ir_value *condition);
 bool lower_only_reads(const ir_block *code, const ir_array *array); // a buffer that the code does not write
-ir_value *lower_sum(ir_builder *b, ir_value *x, ir_value *y);          // with the constants of both added last
+ir_value *lower_sum(ir_builder *b, ir_value *x, ir_value *y);       // with the constants of both added last
+static inline ir_value *lower_is_at_least(ir_builder *b, ir_value *number, int64_t least) {
+    return ir_binary(b, IR_LE, ir_int(b, number->type, least), number);
+}
 static inline ir_list lower_list_of(lowering *self, ir_value *value) {
     return (ir_list){COPY_ARRAY(self->memory, ir_value *, &value, 1), 1, 1};
 }

@@ -27,6 +27,18 @@ static bool takes_column_bits(const jam *self, const ir_value *op) {
            && ir_is_const(op->operands[1]) && op->operands[1]->constant.u < self->width;
 }
 
+// Of a row divided by the rows of a block, the quotient is the thread's and the remainder a constant. Else NULL.
+static ir_value *split_row(const jam_copy *copy, const ir_value *op) {
+    const jam *self = copy->whole;
+    ir_builder *b = self->outer->b;
+    lower_block block = self->launch->block;
+    if ((op->op != IR_AND && op->op != IR_USHR) || jam_axis_of(self, op->operands[0]) != JAM_ROW) return NULL;
+    if (!ir_is_int(op->operands[1], op->op == IR_AND ? block.rows - 1 : (uint32_t)__builtin_ctz(block.rows)))
+        return NULL;
+    return op->op == IR_AND ? ir_i32(b, (copy - self->copies.items) / block.columns)
+                            : ir_binary_int(b, IR_UDIV, self->thread, self->width / block.columns);
+}
+
 static bool writes_buffer(const ir_value *op, void *context) {
     const ir_array *array = context;
     return ir_writes_array(op) && op->array->space == IR_SPACE_BUFFER && op->array->index == array->index;
@@ -44,6 +56,8 @@ static bool copy_op(rewriter *r, const ir_value *op) {
         r->arrays[op->array->id] = rewrite_array(copy->whole->outer, op->array);
     if (takes_column_bits(copy->whole, op))
         return rewrite_set(r, op, ir_binary(r->b, IR_AND, copy->column, rewrite_get(r, op->operands[1])));
+    ir_value *part = split_row(copy, op);
+    if (part) return rewrite_set(r, op, part);
     if (op->op != IR_ADD) return false;
     // Positions differ between the copies by constants, so this lets them share the rest.
     return rewrite_set(r, op, lower_sum(r->b, rewrite_get(r, op->operands[0]), rewrite_get(r, op->operands[1])));

@@ -4,19 +4,17 @@
 // a useful one.
 #include "lower/gpu/team.h"
 
-#include <stdlib.h>
-#define X(n,d) (getenv(n) ? atoi(getenv(n)) : (d))
 enum { DEEPEST = 8, MOST_LEVELS = 31, WIDE_LANES = 2 * GPU_LANES };
-enum { LONGEST_RUN = 4, RUN_BYTES = 16, MOST_LEAVES = 16 }; // of a lane
+enum { LONGEST_RUN = 4, RUN_BYTES = 16 }; // of a lane
 
 typedef struct {
     team threads;
     const plan_stage *stage;
     ir_layout layout;
-    uint32_t run, depth; // a lane takes `depth` runs of leaves
+    uint32_t run, depth;     // a lane takes `depth` runs of leaves
     ir_value *first, *count; // the task's first leaf, and how many there are from it on: I32s. Others count from it
-    int leaf_level;  // each stands for 2^leaf_level elements
-    uint32_t from;   // the buffer that holds them, or PLAN_NONE for the elements themselves
+    int leaf_level;          // each stands for 2^leaf_level elements
+    uint32_t from;           // the buffer that holds them, or PLAN_NONE for the elements themselves
 } tree;
 
 typedef struct {
@@ -82,8 +80,9 @@ static subtree merge_run(const tree *self, ir_value *first, uint32_t length) {
 static subtree merge_subgroup(tree *self) {
     ir_builder *b = self->threads.b;
     int64_t run = self->run;
-    ir_value *own_run = lower_scaled(b, self->threads.subgroup, (int64_t)self->depth * TEAM_SUBGROUP, self->threads.lane);
-    subtree held[DEEPEST*2] = {0};
+    ir_value *own_run =
+        lower_scaled(b, self->threads.subgroup, (int64_t)self->depth * TEAM_SUBGROUP, self->threads.lane);
+    subtree held[DEEPEST] = {0};
     for (int64_t nth = 0; nth < self->depth; nth++)
         held[nth] = merge_run(self, lower_scaled(b, own_run, run, ir_i32(b, nth * TEAM_SUBGROUP * run)), self->run);
     int traded = __builtin_ctz(self->depth);
@@ -133,32 +132,15 @@ static void write_block(tree *self, uint32_t results, ir_value *host_tasks) {
     ir_end(b, if_needed);
 }
 
-typedef struct {
-    const plan *planned;
-    size_t bytes;
-} widest_record;
-
-static bool note_record(const ir_value *op, void *context) {
-    widest_record *found = context;
-    if (op->op == IR_READ) found->bytes = MAX(found->bytes, found->planned->shapes[op->index].layout.bytes);
-    return false;
-}
-
-// Runs save shuffles, for as long as a subgroup's loads stay near each other. Where there is so little work that a
-// further launch would cost more, a task takes twice as much. Returns its lanes.
-static uint32_t choose_shape(tree *self, const lowering *lowered) {
-    const plan_stage *stage = self->stage;
-    const ir_block *body = &stage->body->body;
-    size_t ops = ir_size(&stage->merge->body) + (self->leaf_level ? 0 : ir_size(body));
-    bool is_small = lowered->planned->graph->extents.items[stage->domain].small;
-    widest_record read = {lowered->planned, 1};
-    ir_any(body, note_record, &read);
+// Runs save shuffles, for as long as a subgroup's loads stay near each other.
+static void choose_shape(tree *self, const lowering *lowered, size_t ops, bool takes_runs) {
+    size_t bytes = lower_widest_read(lowered, self->stage->body);
     self->run = 1;
-    if (!is_small && !self->leaf_level && !ir_contains(body, IR_LOOP))
-        while (self->run < (unsigned)X("XR",LONGEST_RUN) && 2 * self->run * read.bytes <= (unsigned)X("XY",RUN_BYTES) && 2 * self->run * ops <= GPU_MOST_OPS_A_THREAD) self->run *= 2;
-    self->depth = lower_gpu_depth(lowered, MIN((unsigned)(self->leaf_level ? X("XE",DEEPEST) : DEEPEST), X("XD",MOST_LEAVES) / self->run), ops * self->run, self->layout.bytes);
-    bool is_light = self->depth >= lower_gpu_depth(lowered, DEEPEST, 0, 0) && (self->leaf_level || !ir_contains(body, IR_LOOP));
-    return is_light && (is_small || self->leaf_level) && lowered->target->most_lanes >= WIDE_LANES ? X("XN",WIDE_LANES) : GPU_LANES;
+    while (takes_runs && self->run < LONGEST_RUN && 2 * self->run * bytes <= RUN_BYTES
+           && 2 * self->run * ops <= GPU_MOST_OPS_A_THREAD)
+        self->run *= 2;
+    uint32_t most = self->run == LONGEST_RUN && bytes >= sizeof(float) ? DEEPEST / 2 : DEEPEST;
+    self->depth = lower_gpu_depth(lowered, most, ops * self->run, self->layout.bytes);
 }
 
 void lower_gpu_reduce(lowering *lowered, const plan_stage *stage) {
@@ -166,8 +148,16 @@ void lower_gpu_reduce(lowering *lowered, const plan_stage *stage) {
     tree self = {
         .stage = stage, .layout = plan_layout_of(lowered->memory, stage->body->body.yields), .from = PLAN_NONE};
     ir_value *count = lower_host_count(lowered, stage->domain);
+    bool is_small = lowered->planned->graph->extents.items[stage->domain].small;
+    bool has_loop = ir_contains(&stage->body->body, IR_LOOP);
+    uint32_t lanes = GPU_LANES;
     while (self.leaf_level < MOST_LEVELS) {
-        uint32_t lanes = choose_shape(&self, lowered), leaves = lanes * self.run * self.depth;
+        size_t ops = ir_size(&stage->merge->body) + (self.leaf_level ? 0 : ir_size(&stage->body->body));
+        choose_shape(&self, lowered, ops, !self.leaf_level && !is_small && !has_loop);
+        // Where there is so little work that a second launch would cost more, a task takes twice as much.
+        bool is_light = self.depth == lower_gpu_depth(lowered, DEEPEST, 0, 0) && !has_loop;
+        if (!self.leaf_level && is_small && is_light && lowered->target->most_lanes >= WIDE_LANES) lanes = WIDE_LANES;
+        uint32_t leaves = lanes * self.run * self.depth;
         ir_value *tasks = lower_divide_up(host, count, ir_i64(host, leaves));
         uint32_t results = lower_temporary(lowered, self.layout, tasks);
         self.threads = team_begin(lowered, lanes);

@@ -246,9 +246,10 @@ static ir_value *launch_private(keys *self, ir_value *host_cells, bool is_alone)
     uint32_t depth = lower_gpu_depth(lowered, DEEPEST, ir_size(&stage->body->body), self->source->totals.bytes);
     int64_t round = (int64_t)depth * GPU_LANES;
     ir_value *count = lower_host_count(lowered, stage->domain);
-    ir_value *share =
-        ir_binary(host, IR_MAX, ir_binary_int(host, IR_MUL, host_cells, PAIRS_PER_CELL),
-                  ir_binary_int(host, IR_DIV, count, (int64_t)lowered->target->workers * TASKS_PER_WORKER));
+    // With narrow elements the multiprocessors are busier than memory, and more tasks even out their loads.
+    int64_t tasks_each = TASKS_PER_WORKER << (lower_widest_read(lowered, stage->body) < sizeof(float));
+    ir_value *share = ir_binary(host, IR_MAX, ir_binary_int(host, IR_MUL, host_cells, PAIRS_PER_CELL),
+                                ir_binary_int(host, IR_DIV, count, (int64_t)lowered->target->workers * tasks_each));
     ir_value *host_rounds = lower_divide_up(host, is_alone ? count : share, ir_i64(host, round));
     host_rounds = ir_binary_int(host, IR_MAX, ir_binary_int(host, IR_MIN, host_rounds, MOST_ROUNDS), 1);
     ir_value *tasks = lower_divide_up(host, count, ir_binary_int(host, IR_MUL, host_rounds, round));

@@ -9,11 +9,9 @@
 #include "lower/variant.h"
 #include "passes/passes.h"
 
-#include <stdlib.h>
-
-enum { BATCH_BYTES = 256, SHORTEST_BATCH = 8 }; // the bytes are those of a thread, in all its rows
+enum { SHORTEST_BATCH = 8, MOST_TRIP_BYTES = 32 };
 enum { MOST_LOOPS = 6, MOST_ROWS = 8 }; // of a launch and of a loop, so that code and memory stay in proportion
-enum { NO_ROW = -1 };                           // where that of a thread that is shut out starts
+enum { NO_ROW = -1 };                   // where that of a thread that is shut out starts
 
 // Values of one type in workgroup memory. Those of 64 bits have their high halves apart from their low ones.
 typedef struct {
@@ -39,7 +37,7 @@ typedef struct {
 
 typedef struct {
     arena *memory;
-    uint32_t lanes, loops;
+    uint32_t lanes, batch_bytes, loops;
     const bool *varies;
     bool *is_inner;      // by id: it is part of an innermost loop
     turned_loop **plans; // by id
@@ -77,14 +75,16 @@ static void plan_loop(turner *self, const ir_value *loop) {
         const ir_value *op = *item;
         if (turned.rows.count == MOST_ROWS) break;
         if (!can_be_moved(self, body, op)) continue;
-        row found = {.access = op, .type = op->op == IR_LOAD ? op->type : op->operands[1]->type, .is_common = !self->varies[op->operands[0]->id]};
+        row found = {.access = op,
+                     .type = op->op == IR_LOAD ? op->type : op->operands[1]->type,
+                     .is_common = !self->varies[op->operands[0]->id]};
         uint32_t bytes = turned.bytes + (found.is_common ? 0 : word_bytes(found.type));
-        if (found.type == IR_BOOL || bytes * SHORTEST_BATCH > BATCH_BYTES) continue;
+        if (found.type == IR_BOOL || bytes > MOST_TRIP_BYTES) continue;
         turned.bytes = bytes;
         VEC_PUSH(self->memory, &turned.rows, found);
     }
     if (!turned.bytes) return;
-    while (turned.batch * turned.bytes > (getenv("XB") ? (unsigned)atoi(getenv("XB")) : BATCH_BYTES) && turned.batch > SHORTEST_BATCH) turned.batch /= 2;
+    while (turned.batch * turned.bytes > self->batch_bytes && turned.batch > SHORTEST_BATCH) turned.batch /= 2;
     self->plans[loop->id] = COPY_ARRAY(self->memory, turned_loop, &turned, 1);
     self->loops++;
 }
@@ -147,7 +147,8 @@ static void lend_rows(rewriter *r, const turned_loop *turned, shelf lender) {
     store_cell(r, lender, zero, zero);
     ir_end(b, if_first);
     lower_barrier(b);
-    lower_atomic(b, IR_VOID, IR_COMBINE_MAX, self->room, ir_i32(b, lender.first), ir_select(b, is_idle, zero, self->thread));
+    lower_atomic(b, IR_VOID, IR_COMBINE_MAX, self->room, ir_i32(b, lender.first),
+                 ir_select(b, is_idle, zero, self->thread));
     lower_barrier(b);
     ir_region if_idle = ir_begin_if(b, is_idle);
     VEC_EACH (own, turned->rows)
@@ -191,17 +192,20 @@ static mover mover_in(rewriter *r, const turned_loop *turned, ir_value *batch) {
     ir_builder *b = r->b;
     ir_value *phase = ir_binary_int(b, IR_AND, self->thread, turned->batch - 1);
     ir_value *trip = lower_scaled(b, batch, turned->batch, ir_convert(b, batch->type, phase));
-    return (mover){phase, ir_binary_int(b, IR_AND, self->thread, -(int64_t)turned->batch), trip, ir_binary(b, IR_ULT, trip, turned->count)};
+    return (mover){phase, ir_binary_int(b, IR_AND, self->thread, -(int64_t)turned->batch), trip,
+                   ir_binary(b, IR_ULT, trip, turned->count)};
 }
 
 static uint32_t moved_by_each(const turned_loop *turned, const row *own) { return own->is_common ? 1 : turned->batch; }
 
 static ir_value *moved_cell(ir_builder *b, const turned_loop *turned, const row *own, mover moving, uint32_t nth) {
-    return lower_sum(b, cell_of(b, turned, own, moving.first_owner, moving.phase), ir_i32(b, nth * (turned->batch + 1)));
+    return lower_sum(b, cell_of(b, turned, own, moving.first_owner, moving.phase),
+                     ir_i32(b, nth * (turned->batch + 1)));
 }
 
 static ir_value *moved_start(rewriter *r, const row *own, mover moving, uint32_t nth) {
-    return own->is_common ? own->start : load_cell(r, own->starts, ir_binary_int(r->b, IR_ADD, moving.first_owner, nth));
+    return own->is_common ? own->start
+                          : load_cell(r, own->starts, ir_binary_int(r->b, IR_ADD, moving.first_owner, nth));
 }
 
 static ir_value *moved_index(rewriter *r, const row *own, mover moving, ir_value *start) {
@@ -253,8 +257,8 @@ static ir_value **run_trips(rewriter *r, turned_loop *turned, ir_value *batch, i
     const ir_block *body = turned->loop->blocks[0];
     ir_value *first = ir_binary_int(b, IR_MUL, batch, turned->batch);
     ir_value *count = ir_binary_int(b, IR_MIN, ir_binary(b, IR_SUB, turned->count, first), turned->batch);
-    ir_region trips = ir_begin_loop(b, ir_select(b, ir_binary_int(b, IR_LT, batch, 0), ir_i32(b, 0),
-                                                 ir_convert(b, IR_I32, count)));
+    ir_region trips =
+        ir_begin_loop(b, ir_select(b, ir_binary_int(b, IR_LT, batch, 0), ir_i32(b, 0), ir_convert(b, IR_I32, count)));
     turned->phase = ir_region_index(trips);
     rewrite_set(r, body->args.items[0], ir_binary(b, IR_ADD, first, ir_convert(b, first->type, turned->phase)));
     for (size_t i = 1; i < body->args.count; i++) rewrite_set(r, body->args.items[i], ir_carry(b, trips, *carried++));
@@ -271,7 +275,8 @@ static bool run_in_batches(rewriter *r, turned_loop *turned) {
     ir_value **carried = rewrite_operands(r, loop) + 1;
     turned->count = ir_binary_int(b, IR_MAX, carried[-1], 0);
     publish_starts(r, turned);
-    ir_value *batches = ir_binary_int(b, IR_UDIV, ir_binary_int(b, IR_ADD, turned->count, turned->batch - 1), turned->batch);
+    ir_value *batches =
+        ir_binary_int(b, IR_UDIV, ir_binary_int(b, IR_ADD, turned->count, turned->batch - 1), turned->batch);
     ir_region rounds = ir_begin_loop(b, ir_binary_int(b, IR_ADD, batches, 1));
     for (size_t i = 0; i < loop->results.count; i++) carried[i] = ir_carry(b, rounds, carried[i]);
     ir_list held = {0};
@@ -367,6 +372,7 @@ const ir_function *lower_turn_rows(arena *memory, const ir_function *code, const
     ir_builder b = ir_builder_new(memory);
     turner self = {.memory = memory,
                    .lanes = launch->lanes,
+                   .batch_bytes = launch->block.staged_bytes / launch->lanes,
                    .varies = ir_find_varying(memory, code),
                    .is_inner = NEW_ARRAY(memory, bool, code->value_count),
                    .plans = NEW_ARRAY(memory, turned_loop *, code->value_count),
