@@ -83,6 +83,7 @@ bool ir_elements_share_loads(arena *memory, const ir_function *function) {
 typedef struct {
     const bool *varies;
     bool *is_inner;
+    bool *differs; // by id: between neighbours in a row, as a row's number or a quotient mostly does not
     const ir_value *loop;
     ir_stream found;
 } stream_search;
@@ -91,20 +92,27 @@ static bool note_course(const ir_value *op, void *context) {
     stream_search *self = context;
     bool is_in_slice = (op->op == IR_LOAD || op->op == IR_STORE) && op->array->space == IR_SPACE_BUFFER;
     if (op->op != IR_READ && !is_in_slice) return false;
-    bool moves = false, varies = false, slides = false;
+    ir_trip_query along = {ir_is_marked, self->is_inner, .may_be_clamped = true, .may_descend = true};
+    bool moves = false, differs = false, slides = false;
     for (size_t axis = 0; axis < (is_in_slice ? 1 : op->operand_count); axis++) {
         const ir_value *place = op->operands[axis];
         moves |= self->is_inner[place->id];
-        varies |= self->varies[place->id];
-        slides |= self->varies[place->id]
-                  && ir_follows_trip(place, (ir_trip_query){ir_is_marked, self->is_inner, true, true});
+        differs |= self->differs[place->id];
+        slides |= self->varies[place->id] && ir_follows_trip(place, along);
     }
-    if (!moves || !varies) return false;
+    if (!moves || !differs) return false;
     const ir_value *x = op->operands[0];
-    bool is_own_row = ir_follows_trip(x, (ir_trip_query){ir_is_marked, self->is_inner, true, true})
-                      && (!self->varies[x->id] || ir_has_stride(self->varies, x));
+    bool is_own_row = ir_follows_trip(x, along) && (!self->varies[x->id] || ir_has_stride(self->varies, x));
     ir_stream own = {self->loop, is_own_row ? IR_ALONG_ROW : slides ? IR_IN_WINDOW : IR_DOWN_COLUMN};
     if (!self->found.loop || own.course > self->found.course) self->found = own;
+    return false;
+}
+
+static bool note_difference(const ir_value *op, void *context) {
+    bool *differs = context;
+    differs[op->id] = op->op == IR_ELEMENT || op->op == IR_LANE || (op->op == IR_COORD && !op->index);
+    for (size_t i = 0; i < op->operand_count && op->op != IR_DIV; i++) differs[op->id] |= differs[op->operands[i]->id];
+    VEC_EACH (result, op->results) differs[(*result)->id] = true;
     return false;
 }
 
@@ -118,7 +126,9 @@ static bool search_loop(const ir_value *op, void *context) {
 
 ir_stream ir_find_stream(arena *memory, const ir_function *function) {
     stream_search self = {.varies = ir_find_varying(memory, function),
-                          .is_inner = NEW_ARRAY(memory, bool, function->value_count)};
+                          .is_inner = NEW_ARRAY(memory, bool, function->value_count),
+                          .differs = NEW_ARRAY(memory, bool, function->value_count)};
+    ir_any(&function->body, note_difference, self.differs);
     ir_any(&function->body, search_loop, &self);
     return self.found;
 }

@@ -34,7 +34,7 @@ typedef enum {
 // On a GPU a foreach with a `part` is a tile with rows of that length, and each thread runs a block of it.
 typedef struct {
     uint32_t columns, rows;
-    uint32_t staged_bytes; // of workgroup memory, for what a row or a column loads in a loop
+    uint32_t staged_bytes; // of workgroup memory, for what a loop loads
     bool splits_at_ends;   // see lower_split_inner_tiles()
     lower_loading loading; // which needs no tile
 } lower_block;

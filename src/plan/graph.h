@@ -9,6 +9,7 @@
 enum {
     PLAN_SMALL_ELEMENTS = 1 << 16,
     PLAN_THIN_WIDTH = 8,
+    PLAN_SLIM_SIDE = 32,
     PLAN_NARROW_SIDE = 128,
     PLAN_WIDE_WIDTH = 1 << 14,
 };
@@ -21,6 +22,7 @@ typedef struct {
     bool small;      // at most PLAN_SMALL_ELEMENTS
     bool thin, wide; // several rows, each shorter than PLAN_THIN_WIDTH; or longer than PLAN_WIDE_WIDTH
     bool narrow;     // the width is below PLAN_NARROW_SIDE, or there are several rows and the height is
+    bool slim;       // the same for PLAN_SLIM_SIDE
 } plan_extent;
 
 typedef struct {

@@ -22,13 +22,15 @@ static uint32_t find_field(batch *self, buffer *memory) {
 static plan_extent classify(ir_extent extent) {
     int64_t count = ir_extent_count(extent), width = extent.side[0];
     bool has_rows = count > width;
+    int64_t shorter = has_rows ? MIN(width, extent.side[1]) : width;
     return (plan_extent){.empty = count == 0,
                          .low = extent.side[1] < PLAN_THIN_WIDTH
                                 || (extent.side[2] > 1 && extent.side[2] < PLAN_THIN_WIDTH),
                          .small = count <= PLAN_SMALL_ELEMENTS,
                          .thin = has_rows && width < PLAN_THIN_WIDTH,
                          .wide = has_rows && width > PLAN_WIDE_WIDTH,
-                         .narrow = (has_rows ? MIN(width, extent.side[1]) : width) < PLAN_NARROW_SIDE};
+                         .narrow = shorter < PLAN_NARROW_SIDE,
+                         .slim = shorter < PLAN_SLIM_SIDE};
 }
 
 // Nothing is planned around the lengths of slices, so lengths that happen to agree must not make a new graph.
@@ -111,8 +113,8 @@ void batch_seal(batch *self) {
     }
     for (size_t i = 0; i < graph->extents.count; i++) {
         plan_extent class = graph->extents.items[i];
-        sign(self,
-             class.empty | class.small << 1 | class.thin << 2 | class.wide << 3 | class.low << 4 | class.narrow << 5);
+        sign(self, class.empty | class.small << 1 | class.thin << 2 | class.wide << 3 | class.low << 4
+                       | class.narrow << 5 | class.slim << 6);
         for (size_t axis = 0; axis < IR_MAX_AXES; axis++)
             VEC_PUSH(self->memory, &graph->scalars, (ir_scalar){.i = self->extents.items[i].side[axis]});
     }

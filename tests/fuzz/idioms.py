@@ -72,6 +72,32 @@ def row_sum(kernel, variables):
     return [start, *maybe_guarded(kernel, [f"for {step} in 0..m + 30", *indented(body)])]
 
 
+def rows_again(kernel, variables):
+    """Each thread goes over its row several times, either way, beside a row that all share."""
+    rng, turn, step = kernel.rng, kernel.scope.fresh(), kernel.scope.fresh()
+    start, total, type = start_total(kernel, variables)
+    if kernel.is_large:
+        return [start]
+    own = kernel.slice(type, lambda threads, scalars: threads * (scalars["m"] + 16) + 3)
+    common = kernel.slice(type, lambda threads, scalars: 3 * (scalars["m"] + 16))
+    place = rng.choice([step, step, f"(m + 15 - {step})", f"{turn} + {step}"])
+    terms = f"{own}[thread * (m + 16) + {place}]", f"{common}[{turn} * (m + 16) + {step}]"
+    inner = [f"for {step} in 0..m + 16", *indented([fold(kernel, total, term, type) for term in terms])]
+    return [start, *maybe_guarded(kernel, [f"for {turn} in 0..n.min(3)", *indented(maybe_guarded(kernel, inner))])]
+
+
+def window(kernel, variables):
+    """A filter, whose ends are clamped or skipped."""
+    rng, step = kernel.rng, kernel.scope.fresh()
+    start, total, type = start_total(kernel, variables)
+    short = rng.choice([0, 0, 9])
+    source = kernel.slice(type, lambda threads, scalars: max(threads - short, 1))
+    place = f"(thread {rng.choice('+-')} {step} + ({rng.choice(['0', '-2', '7', '-m', 'n'])}))"
+    clamped = fold(kernel, total, f"{source}[{place}.max(0).min({source}.len - 1)]", type)
+    skipped = f"if {place} >= 0 and {place} < {source}.len then " + fold(kernel, total, f"{source}[{place}]", type)
+    return [start, f"for {step} in 0..{rng.choice(['m', 'm + 2', '14'])}", "  " + rng.choice([clamped, skipped])]
+
+
 def records(kernel, variables):
     size = kernel.rng.choice([2, 3, 4] + ([] if kernel.is_large else [3, 5, 8, 17, 20]))
     places = [0, size - 1, kernel.rng.randrange(size)][kernel.rng.random() < 0.15 :]
@@ -166,3 +192,6 @@ def sharing(kernel, variables):
     lines = [kernel.scope.fill(line, kernel.depth) for line in lines]
     kernel.keep(variables, result, type)
     return lines
+
+
+LOOPS = product, rows, row_sum, rows_again, window, records, sparse_row

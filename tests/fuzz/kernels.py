@@ -278,8 +278,8 @@ class Kernel:
         lines.append(self.scope.fill(f"var {first} = ${type}", self.depth))
         variables, self.scope = [(first, type)], self.scope.knowing((first, type))
         lines += self.statements(variables, 2)
-        for idiom in idioms.product, idioms.rows, idioms.row_sum, idioms.records, idioms.sparse_row:
-            lines += droppable(idiom(self, variables)) if rng.random() < 0.14 else []
+        for idiom in idioms.LOOPS:
+            lines += droppable(idiom(self, variables)) if rng.random() < 0.11 else []
         for _ in range(rng.randint(1, 2) if self.in_lockstep else 0):
             lines += droppable(idioms.sharing(self, variables))
         only_tallies = len(self.tallies) == 1 and rng.random() < 0.8
@@ -300,7 +300,7 @@ class Kernel:
         scalars = dict(zip("whz", sizes, strict=True)) | {
             "k": rng.choice([0, 1, -1, 5, -40, 2**31 - 3, -(2**31), 2**33, 2**62]),
             "n": rng.choice([1, 2, 7, 16, 17, 33, 64, 67, 130, 1000]),
-            "m": rng.choice([0, 1, 2, 3] + ([] if is_large else [5, 9, 16, 33])),
+            "m": rng.choice([0, 1, 2, 3] + ([] if is_large else [5, 9, 16, 33, 70])),
             "trap": rng.choices([-9, rng.randint(0, threads), threads - 1, threads], [12, 3, 1, 1])[0],
             "s": rng.choice([0, 1, -7, 100, 2**31 - 1, -(2**31)]),
             "u": rng.choice([0, 1, 9, 2**31, 2**32 - 1]),

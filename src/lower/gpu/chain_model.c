@@ -12,8 +12,9 @@
 enum {
     HELD_WORDS = 96, // of a thread's registers, such that two workgroups fit a multiprocessor
     OPS_PER_BYTE = 8,
-    OPS_PER_LOAD = 10,   // a scalar from the cache, with its address
-    OPS_PER_GATHER = 16, // a scalar that a patch does not hold: its few threads are left waiting for it
+    OPS_PER_LOAD = 10,      // a scalar from the cache, with its address
+    OPS_PER_GATHER = 16,    // a scalar that a patch does not hold: its few threads are left waiting for it
+    SMALL_LAUNCH_OPS = 700, // for each cell of a small field, which take as long as one more launch
     LARGE_LONE_OPS = 200,
     LARGEST_LONE_OPS = 600,
     MOST_WRITTEN_OPS = 24000,
@@ -37,6 +38,7 @@ typedef struct {
 struct chain_model {
     lowering *lowered;
     const plan_step *step;
+    plan_extent class;
     stage_summary *summaries;
     size_t current;
     size_t *last_reader; // per field
@@ -235,7 +237,7 @@ static uint32_t rows_for(const chain_model *self, pass_needs needs, const patch_
         rows = MIN(rows, MIN(fitting / MAX(needs.shifted_words, 1), room / MAX(needs.shown_words, 1)));
     else if (needs.ghost_words > fitting || needs.shown_words > room)
         rows = 0;
-    return (uint32_t)MIN(rows, PLAN_NARROW_SIDE / subgroups);
+    return (uint32_t)MIN(rows, patch_width(pass) / subgroups);
 }
 
 // One stage has little halo to save, so its rows are only as many as compile quickly.
@@ -258,8 +260,12 @@ static bool fits_steady_loop(const chain_model *self, pass_needs needs, const pa
 // Returns how many cells it computes for each that it keeps, which is infinite if the stages fit no patch.
 static double shape_patch(chain_model *self, pass_needs needs, patch_shape *pass) {
     const plan_stage *stage = pass->stages[0];
-    plan_extent class = self->lowered->planned->graph->extents.items[stage->domain];
-    if (class.narrow || (class.low && !patch_is_strip(pass)) || !find_halo(self, pass)) return INFINITY;
+    plan_extent class = self->class;
+    // Small patches fit a narrow field, and spread a small one over more multiprocessors.
+    bool is_small = stage->kernel->axes == PLAN_TILED_AXES && pass->count > 1 && (class.narrow || class.small);
+    if (is_small) pass->columns = PLAN_SLIM_SIDE / TEAM_SUBGROUP;
+    if ((is_small ? class.slim : class.narrow) || (class.low && !patch_is_strip(pass)) || !find_halo(self, pass))
+        return INFINITY;
     pass->subgroups = PATCH_SUBGROUPS;
     if (stage->kernel->axes == IR_MAX_AXES) {
         needs.live_words += find_planes(self, pass);
@@ -290,7 +296,7 @@ double chain_model_try(chain_model *self, size_t first, size_t count, patch_shap
         isinf(overlap) ? overlap : (double)(moving + needs.ops + needs.gathers * OPS_PER_GATHER) * overlap;
     double as_map = count == 1 ? (double)(MAX(moving, loading) + needs.ops) : INFINITY;
     if (as_map <= in_patch) pass->rows = 0;
-    return MIN(as_map, in_patch);
+    return MIN(as_map, in_patch) + (self->class.small ? SMALL_LAUNCH_OPS : 0);
 }
 
 chain_model *chain_model_new(lowering *lowered, const plan_step *step) {
@@ -298,6 +304,7 @@ chain_model *chain_model_new(lowering *lowered, const plan_step *step) {
     chain_model *self = NEW(lowered->memory, chain_model);
     *self = (chain_model){.lowered = lowered,
                           .step = step,
+                          .class = lowered->planned->graph->extents.items[step->stages.items[0]->domain],
                           .summaries = NEW_ARRAY(lowered->memory, stage_summary, count),
                           .last_reader = NEW_ARRAY(lowered->memory, size_t, fields),
                           .is_held = NEW_ARRAY(lowered->memory, bool, fields),

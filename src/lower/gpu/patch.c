@@ -219,8 +219,8 @@ static void launch_patches(lowering *lowered, const patch_shape *shape, bool is_
     team_share_with(&self.threads, PATCH_RESIDENTS * PATCH_SUBGROUPS / shape->subgroups);
     ir_value *width = lower_host_side(lowered, domain, 0);
     ir_value *tasks = patch_is_strip(shape) ? run_strips(&self) : run_patches(&self);
-    ir_value *suits =
-        ir_binary_int(host, is_aligned ? IR_EQ : IR_NE, ir_binary_int(host, IR_REM, width, PATCH_MOST_COLUMNS), 0);
+    ir_value *spare = ir_binary_int(host, IR_REM, width, is_aligned ? shape->columns : PATCH_MOST_COLUMNS);
+    ir_value *suits = ir_binary_int(host, is_aligned ? IR_EQ : IR_NE, spare, 0);
     lower_note(lowered, "stencils run on patches in registers");
     if (patch_storing_stages(shape) > 1) lower_note(lowered, "an inner stage is stored for a later launch");
     team_end(&self.threads, ir_select(host, suits, tasks, ir_i64(host, 0)));
@@ -240,5 +240,5 @@ static patch_shape unaligned_shape(patch_shape shape) {
 void lower_patches(lowering *lowered, const patch_shape *shape) {
     patch_shape unaligned = unaligned_shape(*shape);
     launch_patches(lowered, shape, true);
-    launch_patches(lowered, &unaligned, false);
+    if (shape->columns > 1) launch_patches(lowered, &unaligned, false);
 }

@@ -56,8 +56,9 @@ static ir_value *launch_streams(const lower_walk *walk, ir_stream stream, ir_val
     threads run = {.lanes = GPU_LOOPING_LANES, .first = ir_i64(b, 0)};
     if (stream.course == IR_ALONG_ROW && self->target->shared_bytes >= TURNED_BYTES) {
         // Without shuffles it is most likely a CPU, for which long batches only compile slowly.
-        run.block = (lower_block){.loading = LOWER_TURNED,
-                                  .staged_bytes = self->target->has_shuffles ? run.lanes * TURNED_BATCH_BYTES : 0};
+        run.block =
+            (lower_block){.loading = LOWER_TURNED,
+                          .staged_bytes = run.lanes * TURNED_BATCH_BYTES / (self->target->has_shuffles ? 1 : 4)};
         runs = lower_is_at_least(b, trips, GPU_FEWEST_TURNED_TRIPS);
         lower_note(self, "rows pass through workgroup memory");
     } else {
