@@ -17,6 +17,8 @@ static bool is_from_params(const ir_value *value, int depth) {
     return true;
 }
 
+bool ir_is_from_params(const ir_value *value) { return is_from_params(value, 0); }
+
 static void mark_params(finder *self, const ir_value *value) {
     for (size_t i = 0; i < value->operand_count; i++) mark_params(self, value->operands[i]);
     if (value->op != IR_PARAM) return;
@@ -25,7 +27,7 @@ static void mark_params(finder *self, const ir_value *value) {
 }
 
 static bool visit(const ir_value *op, void *self) {
-    if (op->op == IR_LOOP && is_from_params(op->operands[0], 0)) mark_params(self, op->operands[0]);
+    if (op->op == IR_LOOP && ir_is_from_params(op->operands[0])) mark_params(self, op->operands[0]);
     return false;
 }
 

@@ -5,6 +5,7 @@
 enum {
     MOST_SHARED_BYTES = 32 << 10,
     MOST_NESTED_ARMS = 8,
+    DEEPEST_BOUND = 4,
     MOST_OPEN_TERMS = 10 * SOURCE_MAX_NESTING, // more than one routine can have, and few enough for the stack
 };
 
@@ -197,9 +198,33 @@ static ir_value *emit_if(grid_emitter *e, const grid_term *term) {
     return value_of_run(&c, run);
 }
 
+static bool are_same(const ir_value *x, const ir_value *y, int depth) {
+    if (x == y) return true;
+    if (x->op != y->op || x->type != y->type || x->index != y->index || depth == DEEPEST_BOUND) return false;
+    if (ir_is_const(x)) return x->constant.u == y->constant.u;
+    bool same = ir_is_pure(x->op) || x->op == IR_COORD || x->op == IR_PARAM;
+    for (size_t i = 0; i < x->operand_count && same; i++) same = are_same(x->operands[i], y->operands[i], depth + 1);
+    return same;
+}
+
+// The n of `a..a + n` or `a * n..(a + 1) * n`, whose ops have been checked and so are exact; else NULL.
+static ir_value *stated_length(const ir_value *first, const ir_value *end) {
+    for (size_t side = 0; side < 2 && (end->op == IR_ADD || end->op == IR_MUL); side++) {
+        ir_value *rest = end->operands[side], *length = end->operands[!side];
+        if (end->op == IR_ADD && are_same(rest, first, 0)) return length;
+        for (size_t own = 0; own < 2 && end->op == IR_MUL && first->op == IR_MUL && rest->op == IR_ADD; own++)
+            if (ir_is_int(rest->operands[1], 1) && are_same(rest->operands[0], first->operands[own], 0)
+                && are_same(length, first->operands[!own], 0))
+                return length;
+    }
+    return NULL;
+}
+
 // A count that does not fit becomes the largest, which no run can tell from the true one.
 static ir_value *count_trips(ir_builder *b, ir_value *first, ir_value *end) {
     if (ir_is_int(first, 0)) return end;
+    ir_value *stated = stated_length(first, end);
+    if (stated) return stated;
     end = ir_binary(b, IR_MAX, end, first);
     ir_value *count = ir_binary(b, IR_SUB, end, first);
     if (ir_is_const(first) && first->constant.i > 0) return count;

@@ -22,7 +22,8 @@ typedef struct {
     bool is_at_border;    // of a row that runs in vectors
     bool jumps;           // at the end of a short span, so that what lies after it in memory is not wanted
     const bool *trailing; // by the ids of the function that is being inlined, or NULL
-    // Where rows were made by dividing the one coordinate by a param or a constant: that op's operand and its results.
+    // Where rows were made by dividing the one coordinate by what only params decide: that op's operand and its
+    // results.
     const ir_value *divisor;
     ir_value *quotient, *remainder;
     lower_run *run; // or NULL

@@ -6,23 +6,26 @@
 enum { TASKS_PER_WORKER = 16 };
 
 // As it is for the first element, or NULL if it depends on more than that and on integer params.
-static ir_value *in_setup(lowering *self, const ir_value *value, int depth) {
-    ir_builder *b = &self->host;
+static ir_value *from_params(lowering *self, ir_builder *b, const ir_value *value, int depth) {
     if (ir_is_float(value->type) || depth > IR_DEEPEST_COUNT) return NULL;
     if (ir_is_const(value)) return ir_const(b, value->type, value->constant);
     if (value->op == IR_COORD || value->op == IR_ELEMENT) return ir_int(b, value->type, 0);
-    if (value->op == IR_PARAM) return ir_convert(b, value->type, lower_host_scalar(self, value->index, value->type));
+    if (value->op == IR_PARAM)
+        return ir_convert(b, value->type,
+                          (b == &self->host ? lower_host_scalar : lower_scalar)(self, value->index, value->type));
     ir_value *operands[3];
     for (size_t i = 0; ir_is_pure(value->op) && i < value->operand_count; i++)
-        if (!(operands[i] = in_setup(self, value->operands[i], depth + 1))) return NULL;
+        if (!(operands[i] = from_params(self, b, value->operands[i], depth + 1))) return NULL;
     ir_value shape = {.op = value->op, .type = value->type};
     return ir_is_pure(value->op) ? ir_emit(b, shape, operands, value->operand_count) : NULL;
 }
 
-ir_value *lower_host_trips(lowering *self, const ir_value *count) {
-    ir_value *trips = in_setup(self, count, 0);
-    return trips ? ir_convert(&self->host, IR_I64, trips) : NULL;
+ir_value *lower_host_number(lowering *self, const ir_value *value) {
+    ir_value *number = from_params(self, &self->host, value, 0);
+    return number ? ir_convert(&self->host, IR_I64, number) : NULL;
 }
+
+ir_value *lower_number(lowering *self, const ir_value *value) { return from_params(self, &self->code, value, 0); }
 
 static ir_value *up_to_a_task(ir_builder *b, ir_value *number) {
     return ir_binary_int(b, IR_MIN, ir_binary_int(b, IR_MAX, number, 0), LOWER_LEAST_TASK_COST);
@@ -33,7 +36,7 @@ static ir_value *cost_in_setup(lowering *self, const ir_workload *work) {
     ir_builder *b = &self->host;
     ir_value *cost = ir_i64(b, (int64_t)work->straight);
     VEC_EACH (loop, work->loops) {
-        ir_value *trips = (*loop)->may_exit ? NULL : lower_host_trips(self, (*loop)->count);
+        ir_value *trips = (*loop)->may_exit ? NULL : lower_host_number(self, (*loop)->count);
         trips = trips ? up_to_a_task(b, trips) : ir_i64(b, 1);
         cost = ir_binary(b, IR_ADD, cost, ir_binary(b, IR_MUL, trips, cost_in_setup(self, *loop)));
     }

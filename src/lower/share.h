@@ -18,8 +18,9 @@ ir_value *lower_host_least(lowering *self, uint64_t cost, const ir_function *bod
 ir_value *lower_guessed_least(lowering *self, uint64_t cost); // the same by the cost alone
 // In the setup: how many items a task should take, as a multiple of `granule`.
 ir_value *lower_host_share(lowering *self, ir_value *count, uint64_t cost, ir_value *least, ir_value *granule);
-// In the setup: the trips of a body's loop for its first element, as an I64; or NULL if that depends on the data.
-ir_value *lower_host_trips(lowering *self, const ir_value *count);
+// An integer of a body as it is for the first element, or NULL if it depends on data. In the setup it is an I64.
+ir_value *lower_host_number(lowering *self, const ir_value *value);
+ir_value *lower_number(lowering *self, const ir_value *value);
 // Whole granules, at least one, and otherwise no more than `most` elements.
 uint32_t lower_block_size(uint32_t most, uint64_t cost);
 // In the setup: the block of a task that takes a turn, which costs enough to want few. It is at most `most`.

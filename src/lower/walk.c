@@ -4,6 +4,7 @@
 
 #include "analysis/affine.h"
 #include "analysis/cost.h"
+#include "analysis/counts.h"
 #include "analysis/sharing.h"
 
 enum {
@@ -42,9 +43,8 @@ static bool survey_op(const ir_value *op, void *context) {
     found->halves_x |= halves_x(op);
     if (op->op != IR_DIV && op->op != IR_REM) return false;
     const ir_value *by = op->operands[1];
-    bool is_long = ir_is_const(by) && by->constant.i >= SHORTEST_DIVIDED_ROW;
-    if (walk->axes == 1 && op->operands[0]->op == IR_COORD && (by->op == IR_PARAM || is_long) && !found->divisor)
-        found->divisor = by;
+    bool may_be_long = ir_is_const(by) ? by->constant.i >= SHORTEST_DIVIDED_ROW : ir_is_from_params(by);
+    if (walk->axes == 1 && op->operands[0]->op == IR_COORD && may_be_long && !found->divisor) found->divisor = by;
     return false;
 }
 
@@ -123,9 +123,7 @@ void lower_walk_vectors(const lower_walk *walk, lower_place place, ir_value *sta
 
 static ir_value *row_length(const lower_walk *walk, const ir_value *divisor) {
     lowering *self = walk->lowered;
-    if (!divisor) return lower_side(self, walk->extent, 0, walk->type);
-    return ir_is_const(divisor) ? ir_int(&self->code, walk->type, divisor->constant.i)
-                                : lower_scalar(self, divisor->index, walk->type);
+    return divisor ? lower_number(self, divisor) : lower_side(self, walk->extent, 0, walk->type);
 }
 
 // Both borders share one copy of the body, and the three parts are visited in order.
@@ -301,8 +299,7 @@ void lower_walk_all(lower_walk *walk) {
     if (!walk->is_one_task && !walk->in_order)
         walk->stacked_rows = walk->rows_share_loads ? STACKED_ROWS : walk->turned_rows;
     if (divisor) {
-        ir_value *row =
-            ir_is_const(divisor) ? ir_i64(b, divisor->constant.i) : lower_host_scalar(self, divisor->index, walk->type);
+        ir_value *row = lower_host_number(self, divisor);
         divides = ir_binary(b, IR_LE, ir_i64(b, SHORTEST_DIVIDED_ROW), row);
         launch_walk(walk, divisor, ir_binary_int(b, IR_MAX, row, 1), divides);
     }

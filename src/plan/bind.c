@@ -127,6 +127,7 @@ static bool has_float_address(const ir_value *op, void *context) {
 static const ir_function *finish(const binding *self, const ir_function *bound) {
     const ir_kernel *kernel = self->node->kernel;
     bound = ir_optimize(self->planning->memory, bound);
+    if (kernel->mode == IR_MODE_GRID && kernel->axes == 1) return plan_share_divisions(self->planning->memory, bound);
     bool positions_are_small = kernel->axes > 1 && kernel->mode != IR_MODE_GROUP;
     if (!positions_are_small || !ir_any(&bound->body, has_float_address, NULL)) return bound;
     ir_builder b = ir_builder_new(self->planning->memory);

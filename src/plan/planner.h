@@ -40,3 +40,6 @@ typedef void plan_field_visitor(void *context, uint32_t field);
 void plan_each_whole_input(const planner *self, const plan_stage *stage, plan_field_visitor *visit, void *context);
 // Where the scalars of one of a map's outputs start among those that its body yields.
 size_t plan_first_yield(const plan *self, const plan_stage *stage, uint32_t field);
+
+// divisions.c, for the body of a grid kernel with one axis
+const ir_function *plan_share_divisions(arena *memory, const ir_function *body);

@@ -94,10 +94,7 @@ static void write_tile(const lower_walk *walk, tiling tiles, cover laid) {
 
 static ir_value *host_row_length(const lower_walk *walk) {
     lowering *self = walk->lowered;
-    const ir_value *divisor = walk->divisor;
-    ir_value *length = !divisor               ? lower_host_side(self, walk->extent, 0)
-                       : ir_is_const(divisor) ? ir_i64(&self->host, divisor->constant.i)
-                                              : lower_host_scalar(self, divisor->index, walk->type);
+    ir_value *length = walk->divisor ? lower_host_number(self, walk->divisor) : lower_host_side(self, walk->extent, 0);
     return ir_binary_int(&self->host, IR_MAX, length, 1);
 }
 

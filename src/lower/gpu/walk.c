@@ -51,7 +51,7 @@ static void launch_threads(const lower_walk *walk, threads run) {
 static ir_value *launch_streams(const lower_walk *walk, ir_stream stream, ir_value *count) {
     lowering *self = walk->lowered;
     ir_builder *b = &self->host;
-    ir_value *trips = stream.loop ? lower_host_trips(self, stream.loop->operands[0]) : NULL, *runs;
+    ir_value *trips = stream.loop ? lower_host_number(self, stream.loop->operands[0]) : NULL, *runs;
     if (!trips || stream.course == IR_IN_WINDOW) return count;
     threads run = {.lanes = GPU_LOOPING_LANES, .first = ir_i64(b, 0)};
     if (stream.course == IR_ALONG_ROW && self->target->shared_bytes >= TURNED_BYTES) {
