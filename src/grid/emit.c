@@ -202,7 +202,7 @@ static bool are_same(const ir_value *x, const ir_value *y, int depth) {
     if (x == y) return true;
     if (x->op != y->op || x->type != y->type || x->index != y->index || depth == DEEPEST_BOUND) return false;
     if (ir_is_const(x)) return x->constant.u == y->constant.u;
-    bool same = ir_is_pure(x->op) || x->op == IR_COORD || x->op == IR_PARAM;
+    bool same = ir_is_pure(x->op) || x->op == IR_ELEMENT || x->op == IR_COORD;
     for (size_t i = 0; i < x->operand_count && same; i++) same = are_same(x->operands[i], y->operands[i], depth + 1);
     return same;
 }

@@ -73,7 +73,11 @@ lower_walk lower_walk_for(lowering *self, const ir_function *body, uint32_t exte
     survey found = survey_body(&walk, body);
     walk.cost = ir_block_cost(&body->body) + MEMORY_COST;
     walk.by_rows = axes > 1 && found.needs_coords && !class.thin;
-    walk.divisor = found.divisor && ir_addresses_by_division(self->memory, body, found.divisor) ? found.divisor : NULL;
+    // A constant divides cheaply in vectors, so it takes an address to repay rows.
+    walk.divisor =
+        found.divisor && (!ir_is_const(found.divisor) || ir_addresses_by_division(self->memory, body, found.divisor))
+            ? found.divisor
+            : NULL;
     walk.margin = ir_row_margin(body);
     walk.aligns_columns = found.halves_x; // so that a vector starts with the first of a pair
     walk.rows_share_loads = ir_rows_share_loads(self->memory, body, walk.divisor);

@@ -1,4 +1,4 @@
-// load_gathers.c: each lane's record by itself, unless a test at run time finds them all within a vector's reach.
+// load_gathers.c: each lane's record by itself, unless a test at run time finds them all near each other.
 #include "backend/cpu/loads.h"
 
 enum { WORDS_PER_FETCH = 4, MOST_NEAR_WORDS = 3 };
@@ -79,14 +79,15 @@ void cpu_gather(const cpu_emitter *e, const cpu_loading *load, bool is_rare) {
         gather_in_software(e, load);
 }
 
-// Ends the likely side of a branch, which has loaded the words, and gathers them on the other.
-static void gather_otherwise(const cpu_emitter *e, const cpu_loading *load, cpu_branch *branch, bool is_rare) {
-    size_t count = load->access.words;
-    LLVMValueRef *likely = COPY_ARRAY(e->memory, LLVMValueRef, load->words, count);
+// Ends the likely side of a branch, which has loaded the words. Returns them.
+static LLVMValueRef *begin_otherwise(const cpu_emitter *e, const cpu_loading *load, cpu_branch *branch) {
     cpu_fork_else(e, branch);
-    cpu_gather(e, load, is_rare);
+    return COPY_ARRAY(e->memory, LLVMValueRef, load->words, load->access.words);
+}
+
+static void end_otherwise(const cpu_emitter *e, const cpu_loading *load, cpu_branch *branch, LLVMValueRef *likely) {
     cpu_join(e, branch);
-    for (unsigned word = 0; word < count; word++)
+    for (unsigned word = 0; word < load->access.words; word++)
         if (load->is_wanted[word]) load->words[word] = cpu_merge(e, branch, likely[word], load->words[word]);
 }
 
@@ -99,7 +100,10 @@ bool cpu_load_at_offsets(const cpu_emitter *e, const cpu_loading *load) {
     cpu_loading unmasked = *load;
     unmasked.access.mask = NULL;
     gather_in_software(e, &unmasked);
-    if (access->mask) gather_otherwise(e, load, &branch, true);
+    if (!access->mask) return true;
+    LLVMValueRef *likely = begin_otherwise(e, load, &branch);
+    cpu_gather(e, load, true);
+    end_otherwise(e, load, &branch, likely);
     return true;
 }
 
@@ -114,16 +118,45 @@ static LLVMValueRef active_lane(const cpu_emitter *e, const cpu_access *access, 
     return cpu_spilled_lane(e, cpu_spill(e, access->index.vector, 0), type, lane);
 }
 
-// Whether all active lanes lie between the first's record and the last's, and those within one vector's reach.
-static LLVMValueRef are_near(const cpu_emitter *e, const cpu_access *access, LLVMValueRef steps, LLVMValueRef reach) {
+// Whether all active lanes lie between the first's record and the last's, and those among so many.
+static LLVMValueRef are_near(const cpu_emitter *e, const cpu_access *access, LLVMValueRef steps, LLVMValueRef reach,
+                             unsigned records) {
     LLVMValueRef beyond =
         cpu_compute(e, IR_ULT, IR_I32, IR_BOOL, (LLVMValueRef[]){cpu_splat(e, reach, e->lanes), steps});
     LLVMValueRef strays = cpu_mask_bits(e, cpu_mask_and(e, access->mask, beyond));
     LLVMValueRef fits = LLVMBuildAnd(e->b, LLVMBuildIsNull(e->b, strays, ""),
-                                     LLVMBuildICmp(e->b, LLVMIntULT, reach, cpu_int_like(reach, e->lanes), ""), "");
+                                     LLVMBuildICmp(e->b, LLVMIntULT, reach, cpu_int_like(reach, records), ""), "");
     bool may_be_idle = access->mask && e->parts > 1;
     return may_be_idle ? LLVMBuildAnd(e->b, fits, LLVMBuildIsNotNull(e->b, cpu_mask_bits(e, access->mask), ""), "")
                        : fits;
+}
+
+// `steps` are the lanes' distances from the record `low`, up to `reach`. A second vector takes in a picture that is
+// scaled down to half; one that is scaled down further always comes to the gather.
+static void load_within(const cpu_emitter *e, const cpu_loading *load, LLVMValueRef low, LLVMValueRef steps,
+                        LLVMValueRef reach, unsigned vectors) {
+    const cpu_access *access = &load->access;
+    unsigned records = vectors * e->lanes, count = cpu_condition_length(records * access->words);
+    cpu_branch branch = cpu_fork(e, are_near(e, access, steps, reach, records), CPU_LIKELY);
+    int32_t *record_of = NEW_ARRAY(e->memory, int32_t, count);
+    for (unsigned word = 0; word < count; word++) record_of[word] = (int32_t)(word / access->words);
+    LLVMTypeRef narrow = cpu_int_type(e, 32);
+    LLVMValueRef condition = LLVMBuildICmp(e->b, LLVMIntSLE, cpu_int_vector(e, narrow, record_of, count),
+                                           cpu_splat(e, LLVMBuildTruncOrBitCast(e->b, reach, narrow, ""), count), "");
+    LLVMValueRef all = cpu_load_words(e, access, cpu_record_at(e, access, low), count, condition);
+    LLVMValueRef lanes = LLVMBuildTruncOrBitCast(e->b, steps, cpu_vector_type(e, IR_I32), "");
+    for (unsigned word = 0; word < access->words; word++) {
+        if (!load->is_wanted[word]) continue;
+        const int32_t *picks = cpu_counting(e, (int32_t)word, (int32_t)access->words, records);
+        LLVMValueRef *pieces = cpu_cut(e, cpu_shuffle(e, all, NULL, picks, records), vectors);
+        load->words[word] = cpu_permute_among(e, pieces, vectors, lanes);
+    }
+    LLVMValueRef *likely = begin_otherwise(e, load, &branch);
+    if (vectors == 1 && access->words == 1 && !e->is_rare)
+        load_within(e, load, low, steps, reach, 2);
+    else
+        cpu_gather(e, load, e->is_rare);
+    end_otherwise(e, load, &branch, likely);
 }
 
 bool cpu_load_near(const cpu_emitter *e, const cpu_loading *load) {
@@ -132,22 +165,6 @@ bool cpu_load_near(const cpu_emitter *e, const cpu_loading *load) {
     LLVMValueRef ends[] = {active_lane(e, access, false), active_lane(e, access, true)};
     LLVMValueRef low = cpu_overloaded(e, "llvm.smin", ends, 2),
                  reach = LLVMBuildSub(e->b, cpu_overloaded(e, "llvm.smax", ends, 2), low, "");
-    LLVMValueRef steps = LLVMBuildSub(e->b, access->index.vector, cpu_splat(e, low, e->lanes), "");
-    cpu_branch branch = cpu_fork(e, are_near(e, access, steps, reach), CPU_LIKELY);
-
-    unsigned count = cpu_condition_length(e->lanes * access->words);
-    int32_t *record_of = NEW_ARRAY(e->memory, int32_t, count);
-    for (unsigned word = 0; word < count; word++) record_of[word] = (int32_t)(word / access->words);
-    LLVMTypeRef narrow = cpu_int_type(e, 32);
-    LLVMValueRef condition = LLVMBuildICmp(e->b, LLVMIntSLE, cpu_int_vector(e, narrow, record_of, count),
-                                           cpu_splat(e, LLVMBuildTruncOrBitCast(e->b, reach, narrow, ""), count), "");
-    LLVMValueRef all = cpu_load_words(e, access, cpu_record_at(e, access, low), count, condition);
-    steps = LLVMBuildTruncOrBitCast(e->b, steps, cpu_vector_type(e, IR_I32), "");
-    for (unsigned word = 0; word < access->words; word++) {
-        const int32_t *picks = cpu_counting(e, (int32_t)word, (int32_t)access->words, e->lanes);
-        if (load->is_wanted[word])
-            load->words[word] = cpu_permute(e, cpu_shuffle(e, all, NULL, picks, e->lanes), steps);
-    }
-    gather_otherwise(e, load, &branch, e->is_rare); // a picture that is scaled down always comes this way
+    load_within(e, load, low, LLVMBuildSub(e->b, access->index.vector, cpu_splat(e, low, e->lanes), ""), reach, 1);
     return true;
 }

@@ -3,18 +3,13 @@
 
 enum { MOST_PERMUTED_VECTORS = 4 };
 
-// The words at `index` among so many vectors from the array's start, in one permutation for each.
+// The words at `index` among so many vectors from the array's start.
 static LLVMValueRef permute_vectors(const cpu_emitter *e, const cpu_access *access, LLVMValueRef index,
                                     unsigned count) {
-    LLVMValueRef words = NULL;
-    for (unsigned i = 0; i < count; i++) {
-        LLVMValueRef vector =
-            cpu_load_words(e, access, cpu_record_at(e, access, cpu_i32(e, i * e->lanes)), e->lanes, NULL);
-        LLVMValueRef reaches = LLVMBuildICmp(e->b, LLVMIntSGE, index, cpu_int_like(index, i * e->lanes), "");
-        LLVMValueRef picked = cpu_permute(e, vector, index);
-        words = i ? LLVMBuildSelect(e->b, reaches, picked, words, "") : picked;
-    }
-    return words;
+    LLVMValueRef *vectors = NEW_ARRAY(e->memory, LLVMValueRef, count);
+    for (unsigned i = 0; i < count; i++)
+        vectors[i] = cpu_load_words(e, access, cpu_record_at(e, access, cpu_i32(e, i * e->lanes)), e->lanes, NULL);
+    return cpu_permute_among(e, vectors, count, index);
 }
 
 bool cpu_load_by_permuting(const cpu_emitter *e, const cpu_loading *load, const ir_array *array) {

@@ -122,7 +122,7 @@ void cpu_emit_loads(cpu_emitter *e, ir_value *const *ops, size_t count) {
         e->values[first->id].is_early = false;
         return;
     }
-    if (cpu_load_run(e, ops, count)) return;
+    if (cpu_load_run(e, ops, count) || cpu_load_pair(e, ops, count)) return;
     ir_list siblings = find_siblings(e, ops, count);
     cpu_access shape = cpu_access_to(e, first->array);
     bool *is_wanted = NEW_ARRAY(e->memory, bool, shape.words);

@@ -21,3 +21,5 @@ void cpu_fetch_records(const cpu_emitter *e, const cpu_loading *load, LLVMValueR
 
 // `ops` are a load and what follows it. These are the loads from its array that come before anything could change that.
 ir_list cpu_loads_ahead(const cpu_emitter *e, ir_value *const *ops, size_t count);
+// Unlike the ways above it loads all parts, and marks what it has loaded for later ops as early.
+bool cpu_load_pair(cpu_emitter *e, ir_value *const *ops, size_t count);

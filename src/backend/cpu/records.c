@@ -186,6 +186,16 @@ LLVMValueRef cpu_permute(const cpu_emitter *e, LLVMValueRef words, LLVMValueRef 
     return LLVMBuildOr(e->b, low, shift_by(e, LLVMShl, resize(e, high, 8, false), 4), "");
 }
 
+LLVMValueRef cpu_permute_among(const cpu_emitter *e, const LLVMValueRef *vectors, unsigned count, LLVMValueRef index) {
+    LLVMValueRef words = NULL;
+    for (unsigned i = 0; i < count; i++) {
+        LLVMValueRef reaches = LLVMBuildICmp(e->b, LLVMIntSGE, index, cpu_int_like(index, i * e->lanes), "");
+        LLVMValueRef picked = cpu_permute(e, vectors[i], index);
+        words = i ? LLVMBuildSelect(e->b, reaches, picked, words, "") : picked;
+    }
+    return words;
+}
+
 LLVMValueRef cpu_load_words(const cpu_emitter *e, const cpu_access *access, LLVMValueRef address, size_t count,
                             LLVMValueRef condition) {
     LLVMTypeRef type = LLVMVectorType(access->word, (unsigned)count);

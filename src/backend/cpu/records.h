@@ -59,6 +59,7 @@ bool cpu_masks_words(const cpu_emitter *e, const cpu_access *access);
 
 bool cpu_can_permute(const cpu_emitter *e);
 LLVMValueRef cpu_permute(const cpu_emitter *e, LLVMValueRef words, LLVMValueRef lanes); // by a vector of I32s
+LLVMValueRef cpu_permute_among(const cpu_emitter *e, const LLVMValueRef *vectors, unsigned count, LLVMValueRef index);
 
 // transpose.c. In place, between a vector for each word of the lanes' records and the vectors that those records fill
 // in memory.

@@ -85,7 +85,7 @@ static void write_tile(const lower_walk *walk, tiling tiles, cover laid) {
     } else if (tiles.has_rows) {
         visit_in_rows(walk, x, y, lower_pass(self, laid.part.row_length, walk->type), tiles.gathers ? &own : NULL);
     } else {
-        lower_place place = lower_place_at(self, walk->extent, walk->axes, x);
+        lower_place place = lower_place_within(self, walk->extent, walk->axes, x);
         place.context = tiles.gathers ? &own : NULL;
         walk->visit(walk, &place);
     }

@@ -79,6 +79,17 @@ static void launch_margin(const lower_walk *walk, uint32_t lanes, const tiled_pa
     launch_threads(walk, (threads){lanes, {.loading = LOWER_AHEAD}, ir_i64(b, 0), count, tiled});
 }
 
+// Where rows were too short or too few for tiles, flat ones still give each thread several loads.
+static ir_value *launch_across_rows(lower_walk flat, ir_value *done, ir_value *count) {
+    ir_builder *b = &flat.lowered->host;
+    flat.by_rows = false;
+    flat.divisor = NULL;
+    tiling tiles = tiling_choose(&flat, GPU_LANES, false);
+    if (!tiling_is_deep(tiles)) return done;
+    count = ir_select(b, ir_binary_int(b, IR_EQ, done, 0), count, ir_i64(b, 0));
+    return ir_binary(b, IR_ADD, done, tiling_launch(&flat, tiles, count).end);
+}
+
 void lower_walk_all_on_gpu(const lower_walk *walk) {
     lowering *self = walk->lowered;
     ir_builder *b = &self->host;
@@ -90,6 +101,8 @@ void lower_walk_all_on_gpu(const lower_walk *walk) {
     if (!tiling_has_squares(tiles)) count = launch_streams(walk, stream, count);
     tiled_part tiled = tiling_launch(walk, tiles, count);
     if (tiled.row_length && tiles.has_rows && !tiles.may_overlap) launch_margin(walk, lanes, &tiled);
+    if (tiles.has_rows && !ir_contains(&walk->body->body, IR_LOOP))
+        tiled.end = launch_across_rows(*walk, tiled.end, count);
 
     plan_extent class = self->planned->graph->extents.items[walk->extent];
     threads rest = {lanes, {.loading = class.small ? LOWER_AHEAD : LOWER_AS_NEEDED}, tiled.end, count, NULL};
