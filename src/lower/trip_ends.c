@@ -2,7 +2,7 @@
 // So does it pass any check that admits one range of numbers.
 #include "lower/trip_ends.h"
 
-enum { DEEPEST = 6 };
+enum { DEEPEST = 10 }; // narrowing has put conversions between the ops of an index
 
 typedef enum { IRREGULAR, FIXED, LINEAR } course;
 
