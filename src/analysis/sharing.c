@@ -86,6 +86,7 @@ typedef struct {
     bool *differs; // by id: between neighbours in a row, as a row's number or a quotient mostly does not
     const ir_value *loop;
     ir_stream found;
+    bool is_ragged; // elements run some loop through memory of their own for different lengths
 } stream_search;
 
 static bool note_course(const ir_value *op, void *context) {
@@ -102,9 +103,12 @@ static bool note_course(const ir_value *op, void *context) {
     }
     if (!moves || !differs) return false;
     const ir_value *x = op->operands[0];
-    bool is_own_row = ir_follows_trip(x, along) && (!self->varies[x->id] || ir_has_stride(self->varies, x));
+    bool is_own_row = ir_follows_trip(x, along) && (!self->differs[x->id] || ir_has_stride(self->differs, x));
     ir_stream own = {self->loop, is_own_row ? IR_ALONG_ROW : slides ? IR_IN_WINDOW : IR_DOWN_COLUMN};
-    if (!self->found.loop || own.course > self->found.course) self->found = own;
+    if (self->varies[self->loop->id] && own.course != IR_IN_WINDOW)
+        self->is_ragged = true;
+    else if (!self->found.loop || own.course > self->found.course)
+        self->found = own;
     return false;
 }
 
@@ -118,7 +122,7 @@ static bool note_difference(const ir_value *op, void *context) {
 
 static bool search_loop(const ir_value *op, void *context) {
     stream_search *self = context;
-    if (op->op != IR_LOOP || self->varies[op->id] || ir_contains(op->blocks[0], IR_LOOP)) return false;
+    if (op->op != IR_LOOP || ir_contains(op->blocks[0], IR_LOOP)) return false;
     self->loop = op;
     ir_mark_inside(op, self->is_inner);
     return ir_any(op->blocks[0], note_course, self);
@@ -130,5 +134,5 @@ ir_stream ir_find_stream(arena *memory, const ir_function *function) {
                           .differs = NEW_ARRAY(memory, bool, function->value_count)};
     ir_any(&function->body, note_difference, self.differs);
     ir_any(&function->body, search_loop, &self);
-    return self.found;
+    return self.is_ragged && self.found.course == IR_IN_WINDOW ? (ir_stream){0} : self.found;
 }

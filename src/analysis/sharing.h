@@ -13,7 +13,7 @@ bool ir_elements_share_loads(arena *memory, const ir_function *function);
 // Whether some address depends on the quotient or the remainder of the one coordinate by the divisor.
 bool ir_addresses_by_division(arena *memory, const ir_function *function, const ir_value *divisor);
 
-// An innermost loop that all elements run equally long, and in which each goes through memory of its own.
+// An innermost loop in which each element goes through memory of its own. But for a window, all run it equally long.
 typedef struct {
     const ir_value *loop; // NULL if there is none
     enum {

@@ -30,7 +30,10 @@ static bool has_stride(const bool *varies, const ir_value *index, int depth) {
     if (!varies[index->id]) return false;
     if (index->op == IR_MUL)
         return !ir_is_const(index->operands[1]) || index->operands[1]->constant.i >= SHORTEST_STRIDE;
-    if (index->op != IR_ADD && index->op != IR_MIN && index->op != IR_MAX) return index->op == IR_LOAD;
+    if (index->op == IR_CONVERT && ir_is_integer(index->operands[0]->type))
+        return depth < DEEPEST_SUM && has_stride(varies, index->operands[0], depth + 1);
+    if (index->op != IR_ADD && index->op != IR_MIN && index->op != IR_MAX)
+        return index->op == IR_LOAD || index->op == IR_READ;
     return depth < DEEPEST_SUM
            && (has_stride(varies, index->operands[0], depth + 1) || has_stride(varies, index->operands[1], depth + 1));
 }

@@ -66,7 +66,13 @@ lower_step *lower(arena *kept, const plan *planned, const plan_step *step, const
 
 static const ir_function *split_likely_cases(arena *memory, const ir_function *code, const ir_kernel *kernel) {
     if (kernel->in_lockstep) code = ir_optimize(memory, lower_split_inner_groups(memory, ir_optimize(memory, code)));
-    return lower_split_short_loops(memory, code);
+    return lower_split_short_loops(memory, code, false);
+}
+
+// A test that differs between threads would keep them from staging a loop together.
+static const ir_function *split_likely_cases_on_gpu(arena *memory, const ir_function *code, lower_block block) {
+    if (block.splits_at_ends) code = lower_split_inner_tiles(memory, ir_optimize(memory, code));
+    return block.columns && block.staged_bytes ? code : lower_split_short_loops(memory, code, true);
 }
 
 lower_variant lower_variant_new(arena *memory, const lower_step *step, const lower_launch *launch, const ir_fact *facts,
@@ -74,7 +80,7 @@ lower_variant lower_variant_new(arena *memory, const lower_step *step, const low
     lower_variant variant = {.checking = checking};
     bool is_gpu = launch->lanes, is_tuned = !is_gpu && checking != LOWER_EXACT;
     const ir_function *code = ir_specialize(memory, launch->code, facts);
-    if (launch->block.splits_at_ends) code = lower_split_inner_tiles(memory, ir_optimize(memory, code));
+    if (is_gpu && checking != LOWER_EXACT) code = split_likely_cases_on_gpu(memory, code, launch->block);
     if (is_gpu) code = lower_strip_loops(memory, code);
     if (is_tuned) code = split_likely_cases(memory, lower_turn_folds(memory, code), step->kernel);
     code = lower_checks(memory, code, step->kernel, launch, &variant); // while loops are still marked

@@ -25,7 +25,8 @@ typedef struct {
 
 // When and how the loops of a GPU's threads load.
 typedef enum {
-    LOWER_AS_NEEDED,
+    LOWER_AS_NEEDED, // but ahead in a tile's loops of varying length
+    LOWER_CACHED,    // not even there, since neighbours have loaded the same
     LOWER_AHEAD,     // there are too few threads to hide the wait for a load
     LOWER_FAR_AHEAD, // and their loops are long enough to repay more code
     LOWER_TURNED,    // each walks along a row of its own; see lower_turn_rows()

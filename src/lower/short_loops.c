@@ -19,7 +19,7 @@ typedef struct {
     bool *is_repeated; // by id: it is part of any loop or foreach
     uint32_t *costs;   // for trip_tables
     ir_block *once;    // around the outermost of those, or NULL outside them
-    bool in_foreach, may_stop_watching;
+    bool on_gpu, in_foreach, may_stop_watching;
     size_t copies;
 } splitter;
 
@@ -39,7 +39,10 @@ static void copy_short(rewriter *r, trip_ends ends, const trip_tables *tables) {
     ir_region copy = rewrite_open(r, ends.loop);
     copy.op->index = true;
     VEC_EACH (op, ends.loop->blocks[0]->code) {
-        if (!trip_ends_decide(ends, *op)) rewrite_op(r, *op);
+        if (!trip_ends_decide(ends, *op))
+            rewrite_op(r, *op);
+        else if (ends.is_inner[(*op)->operands[0]->id]) // a GPU's load may be guarded by the same test
+            rewrite_set(r, (*op)->operands[0], ir_bool(r->b, false));
         trip_tables_load(tables, r, *op);
     }
     end_arm(r, ends.loop, copy);
@@ -56,7 +59,7 @@ static bool loses_checks(trip_ends ends) {
     return false;
 }
 
-// The whole loop is right for any element, so all that run at once take it if one has to, and neither copy is masked.
+// The whole loop is right for any element, so all in a vector take it if one has to, and neither copy is masked.
 static bool split_loop(rewriter *r, const ir_value *loop) {
     splitter *self = r->context;
     ir_builder *b = r->b;
@@ -65,7 +68,8 @@ static bool split_loop(rewriter *r, const ir_value *loop) {
         return false;
     ir_mark_inside(loop, self->is_inner);
     trip_ends ends = {loop, self->is_inner};
-    trip_tables tables = trip_tables_find(b->memory, loop, self->is_repeated, self->costs);
+    trip_tables tables =
+        self->on_gpu ? (trip_tables){0} : trip_tables_find(b->memory, loop, self->is_repeated, self->costs);
     if (!tables.kept.count && (size > LARGEST_BODY || !loses_checks(ends))) return false;
     int64_t most_trips = tables.kept.count ? MOST_TABLED_TRIPS : MOST_UNWATCHED_OPS / (int64_t)size;
     ir_value *count = rewrite_get(r, loop->operands[0]);
@@ -74,7 +78,8 @@ static bool split_loop(rewriter *r, const ir_value *loop) {
     self->copies++;
     trip_tables_fill(&tables, r, self->once, MOST_TABLED_TRIPS);
     ir_value *needs_whole = ir_binary(b, IR_OR, is_long, trip_ends_may_fail(ends, r));
-    ir_region choice = ir_begin_if(b, ir_emit(b, (ir_value){.op = IR_ANY, .type = IR_BOOL}, &needs_whole, 1));
+    if (!self->on_gpu) needs_whole = ir_emit(b, (ir_value){.op = IR_ANY, .type = IR_BOOL}, &needs_whole, 1);
+    ir_region choice = ir_begin_if(b, needs_whole);
     choice.op->rare = true;
     copy_whole(r, loop);
     ir_else(b, choice);
@@ -102,8 +107,9 @@ static bool split_op(rewriter *r, const ir_value *op) {
     return true;
 }
 
-ir_function *lower_split_short_loops(arena *memory, const ir_function *code) {
-    splitter self = {.is_inner = NEW_ARRAY(memory, bool, code->value_count),
+ir_function *lower_split_short_loops(arena *memory, const ir_function *code, bool on_gpu) {
+    splitter self = {.on_gpu = on_gpu,
+                     .is_inner = NEW_ARRAY(memory, bool, code->value_count),
                      .is_repeated = NEW_ARRAY(memory, bool, code->value_count),
                      .costs = NEW_ARRAY(memory, uint32_t, code->value_count)};
     ir_builder b = ir_builder_new(memory);

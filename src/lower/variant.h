@@ -18,7 +18,7 @@ ir_function *lower_rearrange(arena *memory, const ir_function *code);
 const ir_function *lower_turn_folds(arena *memory, const ir_function *code);
 
 // Puts a copy with fewer checks beside each loop that is likely to be short. Needs the loops' marks.
-ir_function *lower_split_short_loops(arena *memory, const ir_function *code);
+ir_function *lower_split_short_loops(arena *memory, const ir_function *code, bool on_gpu);
 
 // Likewise beside the foreach of a group, for groups that are far from the ends of their data. Needs optimised code.
 ir_function *lower_split_inner_groups(arena *memory, const ir_function *code);

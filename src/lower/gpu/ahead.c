@@ -162,8 +162,8 @@ static bool rewrite_loops(rewriter *r, const ir_value *op) {
 }
 
 const ir_function *lower_load_ahead(arena *memory, const ir_function *code, const lower_launch *launch) {
-    if (!ir_contains(&code->body, IR_LOOP) || ir_contains(&code->body, IR_BARRIER)
-        || ir_contains(&code->body, IR_SHUFFLE))
+    if (launch->block.loading == LOWER_CACHED || !ir_contains(&code->body, IR_LOOP)
+        || ir_contains(&code->body, IR_BARRIER) || ir_contains(&code->body, IR_SHUFFLE))
         return code;
     ir_builder b = ir_builder_new(memory);
     planner self = {.code = code,

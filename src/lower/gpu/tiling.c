@@ -53,12 +53,13 @@ static bool is_ragged_loop(const ir_value *op, void *varies) {
     return op->op == IR_LOOP && ((const bool *)varies)[op->operands[0]->id];
 }
 
+static bool is_ragged(const lower_walk *walk) {
+    return ir_any(&walk->body->body, is_ragged_loop, (void *)ir_find_varying(walk->lowered->memory, walk->body));
+}
+
 // The bursts of a ragged loop are sized for workgroups of the usual width.
 uint32_t tiling_flat_lanes(const lower_walk *walk) {
-    const ir_block *body = &walk->body->body;
-    if (!ir_contains(body, IR_LOOP)) return GPU_LANES;
-    bool is_ragged = ir_any(body, is_ragged_loop, (void *)ir_find_varying(walk->lowered->memory, walk->body));
-    return is_ragged ? GPU_LANES : GPU_LOOPING_LANES;
+    return ir_contains(&walk->body->body, IR_LOOP) && !is_ragged(walk) ? GPU_LOOPING_LANES : GPU_LANES;
 }
 
 tiling tiling_choose(const lower_walk *walk, uint32_t flat_lanes, bool has_window) {
@@ -70,11 +71,13 @@ tiling tiling_choose(const lower_walk *walk, uint32_t flat_lanes, bool has_windo
     tiles.has_rows = walk->by_rows || walk->divisor;
     tiles.may_overlap = !found.accumulates;
     uint32_t depth = lower_gpu_depth(walk->lowered, DEEPEST_BLOCK, ops, walk->gathered_bytes);
+    if (has_window && is_ragged(walk)) depth = 1; // a thread would run its elements one by one
     uint32_t side = staged_side(&found, ops);
     uint32_t room = MIN(MOST_STAGED_BYTES, walk->lowered->target->shared_bytes);
     tiles.block.splits_at_ends = !found.diverges;
+    if (has_window) tiles.block.loading = LOWER_CACHED;
     if (!tiles.has_rows && !found.diverges && has_window) {
-        tiles.block.columns = lower_gpu_depth(walk->lowered, DEEPEST_BLOCK, ops, walk->gathered_bytes);
+        tiles.block.columns = depth;
         tiles.width *= tiles.block.columns;
     } else if (!tiles.has_rows && !found.diverges && ir_elements_share_loads(memory, walk->body)) {
         tiles.block = (lower_block){1, 1, .staged_bytes = room};
