@@ -1,4 +1,4 @@
-"""What people write in grid kernels and the CPU looks for. Each gives its lines, and a variable holds its result."""
+"""What people write in grid kernels and the compiler looks for. Each gives its lines, and a variable holds its result."""
 
 from case import droppable, indented
 
@@ -87,7 +87,7 @@ def rows_again(kernel, variables):
 
 
 def window(kernel, variables):
-    """A filter, whose ends are clamped or skipped."""
+    """A filter, whose ends are clamped, skipped or cut off."""
     rng, step = kernel.rng, kernel.scope.fresh()
     start, total, type = start_total(kernel, variables)
     short = rng.choice([0, 0, 9])
@@ -95,6 +95,9 @@ def window(kernel, variables):
     place = f"(thread {rng.choice('+-')} {step} + ({rng.choice(['0', '-2', '7', '-m', 'n'])}))"
     clamped = fold(kernel, total, f"{source}[{place}.max(0).min({source}.len - 1)]", type)
     skipped = f"if {place} >= 0 and {place} < {source}.len then " + fold(kernel, total, f"{source}[{place}]", type)
+    if rng.random() < 0.3:
+        bounds = f"(thread - m).max(0)..(thread + m + 1).min({source}.len + {rng.choice([0, 0, 0, 1])})"
+        return [start, f"for {step} in {bounds}", "  " + fold(kernel, total, f"{source}[{step}]", type)]
     return [start, f"for {step} in 0..{rng.choice(['m', 'm + 2', '14'])}", "  " + rng.choice([clamped, skipped])]
 
 

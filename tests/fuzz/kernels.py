@@ -110,6 +110,9 @@ class Kernel:
         self.scope = scope.knowing(
             ("(thread / n)", "Int"),
             ("(thread % n)", "Small"),
+            ("(thread / (n * (m + 1)))", "Int"),
+            ("(thread % ((m + 2) * n) / n)", "Small"),
+            ("(thread % (n + m))", "Small"),
             ("thread", "Int"),
             ("lane", "Small"),
             ("m", "Place"),
