@@ -1,4 +1,4 @@
-"""What people write in grid kernels and the compiler looks for. Each gives its lines, and a variable holds its result."""
+"""What people write in grid kernels and the compiler looks for. Each gives lines, and a variable with their result."""
 
 from case import droppable, indented
 

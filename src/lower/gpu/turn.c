@@ -38,9 +38,9 @@ static void plan_loop(turner *self, const ir_value *loop) {
         const ir_value *op = *item;
         if (turned.rows.count == MOST_ROWS) break;
         if (!can_be_moved(self, body, op)) continue;
-        row found = {.access = op,
-                     .type = op->op == IR_LOAD ? op->type : op->operands[1]->type,
-                     .is_common = !self->varies[op->operands[0]->id]};
+        turned_row found = {.access = op,
+                            .type = op->op == IR_LOAD ? op->type : op->operands[1]->type,
+                            .is_common = !self->varies[op->operands[0]->id]};
         uint32_t bytes = trip_bytes + (found.is_common ? 0 : turn_word_bytes(found.type));
         if (found.type == IR_BOOL || bytes > MOST_TRIP_BYTES) continue;
         trip_bytes = bytes;

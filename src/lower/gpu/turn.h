@@ -17,12 +17,12 @@ typedef struct {
     bool is_common; // one row for all threads
     shelf starts, block;
     ir_value *start;
-} row;
+} turned_row;
 
 typedef struct {
     const ir_value *loop;
     const ir_value *repeater; // a loop around it that walks the same rows in each trip, or NULL
-    VEC(row) rows;
+    VEC(turned_row) rows;
     uint32_t batch; // trips
     ir_value *count, *phase;
     bool is_kept; // in the trips that are being written: the rows are there already, but for common ones

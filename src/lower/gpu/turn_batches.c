@@ -80,7 +80,8 @@ static void publish_starts(rewriter *r, turned_loop *turned) {
 }
 
 // Rows are one word longer than a batch, so that their owners use different banks.
-static ir_value *cell_of(ir_builder *b, const turned_loop *turned, const row *own, ir_value *owner, ir_value *phase) {
+static ir_value *cell_of(ir_builder *b, const turned_loop *turned, const turned_row *own, ir_value *owner,
+                         ir_value *phase) {
     return own->is_common ? phase : lower_scaled(b, owner, turned->batch + 1, phase);
 }
 
@@ -99,19 +100,22 @@ static mover mover_in(rewriter *r, const turned_loop *turned, ir_value *batch) {
                    ir_binary(b, IR_ULT, trip, turned->count)};
 }
 
-static uint32_t moved_by_each(const turned_loop *turned, const row *own) { return own->is_common ? 1 : turned->batch; }
+static uint32_t moved_by_each(const turned_loop *turned, const turned_row *own) {
+    return own->is_common ? 1 : turned->batch;
+}
 
-static ir_value *moved_cell(ir_builder *b, const turned_loop *turned, const row *own, mover moving, uint32_t nth) {
+static ir_value *moved_cell(ir_builder *b, const turned_loop *turned, const turned_row *own, mover moving,
+                            uint32_t nth) {
     return lower_sum(b, cell_of(b, turned, own, moving.first_owner, moving.phase),
                      ir_i32(b, nth * (turned->batch + 1)));
 }
 
-static ir_value *moved_start(rewriter *r, const row *own, mover moving, uint32_t nth) {
+static ir_value *moved_start(rewriter *r, const turned_row *own, mover moving, uint32_t nth) {
     return own->is_common ? own->start
                           : load_cell(r, own->starts, ir_binary_int(r->b, IR_ADD, moving.first_owner, nth));
 }
 
-static ir_value *moved_index(rewriter *r, const row *own, mover moving, ir_value *start) {
+static ir_value *moved_index(rewriter *r, const turned_row *own, mover moving, ir_value *start) {
     ir_value *distance = ir_binary(r->b, IR_SUB, index_at(r, own->access->operands[0], moving.trip), own->start);
     return ir_binary(r->b, IR_ADD, start, distance);
 }
