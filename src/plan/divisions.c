@@ -21,21 +21,18 @@ static bool has_factor(const ir_value *product, const ir_value *factor, int dept
                    || has_factor(product->operands[1], factor, depth + 1)));
 }
 
-// The thread's number, or a remainder of that by multiples of `row`, unless that is NULL.
-static bool is_place(const ir_value *value, const ir_value *row, int depth) {
-    return value->op == IR_COORD
-           || (value->op == IR_REM && depth < DEEPEST && (!row || has_factor(value->operands[1], row, 0))
-               && is_place(value->operands[0], row, depth + 1));
-}
+static bool is_division(const ir_value *op) { return op->op == IR_DIV || op->op == IR_REM; }
 
-static bool divides_place(const ir_value *op, const ir_value *row) {
-    return (op->op == IR_DIV || op->op == IR_REM) && is_place(op->operands[0], row, 0)
-           && ir_is_from_params(op->operands[1]) && (!row || has_factor(op->operands[1], row, 0));
+// Whether the op divides, by a multiple of `row`, the thread's number or a remainder of that by such multiples.
+static bool divides_place(const ir_value *op, const ir_value *row, int depth) {
+    if (!is_division(op) || depth == DEEPEST || !has_factor(op->operands[1], row, 0)) return false;
+    const ir_value *place = op->operands[0];
+    return place->op == IR_COORD || (place->op == IR_REM && divides_place(place, row, depth + 1));
 }
 
 static bool note_length(const ir_value *op, void *context) {
     divisions *self = context;
-    if (divides_place(op, NULL)) self->lengths[self->count++] = op->operands[1];
+    if (is_division(op) && ir_is_from_params(op->operands[1])) self->lengths[self->count++] = op->operands[1];
     return self->count == MOST_LENGTHS;
 }
 
@@ -58,7 +55,7 @@ static ir_value *in_rows(rewriter *r, const ir_value *value, ir_value **column) 
 
 static bool divide_rows(rewriter *r, const ir_value *op) {
     const ir_value *row = ((const divisions *)r->context)->row;
-    if (!divides_place(op, row)) return false;
+    if (!divides_place(op, row, 0)) return false;
     ir_value *column, *rows = in_rows(r, op, &column);
     if (op->op == IR_DIV) return rewrite_set(r, op, rows);
     return rewrite_set(r, op, ir_binary(r->b, IR_ADD, ir_binary(r->b, IR_MUL, rows, rewrite_get(r, row)), column));

@@ -17,7 +17,7 @@ typedef struct {
 uint32_t tiling_flat_lanes(const lower_walk *walk); // of a workgroup with one element for each thread
 // `has_window` says that neighbouring elements load much the same in a loop, though in different trips.
 tiling tiling_choose(const lower_walk *walk, uint32_t flat_lanes, bool has_window);
-tiling tiling_with_side(tiling squares, uint32_t side); // of a thread's block
+tiling tiling_with_side(tiling tiles, uint32_t side); // of a thread's block in a square
 static inline bool tiling_is_deep(tiling tiles) { return tiles.block.columns * tiles.block.rows > 1; }
 static inline bool tiling_has_squares(tiling tiles) { return tiles.block.staged_bytes && tiling_is_deep(tiles); }
 
