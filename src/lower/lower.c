@@ -69,10 +69,11 @@ static const ir_function *split_likely_cases(arena *memory, const ir_function *c
     return lower_split_short_loops(memory, code, false);
 }
 
-// A test that differs between threads would keep them from staging a loop together.
+// A test that differs between threads would keep them from staging or sharing a loop.
 static const ir_function *split_likely_cases_on_gpu(arena *memory, const ir_function *code, lower_block block) {
     if (block.splits_at_ends) code = lower_split_inner_tiles(memory, ir_optimize(memory, code));
-    return block.columns && block.staged_bytes ? code : lower_split_short_loops(memory, code, true);
+    return block.has_helpers || (block.columns && block.staged_bytes) ? code
+                                                                      : lower_split_short_loops(memory, code, true);
 }
 
 lower_variant lower_variant_new(arena *memory, const lower_step *step, const lower_launch *launch, const ir_fact *facts,
@@ -93,6 +94,7 @@ lower_variant lower_variant_new(arena *memory, const lower_step *step, const low
     if (is_tuned && step->kernel->mode == IR_MODE_MAP) code = lower_split_records(memory, code);
     if (is_tuned) code = lower_hoist_shared_work(memory, code);
     if (launch->block.columns) code = ir_optimize(memory, lower_jam(memory, code, launch));
+    if (launch->block.has_helpers) code = lower_share_trips(memory, code, launch);
     if (launch->block.loading == LOWER_TURNED) code = lower_turn_rows(memory, code, launch);
     if (launch->block.columns || launch->block.loading != LOWER_AS_NEEDED)
         code = lower_load_ahead(memory, code, launch);

@@ -36,6 +36,7 @@ typedef enum {
 typedef struct {
     uint32_t columns, rows;
     uint32_t staged_bytes; // of workgroup memory, for what a loop loads
+    bool has_helpers;      // several threads run each element; see lower_share_trips()
     bool splits_at_ends;   // see lower_split_inner_tiles()
     lower_loading loading; // which needs no tile
 } lower_block;

@@ -52,3 +52,6 @@ const ir_function *lower_load_ahead(arena *memory, const ir_function *code, cons
 // For a GPU: where threads walk along rows of their own, moves those through workgroup memory. The launch must be one
 // foreach over the workgroup.
 const ir_function *lower_turn_rows(arena *memory, const ir_function *code, const lower_launch *launch);
+
+// For a GPU: shares the trips of a loop among the threads that run one element. Needs the same, and all of them in it.
+const ir_function *lower_share_trips(arena *memory, const ir_function *code, const lower_launch *launch);

@@ -106,3 +106,15 @@ ir_function *rewrite_whole(rewriter *r) {
     rewrite_block(r, &r->source->body);
     return r->b->function;
 }
+
+void rewrite_as_is(rewriter *r, const ir_value *op) {
+    rewriter plain = *r;
+    plain.hook = NULL;
+    rewrite_copy(&plain, op);
+}
+
+rewriter rewrite_fork(const rewriter *r) {
+    rewriter fork = *r;
+    fork.values = COPY_ARRAY(r->b->memory, ir_value *, r->values, r->source->value_count);
+    return fork;
+}

@@ -18,6 +18,7 @@ struct rewriter {
 };
 
 rewriter rewrite_begin(ir_builder *b, const ir_function *source, rewrite_hook *hook, void *context);
+rewriter rewrite_fork(const rewriter *r); // for a further copy of some ops, which starts with the values so far
 // Copies the source's body where the builder stands, with `args` for its arguments. Returns what it yields.
 ir_list rewrite_call(rewriter *r, ir_value *const *args);
 // A new function with the source's arguments and results, on the rewriter's own, still empty, builder.
@@ -36,6 +37,7 @@ bool rewrite_set_all(rewriter *r, ir_list old, ir_value *const *values);
 void rewrite_op(rewriter *r, const ir_value *op);      // through the hook
 void rewrite_code(rewriter *r, const ir_block *block); // each op through the hook, without the yields
 void rewrite_copy(rewriter *r, const ir_value *op);    // this op as it is; nested ops through the hook
+void rewrite_as_is(rewriter *r, const ir_value *op);   // those too as they are
 // An op without blocks, with other operands.
 ir_value *rewrite_with(rewriter *r, const ir_value *op, ir_value *const *operands);
 

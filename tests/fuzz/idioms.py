@@ -101,6 +101,21 @@ def window(kernel, variables):
     return [start, f"for {step} in 0..{rng.choice(['m', 'm + 2', '14'])}", "  " + rng.choice([clamped, skipped])]
 
 
+def dear_terms(kernel, variables):
+    """Most of a trip does not wait for the one before."""
+    rng, step = kernel.rng, kernel.scope.fresh()
+    start, total, type = start_total(kernel, variables)
+    if kernel.is_large:
+        return [start]
+    source = kernel.slice("F32", lambda threads, scalars: scalars["m"] + 32)
+    scope = kernel.scope.knowing((step, "Int"), (step, "Small"), (f"{source}[{step}]", "F32"))
+    term = f"({source}[{step}] * $F32).exp.max(0.0).min(1000.0).sqrt.to_{type.lower()}.max(${type})"
+    body = [fold(kernel, total, scope.fill(term, 1), type)]
+    if rng.random() < 0.25:
+        body.insert(rng.randint(0, 1), f"{kernel.scope.fresh()} = 1 / (thread + {step} - trap)")
+    return [start, f"for {step} in 0..m + 32", *indented(body)]
+
+
 def records(kernel, variables):
     size = kernel.rng.choice([2, 3, 4] + ([] if kernel.is_large else [3, 5, 8, 17, 20]))
     places = [0, size - 1, kernel.rng.randrange(size)][kernel.rng.random() < 0.15 :]
@@ -197,4 +212,4 @@ def sharing(kernel, variables):
     return lines
 
 
-LOOPS = product, rows, row_sum, rows_again, window, records, sparse_row
+LOOPS = product, rows, row_sum, rows_again, window, dear_terms, records, sparse_row

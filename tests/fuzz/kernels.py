@@ -282,7 +282,7 @@ class Kernel:
         variables, self.scope = [(first, type)], self.scope.knowing((first, type))
         lines += self.statements(variables, 2)
         for idiom in idioms.LOOPS:
-            lines += droppable(idiom(self, variables)) if rng.random() < 0.11 else []
+            lines += droppable(idiom(self, variables)) if rng.random() < 0.1 else []
         for _ in range(rng.randint(1, 2) if self.in_lockstep else 0):
             lines += droppable(idioms.sharing(self, variables))
         only_tallies = len(self.tallies) == 1 and rng.random() < 0.8

@@ -5,6 +5,7 @@
 // Only a load that its trip was sure to make is made early.
 #include "analysis/uniform.h"
 #include "lower/gpu/gpu.h"
+#include "lower/gpu/terms.h"
 #include "lower/variant.h"
 #include "passes/passes.h"
 
@@ -31,20 +32,14 @@ typedef struct {
 typedef struct {
     planner *whole;
     uint32_t bytes;
-    bool is_late, follows_trip, walks;
+    bool follows_trip, walks;
 } survey;
 
 static bool survey_op(const ir_value *op, void *context) {
     survey *found = context;
     planner *self = found->whole;
-    for (size_t i = 0; i < op->operand_count; i++) {
-        found->is_late |= self->is_late[op->operands[i]->id];
-        found->follows_trip |= self->follows_trip[op->operands[i]->id];
-    }
-    for (size_t arm = 0; arm < 2 && op->blocks[arm]; arm++)
-        VEC_EACH (yielded, op->blocks[arm]->yields) found->is_late |= self->is_late[(*yielded)->id];
-    bool is_input = op->op == IR_LOAD && op->index != IR_FRESH && lower_only_reads(&self->code->body, op->array);
-    found->is_late |= !ir_is_pure(op->op) && op->op != IR_IF && !is_input;
+    for (size_t i = 0; i < op->operand_count; i++) found->follows_trip |= self->follows_trip[op->operands[i]->id];
+    bool is_input = op->op == IR_LOAD && op->array->space == IR_SPACE_BUFFER;
     found->bytes += is_input ? ir_type_bits(op->type) / 8 : 0;
     found->walks |= is_input && self->varies[op->id] && found->follows_trip;
     return false;
@@ -58,37 +53,30 @@ static bool need_operands(const ir_value *op, void *context) {
     return false;
 }
 
-static void visit_whole(const ir_value *op, bool (*visit)(const ir_value *, void *), void *context) {
-    visit(op, context);
-    for (size_t arm = 0; arm < 2 && op->blocks[arm]; arm++) ir_any(op->blocks[arm], visit, context);
-}
-
 // Marks the loop's early ops. Returns the trips of a burst, or 0 if it is no such loop.
 static uint32_t plan_burst(planner *self, const ir_value *loop) {
     const ir_block *body = loop->blocks[0];
     const ir_value *count = loop->operands[0];
     bool waits = self->varies[count->id] || (self->loading != LOWER_AS_NEEDED && !ir_is_const(count));
     if (!waits || ir_contains(body, IR_LOOP) || ir_contains(body, IR_UNTIL)) return 0;
-    VEC_EACH (arg, body->args) (arg == body->args.items ? self->follows_trip : self->is_late)[(*arg)->id] = true;
+    terms_mark_late(self->code, loop, self->is_late);
+    self->follows_trip[body->args.items[0]->id] = true;
     uint32_t bytes = 0, trips = self->loading == LOWER_FAR_AHEAD ? LONGEST_BURST : USUAL_BURST;
     bool walks = false;
     VEC_EACH (op, body->code) {
         survey found = {.whole = self};
-        visit_whole(*op, survey_op, &found);
-        self->is_late[(*op)->id] = found.is_late;
+        ir_any_in(*op, survey_op, &found);
         self->follows_trip[(*op)->id] = found.follows_trip;
-        VEC_EACH (result, (*op)->results) {
-            self->is_late[(*result)->id] = found.is_late;
-            self->follows_trip[(*result)->id] = found.follows_trip;
-        }
-        self->is_early[(*op)->id] = !found.is_late && found.bytes;
-        bytes += found.is_late ? 0 : found.bytes;
-        walks |= !found.is_late && found.walks;
+        VEC_EACH (result, (*op)->results) self->follows_trip[(*result)->id] = found.follows_trip;
+        if (self->is_late[(*op)->id]) continue;
+        self->is_early[(*op)->id] = found.bytes;
+        bytes += found.bytes;
+        walks |= found.walks;
     }
     for (size_t i = body->code.count; i--;) {
         const ir_value *op = body->code.items[i];
         VEC_EACH (result, op->results) self->is_early[op->id] |= self->is_early[(*result)->id];
-        if (self->is_early[op->id]) visit_whole(op, need_operands, self);
+        if (self->is_early[op->id]) ir_any_in(op, need_operands, self);
     }
     while (trips * bytes > MOST_HELD_BYTES || trips * ir_size(body) > MOST_BURST_OPS) trips /= 2;
     return walks && trips >= SHORTEST_BURST ? trips : 0;
@@ -133,8 +121,7 @@ static bool run_in_bursts(rewriter *r, const ir_value *loop, uint32_t length) {
     rewriter trips[LONGEST_BURST];
     ir_value *is_real[LONGEST_BURST];
     for (uint32_t i = 0; i < length; i++) {
-        trips[i] = *r;
-        trips[i].values = COPY_ARRAY(b->memory, ir_value *, r->values, r->source->value_count);
+        trips[i] = rewrite_fork(r);
         rewrite_set(&trips[i], body->args.items[0], ir_binary_int(b, IR_ADD, first, i));
         is_real[i] = i && !are_whole ? ir_binary(b, IR_LT, ir_i32(b, i), left) : ir_bool(b, true);
     }

@@ -82,14 +82,19 @@ ir_value *lower_sum(ir_builder *b, ir_value *x, ir_value *y) {
     return constants ? ir_binary_int(b, IR_ADD, rest, (int64_t)constants) : rest;
 }
 
+bool lower_leave_together(rewriter *r, const ir_value *until) {
+    ir_until(r->b, lower_vote(r->b, rewrite_get(r, until->operands[0])));
+    return true;
+}
+
 void lower_copy_if(rewriter *r, const ir_value *op, ir_value *condition) {
     if (ir_is_pure(op->op)) {
-        rewrite_copy(r, op);
+        rewrite_as_is(r, op);
         return;
     }
     ir_list given = op->type == IR_VOID ? op->results : (ir_list){(ir_value **)&op, 1, 0};
     ir_region choice = ir_begin_if(r->b, condition);
-    rewrite_copy(r, op);
+    rewrite_as_is(r, op);
     VEC_EACH (value, given) ir_yield(r->b, rewrite_get(r, *value));
     ir_else(r->b, choice);
     VEC_EACH (value, given) ir_yield(r->b, ir_int(r->b, (*value)->type, 0));

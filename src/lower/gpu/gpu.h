@@ -8,6 +8,7 @@ enum { GPU_LANES = 256 };           // of a workgroup, unless a lowering has a r
 enum { GPU_RESIDENT_LANES = 2048 }; // about as many as a multiprocessor holds
 
 enum { GPU_MOST_OPS_A_THREAD = 1000 }; // for which it takes several elements
+enum { GPU_HELPERS = 16 };             // threads of one element; see lower_share_trips()
 enum { GPU_FEWEST_TURNED_TRIPS = 16 }; // see lower_turn_rows()
 
 void lower_gpu_map(lowering *lowered, const plan_stage *stage);
@@ -47,6 +48,8 @@ lower_cell lower_task_cell(lowering *self, ir_value *host_across);
 
 lower_cell lower_cell_of(lowering *self, ir_value *number, ir_value *host_across); // of an I32 that is not negative
 
+// Copies an UNTIL in a loop that gains barriers: threads may see the flag at different times.
+bool lower_leave_together(rewriter *r, const ir_value *until);
 // Copies an op under a condition. Otherwise it gives zeros.
 void lower_copy_if(rewriter *r, const ir_value *op, ir_value *condition);
 bool lower_only_reads(const ir_block *code, const ir_array *array); // a buffer that the code does not write

@@ -41,8 +41,8 @@ static void plan_loop(turner *self, const ir_value *loop) {
         turned_row found = {.access = op,
                             .type = op->op == IR_LOAD ? op->type : op->operands[1]->type,
                             .is_common = !self->varies[op->operands[0]->id]};
-        uint32_t bytes = trip_bytes + (found.is_common ? 0 : turn_word_bytes(found.type));
-        if (found.type == IR_BOOL || bytes > MOST_TRIP_BYTES) continue;
+        uint32_t bytes = trip_bytes + (found.is_common ? 0 : shelf_bytes(found.type));
+        if (bytes > MOST_TRIP_BYTES) continue;
         trip_bytes = bytes;
         VEC_PUSH(self->memory, &turned.rows, found);
     }
@@ -112,10 +112,7 @@ static bool does_more_than_compute(const ir_value *op, void *context) {
 
 static bool run_if_active(rewriter *r, const ir_value *op) {
     const turner *self = r->context;
-    rewrite_hook *hook = r->hook;
-    r->hook = NULL;
     lower_copy_if(r, op, ir_any_in(op, does_more_than_compute, NULL) ? self->is_active : ir_bool(r->b, true));
-    r->hook = hook;
     return true;
 }
 
@@ -132,10 +129,7 @@ static bool turn_op(rewriter *r, const ir_value *op) {
     if (!self->thread || ir_is_pure(op->op)) return false;
     if (self->current && turn_access(r, op)) return true;
     if (self->plans[op->id]) return turn_loop(r, self->plans[op->id]);
-    if (op->op == IR_UNTIL) { // threads may see the flag at different times
-        ir_until(r->b, lower_vote(r->b, rewrite_get(r, op->operands[0])));
-        return true;
-    }
+    if (op->op == IR_UNTIL) return lower_leave_together(r, op);
     bool varies = self->varies[op->id];
     if (op->op == IR_IF && varies && ir_any_in(op, is_planned, self)) return run_arms_together(r, op);
     return (varies || (!op->blocks[0] && ir_ops[op->op].acts)) && run_if_active(r, op);
@@ -153,7 +147,7 @@ const ir_function *lower_turn_rows(arena *memory, const ir_function *code, const
                    .is_active = ir_bool(&b, true)};
     plan_loops(&self, &code->body);
     if (!self.loops) return code;
-    self.room = ir_shared(&b, ir_layout_of(IR_I32), 1);
+    self.room = shelves_new(&b);
     rewriter r = rewrite_begin(&b, code, turn_op, &self);
     return ir_optimize(memory, rewrite_whole(&r));
 }

@@ -4,12 +4,7 @@
 #pragma once
 
 #include "lower/gpu/gpu.h"
-
-// Values of one type in workgroup memory. Those of 64 bits have their high halves apart from their low ones.
-typedef struct {
-    ir_type type;
-    uint32_t first, length;
-} shelf;
+#include "lower/gpu/shelf.h"
 
 typedef struct {
     const ir_value *access;
@@ -37,10 +32,8 @@ typedef struct {
     turned_loop **plans; // by id
     const turned_loop *current;
     ir_value *thread, *is_active;
-    ir_array *room; // in workgroup memory, which each loop takes from its start
+    shelves room;
 } turner;
-
-static inline uint32_t turn_word_bytes(ir_type type) { return ir_type_bits(type) == 64 ? 8 : 4; }
 
 // turn_batches.c. All threads of the workgroup must reach the loop.
 bool turn_loop(rewriter *r, turned_loop *turned);

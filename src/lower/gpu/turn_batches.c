@@ -3,33 +3,6 @@
 
 enum { NO_ROW = -1 }; // where that of a thread that is shut out starts
 
-static shelf take_shelf(ir_type type, uint32_t length, uint32_t *used) {
-    shelf taken = {type, *used, length};
-    *used += length * turn_word_bytes(type) / 4;
-    return taken;
-}
-
-static ir_value *load_cell(rewriter *r, shelf from, ir_value *cell) {
-    const turner *self = r->context;
-    ir_builder *b = r->b;
-    ir_value *bits = ir_load(b, self->room, lower_sum(b, cell, ir_i32(b, from.first)), 0);
-    if (turn_word_bytes(from.type) == 8) {
-        ir_value *high = ir_load(b, self->room, lower_sum(b, cell, ir_i32(b, from.first + from.length)), 0);
-        bits = ir_binary(b, IR_OR, ir_cast(b, IR_ZERO_EXTEND, IR_I64, bits),
-                         ir_binary_int(b, IR_SHL, ir_convert(b, IR_I64, high), 32));
-    }
-    return ir_is_float(from.type) ? ir_cast(b, IR_BITCAST, from.type, bits) : bits;
-}
-
-static void store_cell(rewriter *r, shelf to, ir_value *cell, ir_value *value) {
-    const turner *self = r->context;
-    ir_builder *b = r->b;
-    if (ir_is_float(to.type)) value = ir_cast(b, IR_BITCAST, to.type == IR_F64 ? IR_I64 : IR_I32, value);
-    for (uint32_t half = 0; half < turn_word_bytes(to.type) / 4; half++)
-        ir_store(b, self->room, lower_sum(b, cell, ir_i32(b, to.first + half * to.length)),
-                 ir_convert(b, IR_I32, ir_binary_int(b, IR_USHR, value, 32L * half)));
-}
-
 // The index in another trip.
 static ir_value *index_at(rewriter *r, const ir_value *index, ir_value *trip) {
     const turner *self = r->context;
@@ -47,16 +20,16 @@ static void lend_rows(rewriter *r, const turned_loop *turned, shelf lender) {
     ir_value *zero = ir_i32(b, 0), *is_idle = ir_not(b, self->is_active);
     ir_region if_any = ir_begin_if(b, lower_vote(b, is_idle));
     ir_region if_first = ir_begin_if(b, ir_binary(b, IR_EQ, self->thread, zero));
-    store_cell(r, lender, zero, zero);
+    shelf_store(b, lender, zero, zero);
     ir_end(b, if_first);
     lower_barrier(b);
-    lower_atomic(b, IR_VOID, IR_COMBINE_MAX, self->room, ir_i32(b, lender.first),
+    lower_atomic(b, IR_VOID, IR_COMBINE_MAX, lender.words, ir_i32(b, lender.first),
                  ir_select(b, is_idle, zero, self->thread));
     lower_barrier(b);
     ir_region if_idle = ir_begin_if(b, is_idle);
     VEC_EACH (own, turned->rows)
         if (own->access->op == IR_LOAD && !own->is_common)
-            store_cell(r, own->starts, self->thread, load_cell(r, own->starts, load_cell(r, lender, zero)));
+            shelf_store(b, own->starts, self->thread, shelf_load(b, own->starts, shelf_load(b, lender, zero)));
     ir_end(b, if_idle);
     lower_barrier(b);
     ir_end(b, if_any);
@@ -65,17 +38,16 @@ static void lend_rows(rewriter *r, const turned_loop *turned, shelf lender) {
 static void publish_starts(rewriter *r, turned_loop *turned) {
     const turner *self = r->context;
     ir_builder *b = r->b;
-    uint32_t used = 0;
+    shelves room = self->room;
     VEC_EACH (own, turned->rows) {
-        own->block = take_shelf(own->type, own->is_common ? turned->batch : self->lanes * (turned->batch + 1), &used);
+        own->block = shelf_take(&room, own->type, own->is_common ? turned->batch : self->lanes * (turned->batch + 1));
         own->start = index_at(r, own->access->operands[0], ir_int(b, turned->count->type, 0));
-        if (!own->is_common) own->starts = take_shelf(own->start->type, self->lanes, &used);
+        if (!own->is_common) own->starts = shelf_take(&room, own->start->type, self->lanes);
         if (!own->is_common)
-            store_cell(r, own->starts, self->thread,
-                       ir_select(b, self->is_active, own->start, ir_int(b, own->start->type, NO_ROW)));
+            shelf_store(b, own->starts, self->thread,
+                        ir_select(b, self->is_active, own->start, ir_int(b, own->start->type, NO_ROW)));
     }
-    shelf stand_in = take_shelf(IR_I32, 1, &used);
-    self->room->length = MAX(self->room->length, used);
+    shelf stand_in = shelf_take(&room, IR_I32, 1);
     lend_rows(r, turned, stand_in);
 }
 
@@ -112,7 +84,7 @@ static ir_value *moved_cell(ir_builder *b, const turned_loop *turned, const turn
 
 static ir_value *moved_start(rewriter *r, const turned_row *own, mover moving, uint32_t nth) {
     return own->is_common ? own->start
-                          : load_cell(r, own->starts, ir_binary_int(r->b, IR_ADD, moving.first_owner, nth));
+                          : shelf_load(r->b, own->starts, ir_binary_int(r->b, IR_ADD, moving.first_owner, nth));
 }
 
 static ir_value *moved_index(rewriter *r, const turned_row *own, mover moving, ir_value *start) {
@@ -139,7 +111,7 @@ static void hold_batch(rewriter *r, const turned_loop *turned, mover moving, ir_
         for (uint32_t nth = 0; own->access->op == IR_LOAD && nth < moved_by_each(turned, own); nth++) {
             ir_value *is_first = ir_binary_int(b, IR_EQ, moving.first_owner, 0);
             ir_region if_own = ir_begin_if(b, own->is_common ? is_first : ir_bool(b, true));
-            store_cell(r, own->block, moved_cell(b, turned, own, moving, nth), *held++);
+            shelf_store(b, own->block, moved_cell(b, turned, own, moving, nth), *held++);
             ir_end(b, if_own);
         }
 }
@@ -149,7 +121,7 @@ static void store_batch(rewriter *r, const turned_loop *turned, mover moving) {
     ir_region if_due = ir_begin_if(b, moving.is_due);
     VEC_EACH (own, turned->rows)
         for (uint32_t nth = 0; own->access->op == IR_STORE && nth < turned->batch; nth++) {
-            ir_value *value = load_cell(r, own->block, moved_cell(b, turned, own, moving, nth));
+            ir_value *value = shelf_load(b, own->block, moved_cell(b, turned, own, moving, nth));
             ir_value *start = moved_start(r, own, moving, nth), *index = moved_index(r, own, moving, start);
             ir_region if_row = ir_begin_if(b, ir_binary_int(b, IR_NE, start, NO_ROW));
             ir_store(b, rewrite_array(r, own->access->array), index, value);
@@ -230,8 +202,8 @@ bool turn_access(rewriter *r, const ir_value *op) {
     VEC_EACH (own, self->current->rows) {
         if (own->access != op || (own->is_common && self->current->is_kept)) continue;
         ir_value *cell = cell_of(r->b, self->current, own, self->thread, self->current->phase);
-        if (op->op == IR_LOAD) return rewrite_set(r, op, load_cell(r, own->block, cell));
-        store_cell(r, own->block, cell, rewrite_get(r, op->operands[1]));
+        if (op->op == IR_LOAD) return rewrite_set(r, op, shelf_load(r->b, own->block, cell));
+        shelf_store(r->b, own->block, cell, rewrite_get(r, op->operands[1]));
         return true;
     }
     return false;

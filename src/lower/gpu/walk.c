@@ -1,6 +1,7 @@
 // walk.c: an extent's elements as a GPU's threads. Most go in tiles. Whatever those leave, which is all of a small
 // extent, goes to launches with one element for each thread, and so do elements that stream through memory in a loop.
 #include "analysis/sharing.h"
+#include "lower/gpu/terms.h"
 #include "lower/gpu/tiling.h"
 
 enum {
@@ -8,6 +9,10 @@ enum {
     TURNED_BATCH_BYTES = 256, // that a thread has on their way at once
     FEW_THREADS = 1024,       // of a multiprocessor: with no more, a loop must load far ahead
     FEWEST_FAR_TRIPS = 256,
+    FEWEST_SHARED_TRIPS = 32,
+    LEAST_EARLY_SHARE = 4,
+    HELPED_ELEMENTS = 32, // of a multiprocessor, if all their work is early
+    BRANCH_DELAY = 4,
 };
 
 typedef struct {
@@ -72,6 +77,44 @@ static ir_value *launch_streams(const lower_walk *walk, ir_stream stream, ir_val
     return ir_binary(b, IR_SUB, count, run.end);
 }
 
+// Threads beyond the last element run it again.
+static void launch_helpers(const lower_walk *walk, ir_value *host_count) {
+    lowering *self = walk->lowered;
+    ir_builder *b = &self->code, *host = &self->host;
+    int64_t elements = GPU_LOOPING_LANES / GPU_HELPERS;
+    self->lanes = GPU_LOOPING_LANES;
+    ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, self->lanes));
+    ir_value *own = ir_convert(b, walk->type, ir_binary_int(b, IR_UDIV, ir_region_index(each), GPU_HELPERS));
+    ir_value *element = lower_clamp(b, lower_scaled(b, lower_task(self, walk->type), elements, own),
+                                    lower_pass(self, host_count, walk->type));
+    lower_place place = lower_place_within(self, walk->extent, walk->axes, element);
+    walk->visit(walk, &place);
+    ir_end(b, each);
+    lower_note(self, "several threads share an element's loop");
+    self->block.has_helpers = true;
+    lower_end_launch(self, lower_divide_up(host, host_count, ir_i64(host, elements)));
+    self->block = (lower_block){0};
+}
+
+// One launch takes all the elements, if they are few and their loop is dear. Returns how many are left.
+static ir_value *offer_helpers(const lower_walk *walk, ir_value *count) {
+    lowering *self = walk->lowered;
+    ir_builder *b = &self->host;
+    loop_terms loop = terms_find(self->memory, walk->body, NEW_ARRAY(self->memory, bool, walk->body->value_count));
+    bool is_dear = loop.loop && loop.early_cost > LEAST_EARLY_SHARE * loop.late_cost;
+    ir_value *trips = is_dear ? lower_host_number(self, loop.loop->operands[0]) : NULL;
+    if (!trips) return count;
+    // All helpers run the late ops. Alone, a thread overlaps its trips unless they branch.
+    uint64_t most = (uint64_t)self->target->workers * HELPED_ELEMENTS * loop.early_cost
+                    / (loop.early_cost + GPU_HELPERS * loop.late_cost);
+    if (ir_contains(loop.loop->blocks[0], IR_IF)) most *= BRANCH_DELAY;
+    ir_value *gains = ir_binary(b, IR_AND, ir_binary_int(b, IR_LE, count, (int64_t)most),
+                                lower_is_at_least(b, trips, FEWEST_SHARED_TRIPS));
+    ir_value *taken = ir_select(b, gains, count, ir_i64(b, 0));
+    launch_helpers(walk, taken);
+    return ir_binary(b, IR_SUB, count, taken);
+}
+
 static void launch_margin(const lower_walk *walk, uint32_t lanes, const tiled_part *tiled) {
     ir_builder *b = &walk->lowered->host;
     ir_value *count = ir_binary(b, IR_MUL, ir_binary(b, IR_DIV, tiled->end, tiled->row_length), tiled->margin);
@@ -98,6 +141,7 @@ void lower_walk_all_on_gpu(const lower_walk *walk) {
     uint32_t lanes = tiling_flat_lanes(walk), callers_lanes = self->lanes;
     ir_stream stream = ir_find_stream(self->memory, walk->body);
     tiling tiles = tiling_choose(walk, lanes, stream.course == IR_IN_WINDOW);
+    if (tiles.may_overlap) count = offer_helpers(walk, count);
     if (!tiling_has_squares(tiles)) count = launch_streams(walk, stream, count);
     tiled_part tiled = tiling_launch(walk, tiles, count);
     if (tiled.row_length && tiles.has_rows && !tiles.may_overlap) launch_margin(walk, lanes, &tiled);
