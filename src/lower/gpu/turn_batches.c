@@ -72,8 +72,8 @@ static mover mover_in(rewriter *r, const turned_loop *turned, ir_value *batch) {
                    ir_binary(b, IR_ULT, trip, turned->count)};
 }
 
-static uint32_t moved_by_each(const turned_loop *turned, const turned_row *own) {
-    return own->is_common ? 1 : turned->batch;
+static uint32_t fetched_by_each(const turned_loop *turned, const turned_row *own) {
+    return own->access->op == IR_STORE ? 0 : own->is_common ? 1 : turned->batch;
 }
 
 static ir_value *moved_cell(ir_builder *b, const turned_loop *turned, const turned_row *own, mover moving,
@@ -96,7 +96,7 @@ static ir_value **fetch_batch(rewriter *r, const turned_loop *turned, mover movi
     ir_builder *b = r->b;
     ir_region if_due = ir_begin_if(b, moving.is_due);
     VEC_EACH (own, turned->rows)
-        for (uint32_t nth = 0; own->access->op == IR_LOAD && nth < moved_by_each(turned, own); nth++) {
+        for (uint32_t nth = 0; nth < fetched_by_each(turned, own); nth++) {
             ir_value *index = moved_index(r, own, moving, moved_start(r, own, moving, nth));
             ir_yield(b, ir_load(b, rewrite_array(r, own->access->array), index, own->access->part));
         }
@@ -105,13 +105,14 @@ static ir_value **fetch_batch(rewriter *r, const turned_loop *turned, mover movi
     return ir_end(b, if_due);
 }
 
-static void hold_batch(rewriter *r, const turned_loop *turned, mover moving, ir_value *const *held) {
+static void hold_batch(rewriter *r, const turned_loop *turned, mover moving, ir_list held) {
     ir_builder *b = r->b;
+    size_t next = 0;
     VEC_EACH (own, turned->rows)
-        for (uint32_t nth = 0; own->access->op == IR_LOAD && nth < moved_by_each(turned, own); nth++) {
+        for (uint32_t nth = 0; next < held.count && nth < fetched_by_each(turned, own); nth++) {
             ir_value *is_first = ir_binary_int(b, IR_EQ, moving.first_owner, 0);
             ir_region if_own = ir_begin_if(b, own->is_common ? is_first : ir_bool(b, true));
-            shelf_store(b, own->block, moved_cell(b, turned, own, moving, nth), *held++);
+            shelf_store(b, own->block, moved_cell(b, turned, own, moving, nth), held.items[next++]);
             ir_end(b, if_own);
         }
 }
@@ -158,12 +159,12 @@ static ir_value **run_in_batches(rewriter *r, turned_loop *turned, ir_value **ca
     for (size_t i = 0; i < loop->results.count; i++) carried[i] = ir_carry(b, rounds, carried[i]);
     ir_list held = {0};
     VEC_EACH (own, turned->rows)
-        for (uint32_t nth = 0; own->access->op == IR_LOAD && nth < moved_by_each(turned, own); nth++)
+        for (uint32_t nth = 0; nth < fetched_by_each(turned, own); nth++)
             VEC_PUSH(b->memory, &held, ir_carry(b, rounds, ir_int(b, own->type, 0)));
     ir_value *batch = ir_binary_int(b, IR_SUB, ir_region_index(rounds), 1);
     mover moving = mover_in(r, turned, batch);
     ir_region if_due = ir_begin_if(b, moving.is_due);
-    hold_batch(r, turned, moving, held.items);
+    hold_batch(r, turned, moving, held);
     ir_end(b, if_due);
     lower_barrier(b);
     held.items = fetch_batch(r, turned, mover_in(r, turned, ir_region_index(rounds)), held);
