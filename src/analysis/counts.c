@@ -11,7 +11,7 @@ typedef struct {
 
 static bool is_from_params(const ir_value *value, int depth) {
     if (value->op == IR_PARAM || ir_is_const(value)) return ir_is_integer(value->type);
-    if (!ir_is_pure(value->op) || depth == DEEPEST_COUNT) return false;
+    if (!ir_is_pure(value->op) || ir_is_float(value->type) || depth == DEEPEST_COUNT) return false;
     for (size_t i = 0; i < value->operand_count; i++)
         if (!is_from_params(value->operands[i], depth + 1)) return false;
     return true;

@@ -113,6 +113,7 @@ class Kernel:
             ("(thread / (n * (m + 1)))", "Int"),
             ("(thread % ((m + 2) * n) / n)", "Small"),
             ("(thread % (n + m))", "Small"),
+            ("(thread / n.to_f32.sqrt.to_int)", "Int"),
             ("thread", "Int"),
             ("lane", "Small"),
             ("m", "Place"),
