@@ -33,3 +33,15 @@ def test_explanation(backend, case, arguments, claimed):
     assert "launch 1: " in plan
     for denied, text in claimed:
         assert (text in plan) != bool(denied), plan
+
+
+# The plan only picks their launch; a later pass may still leave the loop as it is.
+@pytest.mark.parametrize("backend", [backend for backend in FOLDERS if backend != "cpu"])
+@pytest.mark.parametrize(
+    "case, params, kernels", [("turned-rows.ssp", ["w=16", "short=0"], 2), ("shared-trips.esn", ["sources=131"], 1)]
+)
+def test_loops_go_through_workgroup_memory(backend, case, params, kernels, tmp_path):
+    options = [word for param in params for word in ("--param", param)]
+    ran = isobit("run", CASES / "workgroups" / case, "--backend", backend, *options, ISOBIT_DUMP=str(tmp_path))
+    assert ran.returncode == 0, ran.stderr
+    assert sum("SHARED u8 *s" in source.read_text() for source in tmp_path.glob(f"*.{backend}")) == kernels
