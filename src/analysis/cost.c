@@ -44,7 +44,7 @@ uint64_t ir_block_cost(const ir_block *block) {
 static bool counts_trips(const ir_value *value) {
     if (value->op == IR_CONVERT) value = value->operands[0];
     if (value->op == IR_ADD && ir_is_const(value->operands[1])) value = value->operands[0];
-    return value->op == IR_ARG && value->owner && value->owner->op == IR_LOOP && !value->index;
+    return ir_is_trip(value);
 }
 
 // Whether the first is a square or a length, and the second just keeps it from 0.

@@ -1,7 +1,10 @@
 // counts.c: follows each loop's count back to params.
 #include "analysis/counts.h"
 
+#include "analysis/workload.h"
+
 enum { DEEPEST_COUNT = 5 };
+_Static_assert((int)DEEPEST_COUNT <= (int)IR_DEEPEST_COUNT, "the host must be able to work out what is from params");
 
 typedef struct {
     arena *memory;

@@ -101,6 +101,9 @@ typedef struct {
 } ir_function;
 
 static inline bool ir_is_const(const ir_value *value) { return value->op == IR_CONST; }
+static inline bool ir_is_trip(const ir_value *value) { // a loop's counter
+    return value->op == IR_ARG && value->owner && value->owner->op == IR_LOOP && !value->index;
+}
 static inline bool ir_is_int(const ir_value *value, int64_t number) {
     return value->op == IR_CONST && !ir_is_float(value->type) && value->constant.i == number;
 }

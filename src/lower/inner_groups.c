@@ -49,14 +49,10 @@ static const ir_value *without_clamps(const splitter *self, const ir_value *valu
     return value;
 }
 
-static bool is_trip(const ir_value *value) {
-    return value->op == IR_ARG && value->owner->op == IR_LOOP && !value->index;
-}
-
 static bool is_bounded(const splitter *self, const ir_value *value, int depth) {
     value = without_clamps(self, value);
     if (!self->is_inner[value->id] || ir_lanes_know(&self->lanes, value)) return value->type == IR_I32;
-    if (is_trip(value)) return self->rules.with_trips && is_bounded(self, value->owner->operands[0], depth + 1);
+    if (ir_is_trip(value)) return self->rules.with_trips && is_bounded(self, value->owner->operands[0], depth + 1);
     return (value->op == IR_ADD || value->op == IR_SUB || value->op == IR_MUL) && depth < DEEPEST
            && is_bounded(self, value->operands[0], depth + 1) && is_bounded(self, value->operands[1], depth + 1);
 }
@@ -99,7 +95,7 @@ static bounds find_bounds(splitter *self, const ir_value *value) {
         bound itself = {ir_convert(self->r->b, IR_I64, rewrite_get(self->r, value)), 0};
         return (bounds){itself, itself};
     }
-    if (is_trip(value))
+    if (ir_is_trip(value))
         return (bounds){constant(self, 0),
                         combine(self, IR_SUB, bounds_of(self, value->owner->operands[0]).high, constant(self, 1))};
     bounds x = bounds_of(self, value->operands[0]), y = bounds_of(self, value->operands[1]);
@@ -121,7 +117,7 @@ static bounds bounds_of(splitter *self, const ir_value *value) {
 static bool is_at_trip(const splitter *self, const ir_value *value) {
     value = without_clamps(self, value);
     if (!self->is_inner[value->id] || ir_lanes_know(&self->lanes, value)) return false;
-    return is_trip(value) || is_at_trip(self, value->operands[0]) || is_at_trip(self, value->operands[1]);
+    return ir_is_trip(value) || is_at_trip(self, value->operands[0]) || is_at_trip(self, value->operands[1]);
 }
 
 // A position is expected above a small constant, and below anything else.

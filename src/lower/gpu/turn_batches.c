@@ -42,10 +42,10 @@ static void publish_starts(rewriter *r, turned_loop *turned) {
     VEC_EACH (own, turned->rows) {
         own->block = shelf_take(&room, own->type, own->is_common ? turned->batch : self->lanes * (turned->batch + 1));
         own->start = index_at(r, own->access->operands[0], ir_int(b, turned->count->type, 0));
-        if (!own->is_common) own->starts = shelf_take(&room, own->start->type, self->lanes);
-        if (!own->is_common)
-            shelf_store(b, own->starts, self->thread,
-                        ir_select(b, self->is_active, own->start, ir_int(b, own->start->type, NO_ROW)));
+        if (own->is_common) continue;
+        own->starts = shelf_take(&room, own->start->type, self->lanes);
+        shelf_store(b, own->starts, self->thread,
+                    ir_select(b, self->is_active, own->start, ir_int(b, own->start->type, NO_ROW)));
     }
     shelf stand_in = shelf_take(&room, IR_I32, 1);
     lend_rows(r, turned, stand_in);
