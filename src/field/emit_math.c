@@ -92,7 +92,7 @@ ir_value *field_floored_remainder(ir_builder *b, ir_value *remainder, ir_value *
 }
 
 ir_value *field_bits(ir_builder *b, ir_value *real) {
-    return ir_cast(b, IR_BITCAST, real->type == IR_F32 ? IR_I32 : IR_I64, ir_unary(b, IR_CANONICAL, real));
+    return ir_cast(b, IR_BITCAST, ir_integer_like(real->type), ir_unary(b, IR_CANONICAL, real));
 }
 
 static ir_value *modulo(ir_builder *b, source_span where, ir_value *x, ir_value *y) {

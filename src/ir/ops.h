@@ -165,6 +165,7 @@ static inline bool ir_has_array(ir_op op) {
 static inline bool ir_is_integer(ir_type type) { return type == IR_I32 || type == IR_I64; }
 static inline bool ir_is_float(ir_type type) { return type == IR_F32 || type == IR_F64; }
 static inline int ir_type_bits(ir_type type) { return type == IR_I64 || type == IR_F64 ? 64 : 32; }
+static inline ir_type ir_integer_like(ir_type type) { return ir_type_bits(type) == 64 ? IR_I64 : IR_I32; }
 static inline int64_t ir_type_min(ir_type integer) { return integer == IR_I64 ? INT64_MIN : INT32_MIN; }
 static inline int64_t ir_type_max(ir_type integer) { return integer == IR_I64 ? INT64_MAX : INT32_MAX; }
 const char *ir_type_name(ir_type type);

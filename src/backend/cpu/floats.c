@@ -17,11 +17,9 @@ static LLVMValueRef as_type(const cpu_emitter *e, LLVMValueRef x, ir_type type) 
     return LLVMBuildBitCast(e->b, x, cpu_like(x, cpu_scalar_type(e, type)), "");
 }
 
-static ir_type bits_type(ir_type type) { return ir_type_bits(type) == 64 ? IR_I64 : IR_I32; }
-
 // In integers, because LLVM feels free to swap one NaN for another.
 static LLVMValueRef is_nan_bits(const cpu_emitter *e, ir_type type, LLVMValueRef bits) {
-    LLVMValueRef magnitude = LLVMBuildAnd(e->b, bits, cpu_int_like(bits, ir_type_max(bits_type(type))), "");
+    LLVMValueRef magnitude = LLVMBuildAnd(e->b, bits, cpu_int_like(bits, ir_type_max(ir_integer_like(type))), "");
     int64_t infinity = type == IR_F32 ? 0x7F800000 : 0x7FF0000000000000;
     return LLVMBuildICmp(e->b, LLVMIntSGT, magnitude, cpu_int_like(bits, infinity), "");
 }
@@ -51,7 +49,7 @@ static LLVMValueRef call_avx512(const cpu_emitter *e, const char *name, ir_type 
 // For each class of value, vfixupimm has a digit that says whether it is kept (1) or gives way (0).
 static LLVMValueRef canonical_by_fixing(const cpu_emitter *e, ir_type type, LLVMValueRef x) {
     enum { KEEP_ALL_BUT_NANS = 0x11111100 };
-    LLVMValueRef digits = cpu_constant(e, bits_type(type), (ir_scalar){.i = KEEP_ALL_BUT_NANS});
+    LLVMValueRef digits = cpu_constant(e, ir_integer_like(type), (ir_scalar){.i = KEEP_ALL_BUT_NANS});
     LLVMValueRef operands[] = {cpu_splat(e, cpu_constant(e, type, ir_canonical_nan(type)), e->lanes), x,
                                cpu_splat(e, digits, e->lanes), cpu_i32(e, 0)};
     return call_avx512(e, "fixupimm", type, operands, COUNT_OF(operands));
@@ -74,7 +72,7 @@ static LLVMValueRef canonical_by_branch(const cpu_emitter *e, ir_type type, LLVM
 LLVMValueRef cpu_canonical(const cpu_emitter *e, ir_type type, LLVMValueRef x) {
     if (is_avx512(e, type, x)) return canonical_by_fixing(e, type, x);
     if (may_branch(e, x)) return canonical_by_branch(e, type, x);
-    LLVMValueRef bits = as_type(e, x, bits_type(type));
+    LLVMValueRef bits = as_type(e, x, ir_integer_like(type));
     return as_type(e, pick(e, is_nan_bits(e, type, bits), cpu_int_like(bits, ir_canonical_nan(type).i), bits), type);
 }
 
@@ -92,8 +90,8 @@ static LLVMValueRef bound_by_range(const cpu_emitter *e, bool is_min, ir_type ty
 static LLVMValueRef settle_bound(const cpu_emitter *e, bool is_min, ir_type type, const LLVMValueRef *v,
                                  LLVMValueRef or_y) {
     LLVMValueRef x = v[0], y = v[1];
-    LLVMValueRef merged = LLVMBuildBinOp(e->b, is_min ? LLVMOr : LLVMAnd, as_type(e, x, bits_type(type)),
-                                         as_type(e, y, bits_type(type)), "");
+    LLVMValueRef merged = LLVMBuildBinOp(e->b, is_min ? LLVMOr : LLVMAnd, as_type(e, x, ir_integer_like(type)),
+                                         as_type(e, y, ir_integer_like(type)), "");
     LLVMValueRef ordered = pick(e, LLVMBuildFCmp(e->b, LLVMRealOEQ, x, y, ""), as_type(e, merged, type), or_y);
     return pick(e, LLVMBuildFCmp(e->b, LLVMRealUNO, y, y, ""), x, ordered);
 }

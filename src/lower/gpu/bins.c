@@ -8,15 +8,33 @@ static ir_value *counter_of_thread(const bins *self, int64_t subgroup) {
 }
 
 static ir_value *counter_of_item(const bins *self, ir_value *bin) {
-    return lower_scaled(self->threads->b, self->threads->subgroup, BINS, bin);
+    ir_builder *b = self->threads->b;
+    return lower_scaled(b, self->threads->subgroup, BINS, ir_binary_int(b, IR_AND, bin, BINS - 1));
+}
+
+static ir_value *shift_of(const bins *self, ir_value *bin) {
+    ir_builder *b = self->threads->b;
+    return ir_binary_int(b, IR_MUL, ir_binary_int(b, IR_USHR, bin, BIN_BITS), self->is_doubled ? BIN_HALF_BITS : 0);
+}
+
+static ir_value *own_half(const bins *self, ir_value *counter, ir_value *bin) {
+    ir_builder *b = self->threads->b;
+    if (!self->is_doubled) return counter;
+    return ir_binary_int(b, IR_AND, ir_binary(b, IR_USHR, counter, shift_of(self, bin)), (1 << BIN_HALF_BITS) - 1);
+}
+
+static ir_value *add_items(const bins *self, ir_type result, ir_value *bin, ir_value *count) {
+    ir_builder *b = self->threads->b;
+    return lower_atomic(b, result, IR_COMBINE_SUM, self->counters, counter_of_item(self, bin),
+                        ir_binary(b, IR_SHL, count, shift_of(self, bin)));
 }
 
 static ir_value *is_item(const bins *self, ir_value *bin) {
-    return self->has_gaps ? ir_binary_int(self->threads->b, IR_LT, bin, BINS) : ir_bool(self->threads->b, true);
+    return self->is_doubled ? ir_binary_int(self->threads->b, IR_NE, bin, BIN_NONE) : ir_bool(self->threads->b, true);
 }
 
-bins bins_begin(team *threads, bool has_gaps) {
-    bins self = {threads, lower_shared(threads->lowered, IR_I32, SUBGROUPS * BINS), has_gaps};
+bins bins_begin(team *threads, bool is_doubled) {
+    bins self = {threads, lower_shared(threads->lowered, IR_I32, SUBGROUPS * BINS), is_doubled};
     for (int i = 0; i < SUBGROUPS; i++)
         ir_store(threads->b, self.counters, counter_of_thread(&self, i), ir_i32(threads->b, 0));
     lower_barrier(threads->b);
@@ -26,12 +44,11 @@ bins bins_begin(team *threads, bool has_gaps) {
 ir_value *bins_take(const bins *self, ir_value *bin) {
     team *threads = self->threads;
     ir_builder *b = threads->b;
-    ir_value *peers = team_peers(threads, bin, BIN_BITS + self->has_gaps);
+    ir_value *peers = team_peers(threads, bin, BIN_BITS + self->is_doubled);
     ir_value *last = ir_binary(b, IR_SUB, ir_i32(b, TEAM_SUBGROUP - 1), ir_unary(b, IR_CLZ, peers));
     ir_region if_last =
         ir_begin_if(b, ir_binary(b, IR_AND, is_item(self, bin), ir_binary(b, IR_EQ, threads->lane, last)));
-    ir_yield(b, lower_atomic(b, IR_I32, IR_COMBINE_SUM, self->counters, counter_of_item(self, bin),
-                             ir_unary(b, IR_POPCOUNT, peers)));
+    ir_yield(b, own_half(self, add_items(self, IR_I32, bin, ir_unary(b, IR_POPCOUNT, peers)), bin));
     ir_else(b, if_last);
     ir_yield(b, ir_i32(b, 0));
     ir_list found = lower_list_of(threads->lowered, ir_end(b, if_last)[0]);
@@ -41,12 +58,12 @@ ir_value *bins_take(const bins *self, ir_value *bin) {
 void bins_count(const bins *self, ir_value *bin) {
     ir_builder *b = self->threads->b;
     ir_region if_item = ir_begin_if(b, is_item(self, bin));
-    lower_atomic(b, IR_VOID, IR_COMBINE_SUM, self->counters, counter_of_item(self, bin), ir_i32(b, 1));
+    add_items(self, IR_VOID, bin, ir_i32(b, 1));
     ir_end(b, if_item);
 }
 
 ir_value *bins_counter(const bins *self, ir_value *bin) {
-    return ir_load(self->threads->b, self->counters, counter_of_item(self, bin), 0);
+    return own_half(self, ir_load(self->threads->b, self->counters, counter_of_item(self, bin), 0), bin);
 }
 
 bins_segment bins_place(const bins *self) {
@@ -58,6 +75,11 @@ bins_segment bins_place(const bins *self) {
         length = ir_binary(b, IR_ADD, length, ir_load(b, self->counters, counter_of_thread(self, i), 0));
     }
     ir_value *start = team_sum_before(self->threads, length, &total);
+    if (self->is_doubled) {
+        ir_value *lower_bins = ir_binary_int(b, IR_SHL, total, BIN_HALF_BITS);
+        start = ir_binary(b, IR_ADD, start, lower_bins);
+        total = ir_binary_int(b, IR_USHR, ir_binary(b, IR_ADD, total, lower_bins), BIN_HALF_BITS);
+    }
     for (int i = 0; i < SUBGROUPS; i++)
         ir_store(b, self->counters, counter_of_thread(self, i), ir_binary(b, IR_ADD, start, before[i]));
     return (bins_segment){start, length, total};

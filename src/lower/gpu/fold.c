@@ -28,8 +28,7 @@ typedef struct {
     ir_value *first_total; // of this band
     const ir_array *bids;
     cell_runs runs;
-    const ir_array *starts;  // of the segments, among the pairs of a run of tiles
-    const ir_array *sources; // for each segment, what to add to such a number for the pair's place in the run
+    band_run listed;
 } folder;
 
 static ir_list amounts_of(ir_list pair) { return (ir_list){pair.items + 1, pair.count - 1, 0}; }
@@ -149,18 +148,13 @@ static ir_value *gives_up(const folder *self, ir_value *kind) {
     return self->is_light ? ir_binary_int(self->b, IR_EQ, kind, BY_RUNS) : ir_bool(self->b, false);
 }
 
-// This thread's pair in a batch of a run of tiles that has `count` of them.
-static ir_list fetch_pair(const folder *self, ir_value *run, ir_value *batch, ir_value *count) {
+// This thread's pair in a batch of the listed run.
+static ir_list fetch_pair(const folder *self, ir_value *batch) {
     lowering *lowered = self->lowered;
     ir_builder *b = self->b;
-    ir_value *number = lower_scaled(b, batch, self->lanes, self->threads.thread), *segment = ir_i32(b, 0);
-    ir_region if_real = ir_begin_if(b, ir_binary(b, IR_LT, number, count));
-    for (uint32_t step = self->lanes / 2; step; step /= 2) {
-        ir_value *later = ir_binary_int(b, IR_ADD, segment, step);
-        segment = ir_select(b, ir_binary(b, IR_LE, ir_load(b, self->starts, later, 0), number), later, segment);
-    }
-    ir_value *place = ir_convert(b, IR_I64, ir_binary(b, IR_ADD, ir_load(b, self->sources, segment, 0), number));
-    ir_value *index = lower_scaled(b, ir_convert(b, IR_I64, run), (int64_t)self->lanes * self->all->tile, place);
+    ir_value *number = lower_scaled(b, batch, self->lanes, self->threads.thread);
+    ir_region if_real = ir_begin_if(b, ir_binary(b, IR_LT, number, self->listed.count));
+    ir_value *index = band_run_find(&self->listed, number);
     ir_list pair = lower_load_all(
         lowered, lower_records_in(lowered, lower_buffer_array(lowered, self->all->pairs, self->all->pair)), index);
     lower_yield_all(lowered, pair);
@@ -170,38 +164,17 @@ static ir_list fetch_pair(const folder *self, ir_value *run, ir_value *batch, ir
     return pair;
 }
 
-// Each thread lists the band's segment in one tile of the run. Returns how many pairs they have.
-static ir_value *list_segments(folder *self, ir_value *run) {
-    lowering *lowered = self->lowered;
-    ir_builder *b = self->b;
-    ir_value *own = self->threads.thread, *tiles = lower_pass(lowered, self->all->host_tiles, IR_I64);
-    ir_value *tile = ir_convert(b, IR_I64, lower_scaled(b, run, self->lanes, own));
-    ir_value *index =
-        ir_binary(b, IR_ADD, ir_binary(b, IR_MUL, lower_task(lowered, IR_I64), tiles), lower_clamp(b, tile, tiles));
-    ir_value *segment = ir_load(b, lower_buffer_array(lowered, self->all->segments, ir_layout_of(IR_I32)), index, 0);
-    ir_value *length = ir_select(b, ir_binary(b, IR_LT, tile, tiles),
-                                 ir_binary_int(b, IR_AND, segment, (1 << SEGMENT_BITS) - 1), ir_i32(b, 0));
-    ir_list end = team_running_totals(&self->threads, IR_COMBINE_SUM, lower_list_of(lowered, length));
-    team_totals lengths = team_combine_subgroups(&self->threads, IR_COMBINE_SUM, end);
-    ir_value *start = ir_binary(b, IR_SUB, ir_binary(b, IR_ADD, lengths.earlier.items[0], end.items[0]), length);
-    ir_value *source = lower_scaled(b, own, self->all->tile, ir_binary_int(b, IR_USHR, segment, SEGMENT_BITS));
-    ir_store(b, self->starts, own, start);
-    ir_store(b, self->sources, own, ir_binary(b, IR_SUB, source, start));
-    lower_barrier(b);
-    return lengths.all.items[0];
-}
-
 // Returns the kind of the last batch.
 static ir_value *fold_run(folder *self, ir_value *run, ir_value *last_kind) {
     lowering *lowered = self->lowered;
     ir_builder *b = self->b;
-    ir_value *count = list_segments(self, run);
-    ir_list pair = fetch_pair(self, run, ir_i32(b, 0), count);
-    ir_region batches = lower_begin_bounded_loop(b, lower_divide_up(b, count, ir_i32(b, self->lanes)));
+    band_run_list(&self->listed, lower_task(lowered, IR_I32), run);
+    ir_list pair = fetch_pair(self, ir_i32(b, 0));
+    ir_region batches = lower_begin_bounded_loop(b, lower_divide_up(b, self->listed.count, ir_i32(b, self->lanes)));
     pair = lower_carry_all(lowered, batches, pair);
     last_kind = ir_carry(b, batches, last_kind);
     ir_until(b, gives_up(self, last_kind));
-    ir_list next = fetch_pair(self, run, ir_binary_int(b, IR_ADD, ir_region_index(batches), 1), count);
+    ir_list next = fetch_pair(self, ir_binary_int(b, IR_ADD, ir_region_index(batches), 1));
     ir_value *kind = add_batch(self, pair, last_kind);
     lower_yield_all(lowered, next);
     ir_yield(b, kind);
@@ -234,20 +207,38 @@ static void begin_band(folder *self) {
     self->runs.load = load_totals;
     self->runs.store = store_totals;
     self->runs.context = self;
-    self->starts = lower_shared(lowered, IR_I32, self->lanes);
-    self->sources = lower_shared(lowered, IR_I32, self->lanes);
+    self->listed = band_run_begin(self->all, &self->threads);
     for (uint32_t i = 0; i < BIDS_PER_LANE; i++)
         ir_store(b, self->bids, ir_binary_int(b, IR_ADD, self->threads.thread, (int64_t)i * self->lanes),
                  ir_i32(b, INT32_MAX));
 }
 
+// Those of this band have no pairs in it, and their totals are complete.
+static void take_busy_totals(folder *self) {
+    lowering *lowered = self->lowered;
+    ir_builder *b = self->b;
+    const bands *all = self->all;
+    lower_barrier(b);
+    for (uint32_t first = 0; first < MOST_BUSY_CELLS; first += self->lanes) {
+        ir_value *slot = ir_binary_int(b, IR_ADD, self->threads.thread, first);
+        ir_region if_taken = ir_begin_if(b, ir_binary(b, IR_LT, slot, busy_count(all)));
+        ir_value *address =
+            ir_load(b, lower_buffer_array(lowered, all->busy->addresses, ir_layout_of(IR_I32)), slot, 0);
+        band_place place = bands_locate(b, address, bands_granule(all));
+        ir_region if_own = ir_begin_if(b, ir_binary(b, IR_EQ, place.band, lower_task(lowered, IR_I32)));
+        const ir_array *totals = lower_buffer_array(lowered, all->busy->totals, all->sum->totals);
+        store_totals(self, place.cell, lower_load_all(lowered, lower_records_in(lowered, totals), slot));
+        ir_end(b, if_own);
+        ir_end(b, if_taken);
+    }
+}
+
 // Returns whether it gave up.
 static ir_value *fold_band(folder *self, ir_value *host_cells) {
-    lowering *lowered = self->lowered;
-    ir_builder *b = self->b, *host = &lowered->host;
+    ir_builder *b = self->b;
     visit_cells(self, host_cells, false);
-    ir_value *count = lower_divide_up(host, self->all->host_tiles, ir_i64(host, self->lanes));
-    ir_region runs = ir_begin_loop(b, lower_pass(lowered, count, IR_I32));
+    if (self->all->busy) take_busy_totals(self);
+    ir_region runs = ir_begin_loop(b, band_run_total(&self->listed));
     ir_value *kind = ir_carry(b, runs, ir_i32(b, BY_SINGLES));
     ir_until(b, gives_up(self, kind));
     ir_yield(b, fold_run(self, ir_region_index(runs), kind));

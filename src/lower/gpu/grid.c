@@ -184,6 +184,7 @@ static ordered_sum prepare_sum(const lister *self, const ir_array *slice, int64_
                          .totals = slice->layout,
                          .is_stored = true,
                          .may_be_few = true,
+                         .may_be_many = !lowered->planned->graph->extents.items[self->stage->domain].small,
                          .pair_at = read_pair,
                          .start = read_total,
                          .finish = write_total,

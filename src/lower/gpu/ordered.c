@@ -3,8 +3,8 @@
 
 enum { DEEPEST = 16, RESIDENTS = 2, SECTOR_BITS = 3 };
 
-static ir_value *granule_of(const bands *self, ir_type type) {
-    return lower_pass(self->lowered, self->host_granule, type);
+ir_value *bands_granule(const bands *self) {
+    return self->busy ? busy_granule(self) : lower_pass(self->lowered, self->host_granule, IR_I32);
 }
 
 static ir_value *mix(ir_builder *b, ir_value *low, ir_value *high) {
@@ -16,47 +16,68 @@ static ir_value *low_bits(ir_builder *b, ir_value *x, ir_value *bits) {
     return ir_binary(b, IR_AND, x, ir_binary_int(b, IR_SUB, ir_binary(b, IR_SHL, ir_int(b, x->type, 1), bits), 1));
 }
 
+band_place bands_locate(ir_builder *b, ir_value *address, ir_value *granule) {
+    ir_value *run = ir_binary(b, IR_USHR, address, ir_convert(b, address->type, granule));
+    ir_value *high = ir_convert(b, IR_I32, ir_binary_int(b, IR_USHR, run, BAND_BITS));
+    ir_value *low = low_bits(b, ir_convert(b, IR_I32, address), granule);
+    return (band_place){mix(b, ir_convert(b, IR_I32, run), high),
+                        ir_binary(b, IR_OR, ir_binary(b, IR_SHL, high, granule), low)};
+}
+
 ir_value *bands_address(const bands *self, ir_value *band, ir_value *cell) {
     ir_builder *b = &self->lowered->code;
-    ir_value *granule = granule_of(self, IR_I32), *high = ir_binary(b, IR_USHR, cell, granule);
+    ir_value *granule = bands_granule(self), *high = ir_binary(b, IR_USHR, cell, granule);
     ir_value *run = lower_scaled(b, ir_convert(b, IR_I64, high), BANDS, ir_convert(b, IR_I64, mix(b, band, high)));
-    return ir_binary(b, IR_ADD, ir_binary(b, IR_SHL, run, granule_of(self, IR_I64)),
+    return ir_binary(b, IR_ADD, ir_binary(b, IR_SHL, run, ir_convert(b, IR_I64, granule)),
                      ir_convert(b, IR_I64, low_bits(b, cell, granule)));
 }
 
 typedef struct {
-    ir_value *band; // BANDS for no pair
-    ir_value *rank;
+    ir_value *band; // or BIN_NONE
+    ir_value *address, *rank;
     ir_list record;
 } sorted_pair;
 
-static sorted_pair find_pair(const bands *self, ir_value *number) {
+static sorted_pair find_pair(const bands *self, ir_value *number, ir_value *granule) {
     lowering *lowered = self->lowered;
     ir_builder *b = &lowered->code;
     ir_value *count = lower_pass(lowered, self->sum->host_pairs, IR_I64);
     lower_pair given = self->sum->pair_at(self->sum, ir_binary(b, IR_MIN, number, ir_binary_int(b, IR_SUB, count, 1)));
-    ir_value *run = ir_binary(b, IR_USHR, given.address, granule_of(self, given.address->type));
-    ir_value *high = ir_convert(b, IR_I32, ir_binary_int(b, IR_USHR, run, BAND_BITS)),
-             *granule = granule_of(self, IR_I32);
-    ir_value *cell = ir_binary(b, IR_OR, ir_binary(b, IR_SHL, high, granule),
-                               low_bits(b, ir_convert(b, IR_I32, given.address), granule));
+    band_place place = bands_locate(b, given.address, granule);
     ir_value *is_real = ir_binary(b, IR_AND, given.inside, ir_binary(b, IR_LT, number, count));
-    sorted_pair pair = {.band = ir_select(b, is_real, mix(b, ir_convert(b, IR_I32, run), high), ir_i32(b, BANDS)),
-                        .record = lower_list_of(lowered, cell)};
+    sorted_pair pair = {.band = ir_select(b, is_real, place.band, ir_i32(b, BIN_NONE)),
+                        .address = ir_convert(b, IR_I32, given.address),
+                        .record = lower_list_of(lowered, place.cell)};
     VEC_EACH (amount, given.amounts) VEC_PUSH(b->memory, &pair.record, *amount);
     return pair;
 }
 
-static ir_value *is_real(ir_builder *b, const sorted_pair *pair) { return ir_binary_int(b, IR_LT, pair->band, BANDS); }
+static ir_value *is_real(ir_builder *b, const sorted_pair *pair) {
+    return ir_binary_int(b, IR_NE, pair->band, BIN_NONE);
+}
 
-static void record_segment(const bands *self, const team *threads, bins_segment own) {
+static void set_busy_pairs_apart(const bands *self, sorted_pair *pairs, uint32_t count) {
+    ir_builder *b = &self->lowered->code;
+    ir_region if_any = ir_begin_if(b, ir_binary_int(b, IR_NE, busy_count(self), 0));
+    for (const sorted_pair *pair = pairs; pair < pairs + count; pair++)
+        ir_yield(b, ir_select(b, is_real(b, pair), busy_band_or(self, pair->address, pair->band), pair->band));
+    ir_else(b, if_any);
+    for (uint32_t nth = 0; nth < count; nth++) ir_yield(b, pairs[nth].band);
+    ir_value **bands_now = ir_end(b, if_any);
+    for (uint32_t nth = 0; nth < count; nth++) pairs[nth].band = bands_now[nth];
+}
+
+// Of the thread's lower bin or its upper one.
+static void record_segment(const bands *self, const team *threads, bins_segment both, bool is_upper) {
     lowering *lowered = self->lowered;
     ir_builder *b = threads->b;
-    ir_value *row =
-        ir_binary(b, IR_MUL, ir_convert(b, IR_I64, threads->thread), lower_pass(lowered, self->host_tiles, IR_I64));
+    ir_value *band = ir_convert(b, IR_I64, ir_binary_int(b, IR_ADD, threads->thread, is_upper ? BANDS : 0));
+    ir_value *row = ir_binary(b, IR_MUL, band, lower_pass(lowered, self->host_tiles, IR_I64));
+    ir_value *start = ir_binary_int(b, IR_USHR, both.start, is_upper ? BIN_HALF_BITS : 0);
+    ir_value *length = ir_binary_int(b, IR_USHR, both.length, is_upper ? BIN_HALF_BITS : 0);
     ir_store(b, lower_buffer_array(lowered, self->segments, ir_layout_of(IR_I32)),
              ir_binary(b, IR_ADD, row, lower_task(lowered, IR_I64)),
-             lower_scaled(b, own.start, 1 << SEGMENT_BITS, own.length));
+             lower_scaled(b, start, 1 << SEGMENT_BITS, ir_binary_int(b, IR_AND, length, (1 << SEGMENT_BITS) - 1)));
 }
 
 static void write_tile(const bands *self, team *threads, lower_records sorted, ir_value *count) {
@@ -80,10 +101,18 @@ static void sort_tiles(const bands *self) {
     uint32_t depth = self->tile / GPU_LANES;
     bins by_band = bins_begin(&threads, true);
     sorted_pair pairs[DEEPEST];
-    for (uint32_t nth = 0; nth < depth; nth++) pairs[nth] = find_pair(self, team_element(&threads, depth, nth));
+    ir_value *granule = bands_granule(self);
+    for (uint32_t nth = 0; nth < depth; nth++)
+        pairs[nth] = find_pair(self, team_element(&threads, depth, nth), granule);
+    if (self->busy) set_busy_pairs_apart(self, pairs, depth);
     for (uint32_t nth = 0; nth < depth; nth++) pairs[nth].rank = bins_take(&by_band, pairs[nth].band);
     bins_segment segment = bins_place(&by_band);
-    record_segment(self, &threads, segment);
+    record_segment(self, &threads, segment, false);
+    if (self->busy) {
+        ir_region if_taken = ir_begin_if(b, ir_binary(b, IR_LT, threads.thread, busy_count(self)));
+        record_segment(self, &threads, segment, true);
+        ir_end(b, if_taken);
+    }
     lower_barrier(b);
     // Records that are too large to be gathered in workgroup memory go straight to their places.
     bool is_gathered =
@@ -104,6 +133,12 @@ static void sort_tiles(const bands *self) {
     team_end(&threads, self->host_tiles);
 }
 
+static bool has_integers(ir_layout layout) {
+    for (size_t i = 0; i < layout.count; i++)
+        if (ir_is_integer(ir_storages[layout.parts[i].storage].stored)) return true;
+    return false;
+}
+
 void lower_ordered_sum(const ordered_sum *sum) {
     lowering *lowered = sum->lowered;
     ir_builder *host = &lowered->host;
@@ -117,9 +152,13 @@ void lower_ordered_sum(const ordered_sum *sum) {
     ir_value *is_small = ir_binary_int(host, IR_LE, sum->host_cells, PLAN_SMALL_ELEMENTS);
     self.host_granule = ir_select(host, is_small, ir_i64(host, 0), ir_i64(host, SECTOR_BITS));
     self.pairs = lower_temporary(lowered, self.pair, ir_binary_int(host, IR_MUL, self.host_tiles, self.tile));
-    self.segments = lower_temporary(lowered, ir_layout_of(IR_I32), ir_binary_int(host, IR_MUL, self.host_tiles, BANDS));
+    self.segments = lower_temporary(lowered, ir_layout_of(IR_I32),
+                                    ir_binary_int(host, IR_MUL, self.host_tiles, BANDS + MOST_BUSY_CELLS));
     if (sum->may_be_few) lowered->host_is_done = ordered_add_few(sum, self.pair);
+    if (sum->may_be_many && (lowered->target->has_wide_atomics || !has_integers(sum->totals)))
+        self.busy = busy_find(&self);
     sort_tiles(&self);
+    if (self.busy) busy_add(&self);
     bands_fold(&self);
     lowered->host_is_done = NULL;
 }

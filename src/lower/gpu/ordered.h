@@ -16,6 +16,8 @@ struct ordered_sum {
     size_t ops;       // of pair_at()
     bool is_stored;   // finish() stores totals as they are, so each sum has to make its NaN canonical
     bool may_be_few;  // pairs, each so cheap that every task could compute them all
+    bool may_be_many; // so many that one cell could have too many for one task
+    bool has_loop;    // in pair_at()
     // Numbers and addresses are I64s.
     lower_pair (*pair_at)(const ordered_sum *, ir_value *number);
     ir_list (*start)(const ordered_sum *, ir_value *address);

@@ -4,7 +4,7 @@
 #include "lower/gpu/bands.h"
 
 enum {
-    STRIDE = 16, // a run is whole strides, whose loads are wide and wait together
+    STRIDE = RUNS_STRIDE,
     COUNTS_PITCH = TEAM_SUBGROUP + 1,
     LONG_RUN = 16,
     PADDING = 4, // so that the scalars of a run lie in different banks
@@ -104,7 +104,8 @@ static ir_value *lay_out_run(const cell_runs *self) {
 }
 
 // Each load is made a window ahead of its add, so the last ones are of what follows the run.
-static ir_value *add_strides(lowering *lowered, const ir_array *scalars, ir_value *start, ir_value *strides) {
+ir_value *runs_add_strides(lowering *lowered, ir_value *total, const ir_array *scalars, ir_value *start,
+                           ir_value *strides) {
     ir_builder *b = &lowered->code;
     int64_t window = scalars->layout.bytes > sizeof(float) ? STRIDE / 2 : STRIDE;
     ir_list held = {0};
@@ -113,7 +114,7 @@ static ir_value *add_strides(lowering *lowered, const ir_array *scalars, ir_valu
     VEC_EACH (load, held) (*load)->index = IR_EARLY; // or the compiler would carry their addresses instead
     ir_region each = lower_begin_bounded_loop(b, ir_binary_int(b, IR_MUL, strides, STRIDE / window));
     held = lower_carry_all(lowered, each, held);
-    ir_value *total = ir_carry(b, each, lower_identities(lowered, scalars->layout, IR_COMBINE_SUM).items[0]);
+    total = ir_carry(b, each, total);
     ir_value *next = lower_scaled(b, ir_region_index(each), window, start);
     VEC_EACH (scalar, held) {
         total = lower_combine(b, IR_COMBINE_SUM, total, *scalar);
@@ -124,10 +125,11 @@ static ir_value *add_strides(lowering *lowered, const ir_array *scalars, ir_valu
 }
 
 // Integers may be added in any order, so a lane takes one place of every stride.
-static ir_value *add_column(lowering *lowered, const ir_array *scalars, ir_value *start, ir_value *strides) {
+static ir_value *add_column(lowering *lowered, ir_value *total, const ir_array *scalars, ir_value *start,
+                            ir_value *strides) {
     ir_builder *b = &lowered->code;
     ir_region each = lower_begin_bounded_loop(b, strides);
-    ir_value *total = ir_carry(b, each, lower_identities(lowered, scalars->layout, IR_COMBINE_SUM).items[0]);
+    total = ir_carry(b, each, total);
     ir_yield(
         b, ir_binary(b, IR_ADD, total, ir_load(b, scalars, lower_scaled(b, ir_region_index(each), STRIDE, start), 0)));
     return ir_end(b, each)[0];
@@ -151,8 +153,9 @@ static void add_scalars(const cell_runs *self, ir_type type, uint32_t first_scal
     ir_value *start = lower_scaled(b, ir_binary_int(b, IR_USHR, bounds, SEGMENT_BITS), STRIDE,
                                    ir_binary_int(b, IR_UREM, threads->lane, lanes_a_scalar(type)));
     start = lower_scaled(b, scalar, pitch_of(threads->lowered->lanes), start);
-    ir_value *sum =
-        (ir_is_float(type) ? add_strides : add_column)(threads->lowered, self->scalars[type], start, strides);
+    ir_value *none = ir_const(b, type, ir_combine_identity(IR_COMBINE_SUM, type));
+    ir_value *sum = (ir_is_float(type) ? runs_add_strides : add_column)(threads->lowered, none, self->scalars[type],
+                                                                        start, strides);
     ir_store(b, self->scalars[type], start, sum);
     ir_end(b, if_real);
 }

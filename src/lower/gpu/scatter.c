@@ -66,8 +66,6 @@ static void ordered_finish(const ordered_sum *sum, ir_value *address, ir_list to
 
 static ir_type key_type(const keys *self, size_t part) { return ir_storages[self->layout.parts[part].storage].stored; }
 
-static ir_type integer_like(ir_type type) { return ir_type_bits(type) == 64 ? IR_I64 : IR_I32; }
-
 static const ir_array *key_array(const keys *self, size_t part) {
     return lower_buffer_array(self->lowered, self->buffers[part], ir_layout_of(key_type(self, part)));
 }
@@ -79,7 +77,7 @@ static ir_value *no_key(const keys *self, ir_type type) {
 static ir_value *key_of(const keys *self, ir_value *amount) {
     ir_builder *b = &self->lowered->code;
     if (!ir_is_float(amount->type)) return amount;
-    ir_value *key = ir_flip_negative(b, ir_cast(b, IR_BITCAST, integer_like(amount->type), amount));
+    ir_value *key = ir_flip_negative(b, ir_cast(b, IR_BITCAST, ir_integer_like(amount->type), amount));
     return ir_select(b, ir_binary(b, IR_FEQ, amount, amount), key, no_key(self, key->type));
 }
 
@@ -283,7 +281,7 @@ static ir_layout layout_of_keys(const scatter *source) {
     if (source->how == IR_COMBINE_LAST) return ir_layout_of(IR_I32);
     ir_storage *storages = NEW_ARRAY(source->lowered->memory, ir_storage, source->totals.count);
     for (size_t i = 0; i < source->totals.count; i++)
-        storages[i] = ir_full_storage(integer_like(ir_storages[source->totals.parts[i].storage].stored));
+        storages[i] = ir_full_storage(ir_integer_like(ir_storages[source->totals.parts[i].storage].stored));
     return ir_layout_new(source->lowered->memory, storages, source->totals.count);
 }
 
@@ -317,14 +315,16 @@ void scatter_on_gpu(scatter *self, bool adds_floats) {
         return;
     }
     const ir_block *body = &self->stage->body->body;
+    bool is_small = lowered->planned->graph->extents.items[self->stage->domain].small;
+    bool has_loop = ir_contains(body, IR_LOOP);
     lower_ordered_sum(&(ordered_sum){.lowered = lowered,
                                      .host_pairs = lower_host_count(lowered, self->stage->domain),
                                      .host_cells = cells,
                                      .totals = self->totals,
                                      .ops = ir_size(body),
-                                     .may_be_few = lowered->planned->graph->extents.items[self->stage->domain].small
-                                                   && !ir_contains(body, IR_LOOP)
-                                                   && ir_block_cost(body) <= MOST_REPEATED_COST,
+                                     .may_be_few = is_small && !has_loop && ir_block_cost(body) <= MOST_REPEATED_COST,
+                                     .may_be_many = !is_small,
+                                     .has_loop = has_loop,
                                      .pair_at = ordered_pair,
                                      .start = ordered_start,
                                      .finish = ordered_finish,

@@ -27,7 +27,7 @@ ir_value *shelf_load(ir_builder *b, shelf from, ir_value *cell) {
 }
 
 void shelf_store(ir_builder *b, shelf to, ir_value *cell, ir_value *value) {
-    if (ir_is_float(to.type)) value = ir_cast(b, IR_BITCAST, to.type == IR_F64 ? IR_I64 : IR_I32, value);
+    if (ir_is_float(to.type)) value = ir_cast(b, IR_BITCAST, ir_integer_like(to.type), value);
     ir_store(b, to.words, word_of(b, to, cell, 0), ir_convert(b, IR_I32, value));
     if (shelf_bytes(to.type) == 8)
         ir_store(b, to.words, word_of(b, to, cell, 1), ir_convert(b, IR_I32, ir_binary_int(b, IR_USHR, value, 32)));

@@ -118,7 +118,7 @@ static void print_params(gpu_printer *p, arena *memory, const usage *used) {
 
 static void print_table(gpu_printer *p, const ir_array *array) {
     enum { ITEMS_PER_LINE = 8 };
-    ir_type type = ir_type_bits(item_type(array)) == 64 ? IR_I64 : IR_I32;
+    ir_type type = ir_integer_like(item_type(array));
     text_printf(p->out, "TABLE %s %s_t%u[] = {", gpu_type_name(type), p->entry->name, array->id);
     for (uint32_t i = 0; i < array->length; i++)
         text_printf(p->out, "%s%s,", i % ITEMS_PER_LINE ? " " : "\n    ",

@@ -13,7 +13,7 @@ typedef struct {
 static int fraction_bits(ir_type type) { return type == IR_F32 ? 23 : 52; }
 
 static ir_value *magnitude(ir_builder *b, ir_value *real) {
-    ir_type bits = real->type == IR_F32 ? IR_I32 : IR_I64;
+    ir_type bits = ir_integer_like(real->type);
     return ir_binary_int(b, IR_AND, ir_cast(b, IR_BITCAST, bits, real), ir_type_max(bits));
 }
 
