@@ -1,14 +1,25 @@
 // grid.c: takes the float atomics out of a grid kernel, since they round in the order of running. A thread lists its
 // pairs instead. Those for a slice are an ordered sum after the launch; those for a shared array are added by the
 // group's first lane when their step ends. The kernel's race rules let nothing see the array in between.
+#include "analysis/interval.h"
 #include "lower/gpu/ordered.h"
 #include "passes/passes.h"
 
+enum { MOST_REPEATS = 256 }; // of an atomic in a thread; the list has room for them all
+
+typedef struct nest {
+    const ir_value *loop; // NULL for the whole body
+    const struct nest *outer;
+    int64_t times; // that its block may run in a thread
+} nest;
+
 typedef struct {
     const ir_value *op;
+    const nest *around;
+    bool is_sure; // to run that many times, unless a check fails
     uint32_t step;
     const ir_array *list, *amounts; // where its pairs go; in a buffer the list has both
-    ir_value *slot;
+    ir_value *slot;                 // of its first pair
 } float_atomic;
 
 typedef struct {
@@ -17,7 +28,7 @@ typedef struct {
     uint32_t size; // of what runs in lockstep
     VEC(float_atomic) atomics;
     uint32_t steps;
-    bool repeats;       // one of them may run any number of times before its pairs are added
+    bool repeats;       // one of them may run too often before its pairs are added
     size_t next, added; // atomics that have been rewritten, and that have been added
     ir_value *lane;
 } lister;
@@ -26,35 +37,86 @@ typedef struct {
 static ir_layout listed_pair(arena *memory) { return ir_layout_new(memory, (ir_storage[]){IR_AS_I64, IR_AS_F32}, 2); }
 
 static bool is_float_atomic(const ir_value *op, void *context) {
-    return op->op == IR_ATOMIC && ir_is_float(op->operands[1]->type)
-           && (!context || op->array->space == IR_SPACE_BUFFER);
+    (void)context;
+    return op->op == IR_ATOMIC && ir_is_float(op->operands[1]->type);
 }
 
-static bool note_atomic(const ir_value *op, void *context) {
-    lister *self = context;
-    self->steps += op->op == IR_STEP || op->op == IR_BARRIER;
-    if (op->op == IR_LOOP)
-        self->repeats |= ir_any(op->blocks[0], is_float_atomic, ir_contains(op->blocks[0], IR_BARRIER) ? self : NULL);
-    if (is_float_atomic(op, NULL))
-        VEC_PUSH(self->lowered->memory, &self->atomics, (float_atomic){.op = op, .step = self->steps});
-    return false;
+static bool is_slice_atomic(const ir_value *op, void *context) {
+    return is_float_atomic(op, context) && op->array->space == IR_SPACE_BUFFER;
+}
+
+static bool is_shared_atomic(const ir_value *op, void *context) {
+    return is_float_atomic(op, context) && op->array->space == IR_SPACE_SHARED;
+}
+
+static void note_atomics(lister *self, const ir_block *code, const nest *around, bool is_sure);
+
+static void note_loop(lister *self, const ir_value *loop, const nest *around, bool is_sure) {
+    const ir_block *body = loop->blocks[0];
+    interval trips = interval_at_best(loop->operands[0]);
+    nest inner = {loop, around, around->times};
+    if (ir_contains(body, IR_BARRIER)) {
+        self->repeats |= ir_any(body, is_slice_atomic, NULL);
+    } else if (ir_any(body, is_float_atomic, NULL)) {
+        bool is_short = trips.high <= MOST_REPEATS / around->times;
+        self->repeats |= !is_short || ir_any(body, is_shared_atomic, NULL);
+        if (is_short) inner.times *= MAX(trips.high, 1);
+    }
+    note_atomics(self, body, COPY_ARRAY(self->lowered->memory, nest, &inner, 1),
+                 is_sure && trips.low == MAX(trips.high, 1) && !ir_ends_early(body));
+}
+
+static void note_atomics(lister *self, const ir_block *code, const nest *around, bool is_sure) {
+    VEC_EACH (each, code->code) {
+        const ir_value *op = *each;
+        self->steps += op->op == IR_STEP || op->op == IR_BARRIER;
+        if (is_float_atomic(op, NULL))
+            VEC_PUSH(self->lowered->memory, &self->atomics, (float_atomic){op, around, is_sure, .step = self->steps});
+        if (op->op == IR_LOOP) note_loop(self, op, around, is_sure);
+        for (size_t arm = 0; op->op == IR_IF && arm < 2; arm++) note_atomics(self, op->blocks[arm], around, false);
+    }
+}
+
+static bool is_within(const nest *inner, const nest *outer) {
+    while (inner && inner != outer) inner = inner->outer;
+    return inner;
 }
 
 typedef struct {
-    int64_t all, in_earlier_steps, in_step, earlier_in_step;
-} atomic_counts;
+    int64_t all, in_earlier_steps, in_step;
+    int64_t earlier_in_step; // than its first pair
+    bool are_sure;           // those in its step
+} pair_counts;
 
-// Among those on the same array.
-static atomic_counts count_around(const lister *self, const float_atomic *own) {
-    atomic_counts counts = {0};
+// Of a thread's pairs for the same array.
+static pair_counts count_around(const lister *self, const float_atomic *own) {
+    pair_counts counts = {.are_sure = true};
     VEC_EACH (other, self->atomics) {
         if (other->op->array != own->op->array) continue;
-        counts.all++;
-        counts.in_earlier_steps += other->step < own->step;
-        counts.in_step += other->step == own->step;
-        counts.earlier_in_step += other->step == own->step && other < own;
+        counts.all += other->around->times;
+        if (other->step < own->step) counts.in_earlier_steps += other->around->times;
+        if (other->step != own->step) continue;
+        counts.in_step += other->around->times;
+        counts.are_sure &= other->is_sure;
+        const nest *common = own->around;
+        while (!is_within(other->around, common)) common = common->outer;
+        if (other < own) counts.earlier_in_step += other->around->times / common->times;
     }
     return counts;
+}
+
+// How far the trips of its loops have taken a slice's atomic from its first slot.
+static ir_value *slot_now(rewriter *r, const lister *self, const float_atomic *own) {
+    ir_value *slot = own->slot;
+    for (const nest *loop = own->around; loop->outer && !own->amounts; loop = loop->outer) {
+        int64_t pairs_a_trip = 0;
+        VEC_EACH (other, self->atomics)
+            if (other->op->array == own->op->array && is_within(other->around, loop))
+                pairs_a_trip += other->around->times / loop->times;
+        ir_value *trip = rewrite_get(r, loop->loop->blocks[0]->args.items[0]);
+        slot = lower_scaled(r->b, ir_convert(r->b, IR_I64, trip), pairs_a_trip, slot);
+    }
+    return slot;
 }
 
 // The number of a field that the graph lacks, for a slice's list.
@@ -77,14 +139,20 @@ static ir_value *find_rank(lister *self, ir_builder *b) {
     return group;
 }
 
-static void list_pair(ir_builder *b, const float_atomic *atomic, ir_value *address, ir_value *amount) {
+static void list_pair(ir_builder *b, const float_atomic *atomic, ir_value *slot, ir_value *address, ir_value *amount) {
     if (atomic->amounts) {
-        ir_store(b, atomic->list, atomic->slot, ir_convert(b, IR_I32, address));
-        ir_store(b, atomic->amounts, atomic->slot, amount);
+        ir_store(b, atomic->list, slot, ir_convert(b, IR_I32, address));
+        ir_store(b, atomic->amounts, slot, amount);
     } else {
-        ir_value *operands[] = {atomic->slot, ir_convert(b, IR_I64, address), amount};
+        ir_value *operands[] = {slot, ir_convert(b, IR_I64, address), amount};
         ir_emit(b, (ir_value){.op = IR_STORE, .array = atomic->list}, operands, COUNT_OF(operands));
     }
+}
+
+static void clear_slots(ir_builder *b, const float_atomic *first, int64_t count) {
+    ir_region each = lower_begin_bounded_loop(b, ir_i64(b, count));
+    list_pair(b, first, ir_binary(b, IR_ADD, first->slot, ir_region_index(each)), ir_i64(b, 0), ir_real(b, IR_F32, 0));
+    ir_end(b, each);
 }
 
 // A slice's list goes by group, then step, then lane.
@@ -97,13 +165,13 @@ static void make_slots(lister *self, ir_builder *b) {
             atomic->slot = self->lane;
             continue;
         }
-        atomic_counts counts = count_around(self, atomic);
+        pair_counts counts = count_around(self, atomic);
         ir_value *step = lower_scaled(b, group, counts.all, ir_i64(b, counts.in_earlier_steps));
         ir_value *own = lower_scaled(b, self->lane, counts.in_step, ir_i64(b, counts.earlier_in_step));
         atomic->slot = lower_scaled(b, step, self->size, own);
         atomic->list = ir_array_new(
             b, (ir_array){IR_SPACE_BUFFER, listed_pair(b->memory), .index = list_field(self, atomic->op->array)});
-        list_pair(b, atomic, ir_i64(b, 0), ir_real(b, IR_F32, 0));
+        if (!counts.earlier_in_step && !counts.are_sure) clear_slots(b, atomic, counts.in_step);
     }
 }
 
@@ -139,7 +207,8 @@ static bool list_op(rewriter *r, const ir_value *op) {
     if (op->op == IR_STEP || op->op == IR_BARRIER) end_step(r, self);
     if (!is_float_atomic(op, NULL)) return false;
     ir_value **operands = rewrite_operands(r, op);
-    list_pair(r->b, &self->atomics.items[self->next++], ir_binary_int(r->b, IR_ADD, operands[0], 1), operands[1]);
+    const float_atomic *atomic = &self->atomics.items[self->next++];
+    list_pair(r->b, atomic, slot_now(r, self, atomic), ir_binary_int(r->b, IR_ADD, operands[0], 1), operands[1]);
     return true;
 }
 
@@ -184,7 +253,8 @@ static ordered_sum prepare_sum(const lister *self, const ir_array *slice, int64_
                          .totals = slice->layout,
                          .is_stored = true,
                          .may_be_few = true,
-                         .may_be_many = !lowered->planned->graph->extents.items[self->stage->domain].small,
+                         .may_be_many =
+                             pairs_a_thread > 1 || !lowered->planned->graph->extents.items[self->stage->domain].small,
                          .pair_at = read_pair,
                          .start = read_total,
                          .finish = write_total,
@@ -194,14 +264,14 @@ static ordered_sum prepare_sum(const lister *self, const ir_array *slice, int64_
 void lower_gpu_grid(lowering *lowered, const plan_stage *stage) {
     const uint32_t *group = stage->kernel->group;
     lister self = {lowered, stage, .size = stage->kernel->in_lockstep ? group[0] * group[1] * group[2] : 1};
-    ir_any(&stage->body->body, note_atomic, &self);
+    note_atomics(&self, &stage->body->body, &(nest){.times = 1}, true);
     if (self.repeats) {
-        lowered->step->refusal = "a float atomic in a loop has to be added in order, by one thread";
+        lowered->step->refusal = "a float atomic in this loop has to be added in order, by one thread";
         return;
     }
     VEC(ordered_sum) sums = {0};
     VEC_EACH (atomic, self.atomics) {
-        atomic_counts counts = count_around(&self, atomic);
+        pair_counts counts = count_around(&self, atomic);
         if (atomic->op->array->space == IR_SPACE_BUFFER && !counts.in_earlier_steps && !counts.earlier_in_step)
             VEC_PUSH(lowered->memory, &sums, prepare_sum(&self, atomic->op->array, counts.all));
     }
