@@ -31,9 +31,9 @@ ir_value *lower_clamp_moved(ir_builder *b, ir_value *moved, int64_t offset, ir_v
 
 ir_value *lower_address(lowering *self, uint32_t extent, ir_value *const *coords, uint32_t axes, ir_value **inside) {
     ir_builder *b = &self->code;
-    ir_value *address = ir_i32(b, 0), *all_inside = ir_bool(b, true);
+    ir_value *address = ir_int(b, coords[0]->type, 0), *all_inside = ir_bool(b, true);
     for (uint32_t axis = axes; axis--;) {
-        ir_value *side = lower_side(self, extent, axis, IR_I32);
+        ir_value *side = lower_side(self, extent, axis, address->type);
         address = ir_binary(b, IR_ADD, ir_binary(b, IR_MUL, address, side), coords[axis]);
         all_inside = ir_binary(b, IR_AND, all_inside, ir_binary(b, IR_ULT, coords[axis], side));
     }

@@ -4,6 +4,7 @@
 #include "lower/failure_key.h"
 #include "lower/gpu/gpu.h"
 #include "lower/group.h"
+#include "lower/guards.h"
 #include "lower/tally.h"
 
 enum { GPU_DEEPEST_GROUP = 4, GPU_LEAST_LANES = 64 };
@@ -94,6 +95,8 @@ static void visit_thread(const lower_walk *walk, lower_place *place) {
         self->lanes[axis] = ir_binary_int(b, IR_UREM, place->coords[axis], self->stage->kernel->group[axis]);
         self->groups[axis] = ir_binary_int(b, IR_UDIV, place->coords[axis], self->stage->kernel->group[axis]);
     }
+    if (walk->extent != self->stage->domain)
+        place->element = lower_address(walk->lowered, self->stage->domain, place->coords, place->axes, NULL);
     run_thread(self, place, place->element);
 }
 
@@ -227,8 +230,11 @@ ir_value *lower_host_slice_length(lowering *self, const plan_stage *stage, const
     return lower_host_side(self, slice_extent(self, stage, slice), 0);
 }
 
-void lower_grid(lowering *self, const plan_stage *stage) {
-    lower_walk walk = lower_walk_for(self, stage->body, stage->domain, stage->kernel->axes, IR_I64);
+void lower_grid(lowering *self, const plan_stage *planned) {
+    plan_stage *stage = COPY_ARRAY(self->memory, plan_stage, planned, 1);
+    lower_walk walk = stage->kernel->in_lockstep
+                          ? lower_walk_for(self, stage->body, stage->domain, stage->kernel->axes, IR_I64)
+                          : lower_walk_within_guards(self, stage);
     grid kernel = {.stage = stage, .tally = {.stage = stage, .walk = &walk, .granule = LOWER_GRANULE}};
     ir_any(&stage->body->body, note_float_atomic, &kernel.ordered);
     walk.splits_rows = false; // its indices are not clamped, so it has no border

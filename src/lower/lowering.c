@@ -45,6 +45,7 @@ ir_value *lower_scalar(lowering *self, uint32_t scalar, ir_type type) {
 }
 
 ir_value *lower_side(lowering *self, uint32_t extent, uint32_t axis, ir_type type) {
+    if (extent == LOWER_OWN_EXTENT) return lower_pass(self, self->own_sides[axis], type);
     return lower_scalar(self, plan_side_scalar(self->planned->graph, extent, axis), type);
 }
 
@@ -54,6 +55,7 @@ ir_value *lower_host_scalar(lowering *self, uint32_t scalar, ir_type type) {
 }
 
 ir_value *lower_host_side(lowering *self, uint32_t extent, uint32_t axis) {
+    if (extent == LOWER_OWN_EXTENT) return self->own_sides[axis];
     return lower_host_scalar(self, plan_side_scalar(self->planned->graph, extent, axis), IR_I64);
 }
 

@@ -8,6 +8,8 @@
 #include "base/table.h"
 #include "base/text.h"
 
+#define LOWER_OWN_EXTENT (PLAN_NONE - 1) // one that the graph lacks, and the setup computes
+
 typedef struct {
     arena *memory;
     const plan *planned;
@@ -16,9 +18,10 @@ typedef struct {
     ir_builder host, code;
     uint32_t lanes; // of the current launch
     lower_block block;
-    bool is_out_of_order;   // see lower_launch
-    ir_value *host_is_done; // if it holds, the launches that follow are skipped. May be NULL
-    text_buffer notes;      // of the current launch
+    bool is_out_of_order;             // see lower_launch
+    ir_value *host_is_done;           // if it holds, the launches that follow are skipped. May be NULL
+    text_buffer notes;                // of the current launch
+    ir_value *own_sides[IR_MAX_AXES]; // of LOWER_OWN_EXTENT, in the setup
     table params, buffers;
     VEC(const ir_array *) arrays; // per buffer of the step, in the current launch
 } lowering;

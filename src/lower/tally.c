@@ -98,7 +98,7 @@ static void merge_copy(const tally *self, ir_value *length, ir_value *nothing) {
 static ir_value *launch_copies(tally *self, uint32_t longest, ir_value *is_done) {
     lowering *lowered = self->walk->lowered;
     ir_builder *b = &lowered->code, *host = &lowered->host;
-    ir_value *count = lower_host_count(lowered, self->stage->domain), *length = host_length(self);
+    ir_value *count = lower_host_count(lowered, self->walk->extent), *length = host_length(self);
     ir_value *share = host_share(self, count, length);
     ir_value *applies =
         ir_binary(host, IR_AND, ir_binary_int(host, IR_LE, length, longest),

@@ -68,8 +68,8 @@ static int64_t turned_rows(const lower_walk *walk) {
 }
 
 lower_walk lower_walk_for(lowering *self, const ir_function *body, uint32_t extent, uint32_t axes, ir_type type) {
-    lower_walk walk = {.lowered = self, .body = body, .extent = extent, .axes = axes, .type = type};
     plan_extent class = self->planned->graph->extents.items[extent];
+    lower_walk walk = {.lowered = self, .body = body, .extent = extent, .axes = axes, .class = class, .type = type};
     survey found = survey_body(&walk, body);
     walk.cost = ir_block_cost(&body->body) + MEMORY_COST;
     walk.by_rows = axes > 1 && found.needs_coords && !class.thin;

@@ -9,6 +9,7 @@ struct lower_walk {
     lowering *lowered;
     const ir_function *body;
     uint32_t extent, axes;
+    plan_extent class;
     ir_type type; // of positions
     bool by_rows, in_order, is_one_task;
     bool splits_rows;      // into an interior, in whole and aligned vectors, and its two borders

@@ -272,6 +272,18 @@ class Kernel:
         ]
         return [self.scope.fill("if $Bool then " if rng.random() < 0.3 else "", 1) + store(index) for index in indices]
 
+    def under_guard(self, lines):
+        """Threads beyond a bound do nothing, or only the first line or two."""
+        rng, tests = self.rng, []
+        for axis, side in zip(self.suffixes(), "whz", strict=False):
+            bound = rng.choice([side, f"{side} - m", f"{side} - m", f"{side} * 2 / 3", "n", "k", f"{side} + k"])
+            tests += [rng.choice([f"gid{axis} < {bound}", f"gid{axis} <= {bound}", f"not (gid{axis} >= {bound})"])]
+        tests, before = rng.sample(tests, rng.randint(1, self.axes)), rng.choice([0, 0, 1, 2])
+        lines, rest = lines[:before], lines[before:]
+        for test in tests if rng.random() < 0.3 else [" and ".join(tests)]:
+            rest = [f"if {test} then", *indented(rest)]
+        return lines + rest
+
     def text(self, name="subject"):
         rng, first, type = self.rng, self.scope.fresh(), self.rng.choice(self.types)
         for _ in range(rng.randint(1, 3)):
@@ -290,6 +302,8 @@ class Kernel:
         for _ in range(0 if only_tallies else rng.randint(1, 2)):
             lines += self.statements(variables, 2) + droppable(self.output(variables))
         lines += droppable([self.scope.fill(tally, self.depth) for tally in self.tallies]) + ["()"]
+        if not self.in_lockstep and rng.random() < 0.2:
+            lines = self.under_guard(lines)
         scalars = [f"{name}: {type}" for name, type in (SCALARS | dict.fromkeys("hz", "Int")).items()]
         parameters = "w: Int" + "".join(optional(f", {text}") for text in scalars + self.slices)
         grid = f"@grid{self.axes if self.axes > 1 else ''}({', '.join([*'whz'[: self.axes], *map(str, self.group)])})"

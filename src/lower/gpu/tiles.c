@@ -52,12 +52,7 @@ static ir_value *tile_start(const lower_walk *walk, ir_value *nth, uint32_t size
 static void visit_in_brick(const lower_walk *walk, ir_value *x, ir_value *y, ir_value *z, lower_tile_place *tile) {
     lower_place place = {
         .lowered = walk->lowered, .extent = walk->extent, .axes = 3, .coords = {x, y, z}, .context = tile};
-    ir_builder *b = &walk->lowered->code;
-    place.element = z;
-    for (uint32_t axis = 2; axis--;) {
-        ir_value *side = lower_side(walk->lowered, walk->extent, axis, walk->type);
-        place.element = ir_binary(b, IR_ADD, ir_binary(b, IR_MUL, place.element, side), place.coords[axis]);
-    }
+    place.element = lower_address(walk->lowered, walk->extent, place.coords, place.axes, NULL);
     walk->visit(walk, &place);
 }
 
@@ -194,7 +189,7 @@ tiled_part tiling_launch(const lower_walk *walk, tiling tiles, ir_value *host_co
     tiled_part done = {zero, zero, NULL};
     if (tiles.block.staged_bytes && !tiling_is_deep(tiles))
         offer_staged_rows(walk, tiles, host_count, &done);
-    else if (!walk->lowered->planned->graph->extents.items[walk->extent].small)
+    else if (!walk->class.small)
         (tiling_has_squares(tiles) ? offer_squares : offer_blocks)(walk, tiles, host_count, &done);
     return done;
 }

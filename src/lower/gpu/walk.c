@@ -148,9 +148,8 @@ void lower_walk_all_on_gpu(const lower_walk *walk) {
     if (tiles.has_rows && !ir_contains(&walk->body->body, IR_LOOP))
         tiled.end = launch_across_rows(*walk, tiled.end, count);
 
-    plan_extent class = self->planned->graph->extents.items[walk->extent];
-    threads rest = {lanes, {.loading = class.small ? LOWER_AHEAD : LOWER_AS_NEEDED}, tiled.end, count, NULL};
-    if (lanes == GPU_LOOPING_LANES && class.of_slice) { // which says nothing of its size
+    threads rest = {lanes, {.loading = walk->class.small ? LOWER_AHEAD : LOWER_AS_NEEDED}, tiled.end, count, NULL};
+    if (lanes == GPU_LOOPING_LANES && walk->class.of_slice) { // which says nothing of its size
         ir_value *are_few = ir_binary_int(b, IR_LE, ir_binary(b, IR_SUB, count, rest.first), PLAN_SMALL_ELEMENTS);
         threads few = {lanes, {.loading = LOWER_AHEAD}, rest.first, ir_select(b, are_few, count, rest.first), NULL};
         launch_threads(walk, few);
