@@ -66,7 +66,8 @@ static bool load_guarded(rewriter *r, lowering *lowered, const plan_stage *stage
 static bool lower_grid_op(rewriter *r, const ir_value *op) {
     const lower_place *place = r->context;
     const grid *self = place->context;
-    if (op->op == IR_LOAD && op->array->space == IR_SPACE_BUFFER && place->lowered->target->is_gpu)
+    bool is_from_slice = op->op == IR_LOAD && op->array->space == IR_SPACE_BUFFER;
+    if (is_from_slice && (place->lowered->target->is_gpu || op->index == IR_GUARDED))
         return load_guarded(r, place->lowered, self->stage, op);
     if (op->op == IR_LANE) return rewrite_set(r, op, self->lanes[op->index]);
     if (op->op == IR_GROUP) return rewrite_set(r, op, self->groups[op->index]);
@@ -232,6 +233,7 @@ ir_value *lower_host_slice_length(lowering *self, const plan_stage *stage, const
 
 void lower_grid(lowering *self, const plan_stage *planned) {
     plan_stage *stage = COPY_ARRAY(self->memory, plan_stage, planned, 1);
+    stage->body = lower_hoist_fixed_loads(self->memory, stage->body);
     lower_walk walk = stage->kernel->in_lockstep
                           ? lower_walk_for(self, stage->body, stage->domain, stage->kernel->axes, IR_I64)
                           : lower_walk_within_guards(self, stage);

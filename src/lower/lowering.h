@@ -114,4 +114,6 @@ void lower_compaction(lowering *lowered, const plan_stage *stage);
 // Gives their starting values to the elements that a compaction has not reached. `total` holds how many it kept.
 void lower_compaction_rest(lowering *lowered, const plan_stage *stage, uint32_t total);
 void lower_grid(lowering *self, const plan_stage *stage);
+// A grid kernel's body, with the integers that a loop would load again and again loaded before it.
+const ir_function *lower_hoist_fixed_loads(arena *memory, const ir_function *body);
 void lower_for_gpu(lowering *self, const plan_step *step);

@@ -86,6 +86,18 @@ def rows_again(kernel, variables):
     return [start, *maybe_guarded(kernel, [f"for {turn} in 0..n.min(3)", *indented(maybe_guarded(kernel, inner))])]
 
 
+def looked_up_row(kernel, variables):
+    """Every trip loads the row's number, which may be missing, as may the row."""
+    rng, step = kernel.rng, kernel.scope.fresh()
+    start, total, type = start_total(kernel, variables)
+    short = rng.choice([0, 0, 0, 0, 2])
+    numbers = kernel.slice("I32", lambda threads, scalars: max(threads - short, 0))
+    source = kernel.slice(type, lambda threads, scalars: 16 * scalars["m"])
+    row = f"{numbers}[thread].band({rng.choice([15, 15, 15, 17])}).to_int"
+    loop = [f"for {step} in 0..m", "  " + fold(kernel, total, f"{source}[{row} * m + {step}]", type)]
+    return [start, *maybe_guarded(kernel, loop)]
+
+
 def window(kernel, variables):
     """A filter, whose ends are clamped, skipped or cut off."""
     rng, step = kernel.rng, kernel.scope.fresh()
@@ -212,4 +224,4 @@ def sharing(kernel, variables):
     return lines
 
 
-LOOPS = product, rows, row_sum, rows_again, window, dear_terms, records, sparse_row
+LOOPS = product, rows, row_sum, rows_again, looked_up_row, window, dear_terms, records, sparse_row
