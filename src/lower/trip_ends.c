@@ -35,6 +35,17 @@ static course course_of(trip_ends self, const ir_value *value, int depth) {
     return operands == LINEAR && !stays_linear ? IRREGULAR : operands;
 }
 
+bool trip_ends_is_linear(trip_ends self, const ir_value *value) { return course_of(self, value, 0) == LINEAR; }
+
+ir_value *trip_ends_index_at(trip_ends self, rewriter *r, const ir_value *index, ir_value *trip) {
+    if (!self.is_inner[index->id]) return rewrite_get(r, index);
+    if (index == trip_of(self)) return trip;
+    ir_value *operands[3];
+    for (size_t i = 0; i < index->operand_count; i++)
+        operands[i] = trip_ends_index_at(self, r, index->operands[i], trip);
+    return ir_emit(r->b, *index, operands, index->operand_count);
+}
+
 static bool admits_one_range(trip_ends self, const ir_value *failed, int depth) {
     if (course_of(self, failed, depth) == FIXED) return true;
     if (depth > DEEPEST) return false;

@@ -45,3 +45,17 @@ def test_loops_go_through_workgroup_memory(backend, case, params, kernels, tmp_p
     ran = isobit("run", CASES / "workgroups" / case, "--backend", backend, *options, ISOBIT_DUMP=str(tmp_path))
     assert ran.returncode == 0, ran.stderr
     assert sum("SHARED u8 *s" in source.read_text() for source in tmp_path.glob(f"*.{backend}")) == kernels
+
+
+@pytest.mark.parametrize("backend", [backend for backend in FOLDERS if backend != "cpu"])
+def test_updates_are_loaded_ahead(backend, tmp_path):
+    options = [word for param in ("n=70", "trips=300", "missing=0", "bad=-1") for word in ("--param", param)]
+    case = CASES / "workgroups" / "updates-ahead.ssp"
+    ran = isobit("run", case, "--backend", backend, *options, ISOBIT_DUMP=str(tmp_path))
+    assert ran.returncode == 0, ran.stderr
+    runs_of_loads = [
+        stretch.count("*(GLOBAL f32 *)")
+        for source in tmp_path.glob(f"*.{backend}")
+        for stretch in re.split(r"^ *\*\(GLOBAL f32 \*\)", source.read_text(), flags=re.MULTILINE)
+    ]
+    assert 64 in runs_of_loads  # 32 trips of both slices, before any store

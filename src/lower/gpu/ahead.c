@@ -2,10 +2,13 @@
 // matrix. Trip by trip, all threads together would keep more lines open than the cache has. So trips go in bursts that
 // start with all their loads, and the registers which that takes leave fewer threads to share the cache.
 // Where a launch has few threads, any loop waits for its loads, and goes in bursts too.
-// Only a load that its trip was sure to make is made early.
+// Only a load that its trip was sure to make is made early, and of what the loop changes only an element that
+// it updates in place, with the next trip at another.
+#include "analysis/affine.h"
 #include "analysis/uniform.h"
 #include "lower/gpu/gpu.h"
 #include "lower/gpu/terms.h"
+#include "lower/trip_ends.h"
 #include "lower/variant.h"
 #include "passes/passes.h"
 
@@ -20,12 +23,16 @@ enum {
 enum { MOST_LOOPS = 8 }; // of a launch, so that its code stays in proportion
 
 typedef struct {
+    arena *memory;
     const ir_function *code;
     lower_loading loading;
     const bool *varies;
     bool *is_late;  // by id: it depends on what a loop carries, or acts
     bool *is_early; // by id: it loads, or a load needs it
     bool *follows_trip;
+    bool *is_inner;  // by id: it is part of an innermost loop
+    trip_ends loop;  // the one that is being planned
+    ir_list updated; // its loads from what it then stores to
     uint32_t bursts; // loops that have them
 } planner;
 
@@ -53,13 +60,28 @@ static bool need_operands(const ir_value *op, void *context) {
     return false;
 }
 
+static bool note_update(const ir_value *op, void *context) {
+    planner *self = context;
+    const ir_block *body = self->loop.loop->blocks[0];
+    if (op->op == IR_LOAD && op->array->space == IR_SPACE_BUFFER && op->index != IR_FRESH
+        && !lower_only_reads(body, op->array) && trip_ends_is_linear(self->loop, op->operands[0])
+        && ir_is_lone_access(body, op))
+        VEC_PUSH(self->memory, &self->updated, (ir_value *)op);
+    return false;
+}
+
 // Marks the loop's early ops. Returns the trips of a burst, or 0 if it is no such loop.
 static uint32_t plan_burst(planner *self, const ir_value *loop) {
     const ir_block *body = loop->blocks[0];
     const ir_value *count = loop->operands[0];
     bool waits = self->varies[count->id] || (self->loading != LOWER_AS_NEEDED && !ir_is_const(count));
     if (!waits || ir_contains(body, IR_LOOP) || ir_contains(body, IR_UNTIL)) return 0;
-    terms_mark_late(self->code, loop, self->is_late);
+    if (ir_size(body) * SHORTEST_BURST > MOST_BURST_OPS) return 0;
+    ir_mark_inside(loop, self->is_inner);
+    self->loop = (trip_ends){loop, self->is_inner};
+    self->updated.count = 0;
+    ir_any(body, note_update, self);
+    terms_mark_late(self->code, loop, self->updated, self->is_late);
     self->follows_trip[body->args.items[0]->id] = true;
     uint32_t bytes = 0, trips = self->loading == LOWER_FAR_AHEAD ? LONGEST_BURST : USUAL_BURST;
     bool walks = false;
@@ -106,12 +128,25 @@ static ir_value **run_rest(rewriter *r, const ir_value *loop, ir_value *first, i
     return ir_end(b, rest);
 }
 
+// A linear index that moves at all is new in every trip.
+static ir_value *updates_move(rewriter *r, ir_type type) {
+    const planner *self = r->context;
+    ir_value *all_move = ir_bool(r->b, true);
+    VEC_EACH (load, self->updated) {
+        ir_value *first = trip_ends_index_at(self->loop, r, (*load)->operands[0], ir_int(r->b, type, 0));
+        ir_value *second = trip_ends_index_at(self->loop, r, (*load)->operands[0], ir_int(r->b, type, 1));
+        all_move = ir_binary(r->b, IR_AND, all_move, ir_binary(r->b, IR_NE, first, second));
+    }
+    return all_move;
+}
+
 // Where all threads have one count, bursts are whole and test nothing, and a plain loop takes what they leave.
 static bool run_in_bursts(rewriter *r, const ir_value *loop, uint32_t length) {
     const planner *self = r->context;
     ir_builder *b = r->b;
     const ir_block *body = loop->blocks[0];
-    ir_value **operands = rewrite_operands(r, loop), *count = ir_binary_int(b, IR_MAX, operands[0], 0);
+    ir_value **operands = rewrite_operands(r, loop), *all = ir_binary_int(b, IR_MAX, operands[0], 0);
+    ir_value *count = ir_select(b, updates_move(r, all->type), all, ir_int(b, all->type, 0));
     bool are_whole = !self->varies[loop->operands[0]->id];
     ir_region bursts = ir_begin_loop(
         b, ir_binary_int(b, IR_UDIV, ir_binary_int(b, IR_ADD, count, are_whole ? 0 : length - 1), length));
@@ -130,7 +165,8 @@ static bool run_in_bursts(rewriter *r, const ir_value *loop, uint32_t length) {
     for (uint32_t i = 0; i < length; i++) carried = finish_trip(&trips[i], body, is_real[i], carried);
     for (size_t i = 0; i < loop->results.count; i++) ir_yield(b, carried[i]);
     carried = ir_end(b, bursts);
-    if (are_whole) carried = run_rest(r, loop, ir_binary_int(b, IR_AND, count, -(int64_t)length), count, carried);
+    if (are_whole) count = ir_binary_int(b, IR_AND, count, -(int64_t)length);
+    if (are_whole || self->updated.count) carried = run_rest(r, loop, count, all, carried);
     return rewrite_set_all(r, loop->results, carried);
 }
 
@@ -153,11 +189,13 @@ const ir_function *lower_load_ahead(arena *memory, const ir_function *code, cons
         || ir_contains(&code->body, IR_BARRIER) || ir_contains(&code->body, IR_SHUFFLE))
         return code;
     ir_builder b = ir_builder_new(memory);
-    planner self = {.code = code,
+    planner self = {.memory = memory,
+                    .code = code,
                     .loading = launch->block.loading,
                     .varies = ir_find_varying(memory, code),
                     .is_late = NEW_ARRAY(memory, bool, code->value_count),
                     .is_early = NEW_ARRAY(memory, bool, code->value_count),
+                    .is_inner = NEW_ARRAY(memory, bool, code->value_count),
                     .follows_trip = NEW_ARRAY(memory, bool, code->value_count)};
     rewriter r = rewrite_begin(&b, code, rewrite_loops, &self);
     const ir_function *made = rewrite_whole(&r);

@@ -14,6 +14,7 @@ typedef struct {
     const ir_function *code;
     bool *is_late, *is_due; // by id; the second for a value of an early op that no late one has yet been seen to use
     loop_terms found;
+    ir_list apart;
 } search;
 
 static bool waits(const ir_value *op, void *context) {
@@ -24,15 +25,17 @@ static bool waits(const ir_value *op, void *context) {
         VEC_EACH (yielded, op->blocks[arm]->yields)
             if (self->is_late[(*yielded)->id]) return true;
     if (op->op != IR_LOAD) return !ir_is_pure(op->op) && op->op != IR_IF && op->op != IR_READ && op->op != IR_CHECK;
+    VEC_EACH (load, self->apart)
+        if (*load == op) return false;
     return op->array->space != IR_SPACE_TABLE
            && (op->index == IR_FRESH || !lower_only_reads(&self->code->body, op->array));
 }
 
-void terms_mark_late(const ir_function *code, const ir_value *loop, bool *is_late) {
+void terms_mark_late(const ir_function *code, const ir_value *loop, ir_list apart, bool *is_late) {
     const ir_block *body = loop->blocks[0];
     for (size_t i = 1; i < body->args.count; i++) is_late[body->args.items[i]->id] = true;
     VEC_EACH (op, body->code) {
-        is_late[(*op)->id] = ir_any_in(*op, waits, &(search){.code = code, .is_late = is_late});
+        is_late[(*op)->id] = ir_any_in(*op, waits, &(search){.code = code, .is_late = is_late, .apart = apart});
         VEC_EACH (result, (*op)->results) is_late[(*result)->id] = is_late[(*op)->id];
     }
 }
@@ -51,7 +54,7 @@ static bool note_terms(const ir_value *op, void *context) {
 
 static loop_terms terms_of(search self, const ir_value *loop) {
     self.found = (loop_terms){.loop = loop};
-    terms_mark_late(self.code, loop, self.is_late);
+    terms_mark_late(self.code, loop, (ir_list){0}, self.is_late);
     VEC_EACH (item, loop->blocks[0]->code) {
         const ir_value *op = *item;
         bool is_late = self.is_late[op->id];
@@ -91,5 +94,5 @@ loop_terms terms_find(arena *memory, const ir_function *code, bool *is_late) {
     ir_any(&code->body, count_loops, &loops);
     const ir_value *loop = loops == 1 ? find_common_loop(ir_find_varying(memory, code), &code->body) : NULL;
     if (!loop || ir_ends_early(loop->blocks[0]) || ir_size(loop->blocks[0]) > LARGEST_BODY) return (loop_terms){0};
-    return terms_of((search){memory, code, is_late, NEW_ARRAY(memory, bool, code->value_count), {0}}, loop);
+    return terms_of((search){memory, code, is_late, NEW_ARRAY(memory, bool, code->value_count), {0}, {0}}, loop);
 }

@@ -3,8 +3,9 @@
 
 #include "ir/ir.h"
 
-// Marks, by id, the loop's ops that depend on what it carries, or act. The rest only compute, and read inputs.
-void terms_mark_late(const ir_function *code, const ir_value *loop, bool *is_late);
+// Marks, by id, the loop's ops that depend on what it carries, or act. The rest only compute, and read inputs,
+// or make the loads in `apart`, which no earlier trip changes.
+void terms_mark_late(const ir_function *code, const ir_value *loop, ir_list apart, bool *is_late);
 
 typedef struct {
     const ir_value *loop;
