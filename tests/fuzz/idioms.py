@@ -98,6 +98,20 @@ def looked_up_row(kernel, variables):
     return [start, *maybe_guarded(kernel, loop)]
 
 
+def long_row(kernel, variables):
+    """Long enough for few threads to share it, or to load far ahead down a column that they update."""
+    rng, step = kernel.rng, kernel.scope.fresh()
+    start, total, type = start_total(kernel, variables)
+    if kernel.is_large:
+        return [start]
+    updates = kernel.axes == 1 and rng.random() < 0.5
+    data = kernel.slice(type, lambda threads, scalars: threads * (scalars["m"] + 255), is_written=updates)
+    own = f"{data}[{step} * w + thread]" if updates else f"{data}[thread * (m + 255) + {step}]"
+    count = rng.choice(["m + 255", "m + 255", "m + 255 - thread % 40"])
+    body = [fold(kernel, total, own, type), *[f"{own} := {total}"] * updates]
+    return [start, f"for {step} in 0..{count}", *indented(body)]
+
+
 def window(kernel, variables):
     """A filter, whose ends are clamped, skipped or cut off."""
     rng, step = kernel.rng, kernel.scope.fresh()
@@ -224,4 +238,4 @@ def sharing(kernel, variables):
     return lines
 
 
-LOOPS = product, rows, row_sum, rows_again, looked_up_row, window, dear_terms, records, sparse_row
+LOOPS = product, rows, row_sum, rows_again, looked_up_row, long_row, window, dear_terms, records, sparse_row

@@ -7,8 +7,14 @@
 #include "lower/variant.h"
 #include "passes/passes.h"
 
-enum { DEEPEST = 4, MOST_EARLY_COST = 256 }; // of the trips that a thread has under way
-enum { PADDING = 4 };                        // words, which keep the terms of four trips one load
+enum {
+    USUAL_DEPTH = 4,
+    DEEPEST = 16,
+    MOST_EARLY_COST = 256,
+    MOST_TERMS = 32
+};                            // of the trips that a thread has under way
+enum { DEEP_RESIDENTS = 16 }; // the compiler would aim for more, and make loads wait for registers
+enum { PADDING = 4 };         // words, which keep the terms of four trips one load
 
 typedef struct {
     loop_terms loop;
@@ -83,6 +89,7 @@ static bool share_op(rewriter *r, const ir_value *op) {
     if (op->op == IR_UNTIL) return lower_leave_together(r, op);
     if (op->op == IR_FOREACH) {
         ir_region each = rewrite_open(r, op);
+        if (self->depth > USUAL_DEPTH) each.op->part = DEEP_RESIDENTS;
         self->thread = ir_region_index(each);
         rewrite_block(r, op->blocks[0]);
         rewrite_close(r, op, each);
@@ -98,9 +105,10 @@ const ir_function *lower_share_trips(arena *memory, const ir_function *code, con
     crew self = {.loop = terms_find(memory, code, is_late),
                  .varies = ir_find_varying(memory, code),
                  .is_late = is_late,
-                 .depth = DEEPEST};
+                 .depth = launch->block.loading == LOWER_FAR_AHEAD ? DEEPEST : USUAL_DEPTH};
     if (!self.loop.loop) return code;
     while (self.depth > 1 && self.depth * self.loop.early_cost > MOST_EARLY_COST) self.depth /= 2;
+    while (self.depth * self.loop.terms.count > MOST_TERMS) self.depth /= 2;
     self.round = self.depth * GPU_HELPERS;
     ir_builder b = ir_builder_new(memory);
     shelves room = shelves_new(&b);

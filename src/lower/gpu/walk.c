@@ -11,7 +11,8 @@ enum {
     FEWEST_FAR_TRIPS = 256,
     FEWEST_SHARED_TRIPS = 32,
     LEAST_EARLY_SHARE = 4,
-    HELPED_ELEMENTS = 32, // of a multiprocessor, if all their work is early
+    HELPED_ELEMENTS = 32,   // of a multiprocessor, if all their work is early
+    HELPED_ROWS_COST = 128, // of the late ops in one trip of all the rows on a multiprocessor
     BRANCH_DELAY = 4,
 };
 
@@ -78,7 +79,7 @@ static ir_value *launch_streams(const lower_walk *walk, ir_stream stream, ir_val
 }
 
 // Threads beyond the last element run it again.
-static void launch_helpers(const lower_walk *walk, ir_value *host_count) {
+static void launch_helpers(const lower_walk *walk, ir_value *host_count, lower_loading loading) {
     lowering *self = walk->lowered;
     ir_builder *b = &self->code, *host = &self->host;
     int64_t elements = GPU_LOOPING_LANES / GPU_HELPERS;
@@ -91,27 +92,41 @@ static void launch_helpers(const lower_walk *walk, ir_value *host_count) {
     walk->visit(walk, &place);
     ir_end(b, each);
     lower_note(self, "several threads share an element's loop");
-    self->block.has_helpers = true;
+    self->block = (lower_block){.has_helpers = true, .loading = loading};
     lower_end_launch(self, lower_divide_up(host, host_count, ir_i64(host, elements)));
     self->block = (lower_block){0};
 }
 
-// One launch takes all the elements, if they are few and their loop is dear. Returns how many are left.
-static ir_value *offer_helpers(const lower_walk *walk, ir_value *count) {
+// All helpers run the late ops. Alone, a thread overlaps its trips unless they branch.
+static int64_t most_with_dear_terms(const lowering *self, loop_terms loop) {
+    if (loop.early_cost <= LEAST_EARLY_SHARE * loop.late_cost) return 0;
+    uint64_t most = (uint64_t)self->target->workers * HELPED_ELEMENTS * loop.early_cost
+                    / (loop.early_cost + GPU_HELPERS * loop.late_cost);
+    return (int64_t)most * (ir_contains(loop.loop->blocks[0], IR_IF) ? BRANCH_DELAY : 1);
+}
+
+// Helpers load neighbouring words of a row, and fill the processors that so few turned rows would leave idle.
+static int64_t most_with_long_rows(const lowering *self, loop_terms loop, ir_stream stream) {
+    if (stream.loop != loop.loop || stream.course != IR_ALONG_ROW || ir_contains(loop.loop->blocks[0], IR_STORE))
+        return 0;
+    return (int64_t)((uint64_t)self->target->workers * HELPED_ROWS_COST / MAX(loop.late_cost, 1));
+}
+
+// One launch takes all the elements, if they are few and their loop is dear or long. Returns how many are left.
+static ir_value *offer_helpers(const lower_walk *walk, ir_stream stream, ir_value *count) {
     lowering *self = walk->lowered;
     ir_builder *b = &self->host;
     loop_terms loop = terms_find(self->memory, walk->body, NEW_ARRAY(self->memory, bool, walk->body->value_count));
-    bool is_dear = loop.loop && loop.early_cost > LEAST_EARLY_SHARE * loop.late_cost;
-    ir_value *trips = is_dear ? lower_host_number(self, loop.loop->operands[0]) : NULL;
+    if (!loop.loop) return count;
+    int64_t if_dear = most_with_dear_terms(self, loop), if_long = most_with_long_rows(self, loop, stream);
+    ir_value *trips = if_dear || if_long ? lower_host_number(self, loop.loop->operands[0]) : NULL;
     if (!trips) return count;
-    // All helpers run the late ops. Alone, a thread overlaps its trips unless they branch.
-    uint64_t most = (uint64_t)self->target->workers * HELPED_ELEMENTS * loop.early_cost
-                    / (loop.early_cost + GPU_HELPERS * loop.late_cost);
-    if (ir_contains(loop.loop->blocks[0], IR_IF)) most *= BRANCH_DELAY;
-    ir_value *gains = ir_binary(b, IR_AND, ir_binary_int(b, IR_LE, count, (int64_t)most),
-                                lower_is_at_least(b, trips, FEWEST_SHARED_TRIPS));
+    ir_value *most = ir_select(b, lower_is_at_least(b, trips, FEWEST_FAR_TRIPS), ir_i64(b, MAX(if_dear, if_long)),
+                               ir_i64(b, if_dear));
+    ir_value *gains =
+        ir_binary(b, IR_AND, ir_binary(b, IR_LE, count, most), lower_is_at_least(b, trips, FEWEST_SHARED_TRIPS));
     ir_value *taken = ir_select(b, gains, count, ir_i64(b, 0));
-    launch_helpers(walk, taken);
+    launch_helpers(walk, taken, if_long ? LOWER_FAR_AHEAD : LOWER_AS_NEEDED);
     return ir_binary(b, IR_SUB, count, taken);
 }
 
@@ -141,7 +156,7 @@ void lower_walk_all_on_gpu(const lower_walk *walk) {
     uint32_t lanes = tiling_flat_lanes(walk), callers_lanes = self->lanes;
     ir_stream stream = ir_find_stream(self->memory, walk->body);
     tiling tiles = tiling_choose(walk, lanes, stream.course == IR_IN_WINDOW);
-    if (tiles.may_overlap) count = offer_helpers(walk, count);
+    if (tiles.may_overlap) count = offer_helpers(walk, stream, count);
     if (!tiling_has_squares(tiles)) count = launch_streams(walk, stream, count);
     tiled_part tiled = tiling_launch(walk, tiles, count);
     if (tiled.row_length && tiles.has_rows && !tiles.may_overlap) launch_margin(walk, lanes, &tiled);
