@@ -12,15 +12,3 @@ const ir_value *ir_find_turned_access(arena *memory, const ir_function *function
 bool ir_elements_share_loads(arena *memory, const ir_function *function);
 // Whether some address depends on the quotient or the remainder of the one coordinate by the divisor.
 bool ir_addresses_by_division(arena *memory, const ir_function *function, const ir_value *divisor);
-
-// An innermost loop in which each element goes through memory of its own. But for a window, all run it equally long.
-typedef struct {
-    const ir_value *loop; // NULL if there is none
-    enum {
-        IR_DOWN_COLUMN, // in each trip, neighbouring elements touch neighbouring records
-        IR_IN_WINDOW,   // likewise, and the next trip is one record on, as in a filter
-        IR_ALONG_ROW,   // each trip is one record on, but elements are far apart
-    } course;
-} ir_stream;
-// Of several, one with the course that is listed last.
-ir_stream ir_find_stream(arena *memory, const ir_function *function);

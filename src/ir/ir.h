@@ -123,6 +123,9 @@ bool ir_orders_unsigned(const ir_value *update); // a minimum or maximum for whi
 bool ir_any(const ir_block *block, bool (*visit)(const ir_value *, void *), void *context);
 bool ir_any_in(const ir_value *op, bool (*visit)(const ir_value *, void *), void *context); // from that op down
 bool ir_contains(const ir_block *block, ir_op op);
+static inline bool ir_is_innermost_loop(const ir_value *op) {
+    return op->op == IR_LOOP && !ir_contains(op->blocks[0], IR_LOOP);
+}
 void ir_mark_inside(const ir_value *region, bool *marks); // by id, each value of a loop or foreach
 static inline bool ir_is_marked(const ir_value *value, const void *marks) { return ((const bool *)marks)[value->id]; }
 size_t ir_size(const ir_block *block); // the number of ops, nested ones included

@@ -58,6 +58,16 @@ ir_region rewrite_open_with(rewriter *r, const ir_value *op, ir_value *const *op
     return region;
 }
 
+ir_region rewrite_open_trips(rewriter *r, const ir_value *loop, ir_value *first, ir_value *count,
+                             ir_value *const *carried) {
+    ir_list args = loop->blocks[0]->args;
+    ir_region trips = ir_begin_loop(r->b, count);
+    rewrite_set(r, args.items[0],
+                ir_binary(r->b, IR_ADD, first, ir_convert(r->b, first->type, ir_region_index(trips))));
+    for (size_t i = 1; i < args.count; i++) rewrite_set(r, args.items[i], ir_carry(r->b, trips, carried[i - 1]));
+    return trips;
+}
+
 void rewrite_block(rewriter *r, const ir_block *block) {
     rewrite_code(r, block);
     VEC_EACH (yielded, block->yields) ir_yield(r->b, rewrite_get(r, *yielded));

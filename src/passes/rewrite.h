@@ -44,5 +44,8 @@ ir_value *rewrite_with(rewriter *r, const ir_value *op, ir_value *const *operand
 // A region in three steps, for hooks that add to it.
 ir_region rewrite_open(rewriter *r, const ir_value *op);
 ir_region rewrite_open_with(rewriter *r, const ir_value *op, ir_value *const *operands);
+// A loop over `count` of that loop's trips, from `first` on. The caller copies the body, and ends it.
+ir_region rewrite_open_trips(rewriter *r, const ir_value *loop, ir_value *first, ir_value *count,
+                             ir_value *const *carried);
 void rewrite_block(rewriter *r, const ir_block *block); // with its yields
 ir_value **rewrite_close(rewriter *r, const ir_value *op, ir_region region);

@@ -75,7 +75,7 @@ static uint32_t plan_burst(planner *self, const ir_value *loop) {
     const ir_block *body = loop->blocks[0];
     const ir_value *count = loop->operands[0];
     bool waits = self->varies[count->id] || (self->loading != LOWER_AS_NEEDED && !ir_is_const(count));
-    if (!waits || ir_contains(body, IR_LOOP) || ir_contains(body, IR_UNTIL)) return 0;
+    if (!waits || !ir_is_innermost_loop(loop) || ir_contains(body, IR_UNTIL)) return 0;
     if (ir_size(body) * SHORTEST_BURST > MOST_BURST_OPS) return 0;
     ir_mark_inside(loop, self->is_inner);
     self->loop = (trip_ends){loop, self->is_inner};
@@ -118,14 +118,10 @@ static ir_value **finish_trip(rewriter *r, const ir_block *body, ir_value *is_re
 }
 
 static ir_value **run_rest(rewriter *r, const ir_value *loop, ir_value *first, ir_value *count, ir_value **carried) {
-    ir_builder *b = r->b;
-    const ir_block *body = loop->blocks[0];
-    ir_region rest = lower_begin_bounded_loop(b, ir_binary(b, IR_SUB, count, first));
-    rewrite_set(r, body->args.items[0], ir_binary(b, IR_ADD, first, ir_region_index(rest)));
-    for (size_t i = 0; i < loop->results.count; i++)
-        rewrite_set(r, body->args.items[i + 1], ir_carry(b, rest, carried[i]));
-    rewrite_block(r, body);
-    return ir_end(b, rest);
+    ir_region rest = rewrite_open_trips(r, loop, first, ir_binary(r->b, IR_SUB, count, first), carried);
+    rest.op->part = IR_BOUNDED;
+    rewrite_block(r, loop->blocks[0]);
+    return ir_end(r->b, rest);
 }
 
 // A linear index that moves at all is new in every trip.
@@ -148,8 +144,8 @@ static bool run_in_bursts(rewriter *r, const ir_value *loop, uint32_t length) {
     ir_value **operands = rewrite_operands(r, loop), *all = ir_binary_int(b, IR_MAX, operands[0], 0);
     ir_value *count = ir_select(b, updates_move(r, all->type), all, ir_int(b, all->type, 0));
     bool are_whole = !self->varies[loop->operands[0]->id];
-    ir_region bursts = ir_begin_loop(
-        b, ir_binary_int(b, IR_UDIV, ir_binary_int(b, IR_ADD, count, are_whole ? 0 : length - 1), length));
+    ir_region bursts =
+        ir_begin_loop(b, are_whole ? ir_binary_int(b, IR_UDIV, count, length) : lower_batches(b, count, length));
     ir_value **carried = operands + 1, *first = ir_binary_int(b, IR_MUL, ir_region_index(bursts), length);
     for (size_t i = 0; i < loop->results.count; i++) carried[i] = ir_carry(b, bursts, carried[i]);
     ir_value *left = ir_convert(b, IR_I32, ir_binary_int(b, IR_MIN, ir_binary(b, IR_SUB, count, first), length));

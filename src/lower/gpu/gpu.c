@@ -87,6 +87,15 @@ bool lower_leave_together(rewriter *r, const ir_value *until) {
     return true;
 }
 
+ir_value *lower_copy_foreach(rewriter *r, const ir_value *foreach, ir_value **thread) {
+    ir_region each = rewrite_open(r, foreach);
+    *thread = ir_region_index(each);
+    rewrite_block(r, foreach->blocks[0]);
+    *thread = NULL;
+    rewrite_close(r, foreach, each);
+    return each.op;
+}
+
 void lower_copy_if(rewriter *r, const ir_value *op, ir_value *condition) {
     if (ir_is_pure(op->op)) {
         rewrite_as_is(r, op);

@@ -50,12 +50,19 @@ lower_cell lower_cell_of(lowering *self, ir_value *number, ir_value *host_across
 
 // Copies an UNTIL in a loop that gains barriers: threads may see the flag at different times.
 bool lower_leave_together(rewriter *r, const ir_value *until);
+// Copies a foreach, with its index in `thread` meanwhile and NULL after. Returns the copy.
+ir_value *lower_copy_foreach(rewriter *r, const ir_value *foreach, ir_value **thread);
 // Copies an op under a condition. Otherwise it gives zeros.
 void lower_copy_if(rewriter *r, const ir_value *op, ir_value *condition);
 bool lower_only_reads(const ir_block *code, const ir_array *array); // a buffer that the code does not write
 ir_value *lower_sum(ir_builder *b, ir_value *x, ir_value *y);       // with the constants of both added last
 static inline ir_value *lower_is_at_least(ir_builder *b, ir_value *number, int64_t least) {
     return ir_binary(b, IR_LE, ir_int(b, number->type, least), number);
+}
+// How many it takes to hold a count that is not negative. It is unsigned, so the count may be as large as its type
+// allows.
+static inline ir_value *lower_batches(ir_builder *b, ir_value *count, int64_t size) {
+    return ir_binary_int(b, IR_UDIV, ir_binary_int(b, IR_ADD, count, size - 1), size);
 }
 static inline ir_list lower_list_of(lowering *self, ir_value *value) {
     return (ir_list){COPY_ARRAY(self->memory, ir_value *, &value, 1), 1, 1};

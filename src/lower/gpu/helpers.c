@@ -12,7 +12,7 @@ enum {
     DEEPEST = 16,
     MOST_EARLY_COST = 256,
     MOST_TERMS = 32
-};                            // of the trips that a thread has under way
+}; // of the trips that a thread has under way
 enum { DEEP_RESIDENTS = 16 }; // the compiler would aim for more, and make loads wait for registers
 enum { PADDING = 4 };         // words, which keep the terms of four trips one load
 
@@ -56,10 +56,8 @@ static void compute_terms(rewriter *r, const crew *self, ir_value *first, ir_val
 static void take_terms(rewriter *r, const crew *self, ir_value *first, ir_value *count, ir_value **carried) {
     ir_builder *b = r->b;
     const ir_block *body = self->loop.loop->blocks[0];
-    ir_region trips = ir_begin_loop(b, count);
+    ir_region trips = rewrite_open_trips(r, self->loop.loop, first, count, carried);
     ir_value *phase = ir_region_index(trips);
-    rewrite_set(r, body->args.items[0], ir_binary(b, IR_ADD, first, ir_convert(b, first->type, phase)));
-    for (size_t i = 1; i < body->args.count; i++) rewrite_set(r, body->args.items[i], ir_carry(b, trips, *carried++));
     for (size_t term = 0; term < self->loop.terms.count; term++)
         rewrite_set(r, self->loop.terms.items[term], shelf_load(b, self->shelves[term], cell_of(b, self, phase)));
     VEC_EACH (op, body->code)
@@ -73,8 +71,7 @@ static bool run_in_rounds(rewriter *r, const ir_value *loop) {
     const crew *self = r->context;
     ir_builder *b = r->b;
     ir_value **carried = rewrite_operands(r, loop) + 1, *all = ir_binary_int(b, IR_MAX, carried[-1], 0);
-    ir_region rounds =
-        ir_begin_loop(b, ir_binary_int(b, IR_UDIV, ir_binary_int(b, IR_ADD, all, self->round - 1), self->round));
+    ir_region rounds = ir_begin_loop(b, lower_batches(b, all, self->round));
     for (size_t i = 0; i < loop->results.count; i++) carried[i] = ir_carry(b, rounds, carried[i]);
     ir_value *first = ir_binary_int(b, IR_MUL, ir_region_index(rounds), self->round);
     ir_value *count = ir_convert(b, IR_I32, ir_binary_int(b, IR_MIN, ir_binary(b, IR_SUB, all, first), self->round));
@@ -88,11 +85,7 @@ static bool share_op(rewriter *r, const ir_value *op) {
     if (op == self->loop.loop) return run_in_rounds(r, op);
     if (op->op == IR_UNTIL) return lower_leave_together(r, op);
     if (op->op == IR_FOREACH) {
-        ir_region each = rewrite_open(r, op);
-        if (self->depth > USUAL_DEPTH) each.op->part = DEEP_RESIDENTS;
-        self->thread = ir_region_index(each);
-        rewrite_block(r, op->blocks[0]);
-        rewrite_close(r, op, each);
+        lower_copy_foreach(r, op, &self->thread)->part = self->depth > USUAL_DEPTH ? DEEP_RESIDENTS : 0;
         return true;
     }
     if (!self->varies[op->id]) return false;

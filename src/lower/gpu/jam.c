@@ -147,10 +147,10 @@ void jam_op(jam *self, const ir_value *op) {
         set_alike(self, op, lower_vote(b, holds_in_any(self, op->operands[0])));
     } else if (op->op == IR_BARRIER) {
         lower_barrier(b);
+    } else if (op->op == IR_UNTIL && self->launch->block.staged_bytes) {
+        lower_leave_together(&self->copies.items[0].copying, op);
     } else if (op->op == IR_UNTIL) {
-        // Threads may see the flag at different times, and staging brings barriers into their loops.
-        ir_value *done = get_alike(self, op->operands[0]);
-        ir_until(b, self->launch->block.staged_bytes ? lower_vote(b, done) : done);
+        ir_until(b, get_alike(self, op->operands[0]));
     } else if (op->blocks[0] && is_taken_alike(self, op)) {
         (op->op == IR_LOOP ? jam_loop : jam_if)(self, op);
     } else {

@@ -1,7 +1,7 @@
 // strip.c: a long loop with a short body becomes a loop over brief ones, so that only the outer looks at the flag.
 #include "analysis/cost.h"
+#include "lower/gpu/gpu.h"
 #include "lower/variant.h"
-#include "passes/rewrite.h"
 
 enum { MOST_TRIPS = 1024, COST_BETWEEN_LOOKS = 1 << 16 };
 
@@ -13,14 +13,10 @@ static bool has_unknown_count(const ir_value *op, void *context) {
 // Yields the results of the strip, then whether it ended early.
 static void run_strip(rewriter *r, const ir_value *op, ir_value *first, ir_value *count, ir_value **carried) {
     ir_builder *b = r->b;
-    const ir_block *body = op->blocks[0];
-    ir_region strip = ir_begin_loop(b, count);
+    ir_region strip = rewrite_open_trips(r, op, first, count, carried);
     strip.op->index = true;
-    rewrite_set(r, body->args.items[0], ir_binary(b, IR_ADD, first, ir_region_index(strip)));
-    for (size_t i = 0; i < op->results.count; i++)
-        rewrite_set(r, body->args.items[i + 1], ir_carry(b, strip, carried[i]));
     ir_carry(b, strip, ir_int(b, count->type, 0));
-    rewrite_block(r, body);
+    rewrite_block(r, op->blocks[0]);
     ir_yield(b, ir_binary_int(b, IR_ADD, ir_region_index(strip), 1));
     ir_value **results = ir_end(b, strip);
     for (size_t i = 0; i < op->results.count; i++) ir_yield(b, results[i]);
@@ -35,7 +31,7 @@ static bool strip_loop(rewriter *r, const ir_value *op) {
 
     ir_builder *b = r->b;
     ir_value **operands = rewrite_operands(r, op), *count = ir_binary_int(b, IR_MAX, operands[0], 0);
-    ir_region strips = ir_begin_loop(b, ir_binary_int(b, IR_UDIV, ir_binary_int(b, IR_ADD, count, trips - 1), trips));
+    ir_region strips = ir_begin_loop(b, lower_batches(b, count, trips));
     for (size_t i = 1; i < op->operand_count; i++) operands[i] = ir_carry(b, strips, operands[i]);
     ir_value *has_ended = ir_carry(b, strips, ir_bool(b, false));
     if (ir_ends_early(op->blocks[0])) ir_until(b, has_ended);

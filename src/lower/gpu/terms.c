@@ -70,10 +70,8 @@ static loop_terms terms_of(search self, const ir_value *loop) {
     return bytes <= MOST_TERM_BYTES ? self.found : (loop_terms){0};
 }
 
-static bool is_innermost_loop(const ir_value *op) { return op->op == IR_LOOP && !ir_contains(op->blocks[0], IR_LOOP); }
-
 static bool count_loops(const ir_value *op, void *count) {
-    *(size_t *)count += is_innermost_loop(op);
+    *(size_t *)count += ir_is_innermost_loop(op);
     return false;
 }
 
@@ -82,7 +80,7 @@ static const ir_value *find_common_loop(const bool *varies, const ir_block *bloc
     VEC_EACH (item, block->code) {
         const ir_value *op = *item;
         if (varies[op->id]) continue;
-        if (is_innermost_loop(op)) return op;
+        if (ir_is_innermost_loop(op)) return op;
         for (size_t arm = 0; arm < 2 && op->blocks[arm] && !found; arm++)
             found = find_common_loop(varies, op->blocks[arm]);
     }

@@ -73,7 +73,7 @@ static void plan_loops(turner *self, const ir_block *block) {
         const ir_value *op = *item;
         uint32_t before = self->loops;
         if (before == MOST_LOOPS || (op->op == IR_LOOP && self->varies[op->id])) continue;
-        if (op->op == IR_LOOP && !ir_contains(op->blocks[0], IR_LOOP)) plan_loop(self, op);
+        if (ir_is_innermost_loop(op)) plan_loop(self, op);
         for (size_t arm = 0; arm < 2 && op->blocks[arm]; arm++) plan_loops(self, op->blocks[arm]);
         if (op->op != IR_LOOP || self->loops != before + 1) continue;
         VEC_EACH (inner, op->blocks[0]->code) {
@@ -118,14 +118,7 @@ static bool run_if_active(rewriter *r, const ir_value *op) {
 
 static bool turn_op(rewriter *r, const ir_value *op) {
     turner *self = r->context;
-    if (op->op == IR_FOREACH) {
-        ir_region each = rewrite_open(r, op);
-        self->thread = ir_region_index(each);
-        rewrite_block(r, op->blocks[0]);
-        self->thread = NULL;
-        rewrite_close(r, op, each);
-        return true;
-    }
+    if (op->op == IR_FOREACH) return lower_copy_foreach(r, op, &self->thread);
     if (!self->thread || ir_is_pure(op->op)) return false;
     if (self->current && turn_access(r, op)) return true;
     if (self->plans[op->id]) return turn_loop(r, self->plans[op->id]);

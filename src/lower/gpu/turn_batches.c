@@ -1,16 +1,12 @@
 // turn_batches.c: one turned loop. While a batch is computed, the next is on its way into registers.
 #include "lower/gpu/turn.h"
+#include "lower/trip_ends.h"
 
 enum { NO_ROW = -1 }; // where that of a thread that is shut out starts
 
-// The index in another trip.
-static ir_value *index_at(rewriter *r, const ir_value *index, ir_value *trip) {
-    const turner *self = r->context;
-    if (ir_is_const(index) || !self->is_inner[index->id]) return rewrite_get(r, index);
-    if (index->op == IR_ARG) return trip;
-    ir_value *operands[2];
-    for (size_t i = 0; i < index->operand_count; i++) operands[i] = index_at(r, index->operands[i], trip);
-    return ir_emit(r->b, *index, operands, index->operand_count);
+static ir_value *index_at(rewriter *r, const turned_loop *turned, const turned_row *own, ir_value *trip) {
+    trip_ends loop = {turned->loop, ((const turner *)r->context)->is_inner};
+    return trip_ends_index_at(loop, r, own->access->operands[0], trip);
 }
 
 // A thread that is shut out takes the rows that an active one loads, so that loads need no test.
@@ -41,7 +37,7 @@ static void publish_starts(rewriter *r, turned_loop *turned) {
     shelves room = self->room;
     VEC_EACH (own, turned->rows) {
         own->block = shelf_take(&room, own->type, own->is_common ? turned->batch : self->lanes * (turned->batch + 1));
-        own->start = index_at(r, own->access->operands[0], ir_int(b, turned->count->type, 0));
+        own->start = index_at(r, turned, own, ir_int(b, turned->count->type, 0));
         if (own->is_common) continue;
         own->starts = shelf_take(&room, own->start->type, self->lanes);
         shelf_store(b, own->starts, self->thread,
@@ -87,8 +83,9 @@ static ir_value *moved_start(rewriter *r, const turned_row *own, mover moving, u
                           : shelf_load(r->b, own->starts, ir_binary_int(r->b, IR_ADD, moving.first_owner, nth));
 }
 
-static ir_value *moved_index(rewriter *r, const turned_row *own, mover moving, ir_value *start) {
-    ir_value *distance = ir_binary(r->b, IR_SUB, index_at(r, own->access->operands[0], moving.trip), own->start);
+static ir_value *moved_index(rewriter *r, const turned_loop *turned, const turned_row *own, mover moving,
+                             ir_value *start) {
+    ir_value *distance = ir_binary(r->b, IR_SUB, index_at(r, turned, own, moving.trip), own->start);
     return ir_binary(r->b, IR_ADD, start, distance);
 }
 
@@ -97,7 +94,7 @@ static ir_value **fetch_batch(rewriter *r, const turned_loop *turned, mover movi
     ir_region if_due = ir_begin_if(b, moving.is_due);
     VEC_EACH (own, turned->rows)
         for (uint32_t nth = 0; nth < fetched_by_each(turned, own); nth++) {
-            ir_value *index = moved_index(r, own, moving, moved_start(r, own, moving, nth));
+            ir_value *index = moved_index(r, turned, own, moving, moved_start(r, own, moving, nth));
             ir_yield(b, ir_load(b, rewrite_array(r, own->access->array), index, own->access->part));
         }
     ir_else(b, if_due);
@@ -123,7 +120,7 @@ static void store_batch(rewriter *r, const turned_loop *turned, mover moving) {
     VEC_EACH (own, turned->rows)
         for (uint32_t nth = 0; own->access->op == IR_STORE && nth < turned->batch; nth++) {
             ir_value *value = shelf_load(b, own->block, moved_cell(b, turned, own, moving, nth));
-            ir_value *start = moved_start(r, own, moving, nth), *index = moved_index(r, own, moving, start);
+            ir_value *start = moved_start(r, own, moving, nth), *index = moved_index(r, turned, own, moving, start);
             ir_region if_row = ir_begin_if(b, ir_binary_int(b, IR_NE, start, NO_ROW));
             ir_store(b, rewrite_array(r, own->access->array), index, value);
             ir_end(b, if_row);
@@ -134,16 +131,13 @@ static void store_batch(rewriter *r, const turned_loop *turned, mover moving) {
 static ir_value **run_trips(rewriter *r, turned_loop *turned, ir_value *batch, ir_value **carried) {
     turner *self = r->context;
     ir_builder *b = r->b;
-    const ir_block *body = turned->loop->blocks[0];
     ir_value *first = ir_binary_int(b, IR_MUL, batch, turned->batch);
     ir_value *count = ir_binary_int(b, IR_MIN, ir_binary(b, IR_SUB, turned->count, first), turned->batch);
-    ir_region trips =
-        ir_begin_loop(b, ir_select(b, ir_binary_int(b, IR_LT, batch, 0), ir_i32(b, 0), ir_convert(b, IR_I32, count)));
+    count = ir_select(b, ir_binary_int(b, IR_LT, batch, 0), ir_i32(b, 0), ir_convert(b, IR_I32, count));
+    ir_region trips = rewrite_open_trips(r, turned->loop, first, count, carried);
     turned->phase = ir_region_index(trips);
-    rewrite_set(r, body->args.items[0], ir_binary(b, IR_ADD, first, ir_convert(b, first->type, turned->phase)));
-    for (size_t i = 1; i < body->args.count; i++) rewrite_set(r, body->args.items[i], ir_carry(b, trips, *carried++));
     self->current = turned;
-    rewrite_block(r, body);
+    rewrite_block(r, turned->loop->blocks[0]);
     self->current = NULL;
     return ir_end(b, trips);
 }
@@ -153,8 +147,7 @@ static ir_value **run_in_batches(rewriter *r, turned_loop *turned, ir_value **ca
     ir_builder *b = r->b;
     const ir_value *loop = turned->loop;
     publish_starts(r, turned);
-    ir_value *batches =
-        ir_binary_int(b, IR_UDIV, ir_binary_int(b, IR_ADD, turned->count, turned->batch - 1), turned->batch);
+    ir_value *batches = lower_batches(b, turned->count, turned->batch);
     ir_region rounds = ir_begin_loop(b, ir_binary_int(b, IR_ADD, batches, 1));
     for (size_t i = 0; i < loop->results.count; i++) carried[i] = ir_carry(b, rounds, carried[i]);
     ir_list held = {0};

@@ -1,6 +1,6 @@
 // walk.c: an extent's elements as a GPU's threads. Most go in tiles. Whatever those leave, which is all of a small
 // extent, goes to launches with one element for each thread, and so do elements that stream through memory in a loop.
-#include "analysis/sharing.h"
+#include "analysis/streams.h"
 #include "lower/gpu/terms.h"
 #include "lower/gpu/tiling.h"
 
