@@ -231,12 +231,12 @@ ir_value *lower_host_slice_length(lowering *self, const plan_stage *stage, const
     return lower_host_side(self, slice_extent(self, stage, slice), 0);
 }
 
-void lower_grid(lowering *self, const plan_stage *planned) {
-    plan_stage *stage = COPY_ARRAY(self->memory, plan_stage, planned, 1);
-    stage->body = lower_hoist_fixed_loads(self->memory, stage->body);
-    lower_walk walk = stage->kernel->in_lockstep
-                          ? lower_walk_for(self, stage->body, stage->domain, stage->kernel->axes, IR_I64)
-                          : lower_walk_within_guards(self, stage);
+void lower_grid(lowering *self, const plan_stage *stage) {
+    plan_stage own = *stage;
+    own.body = lower_hoist_fixed_loads(self->memory, stage->body);
+    lower_walk walk = own.kernel->in_lockstep ? lower_walk_for(self, own.body, own.domain, own.kernel->axes, IR_I64)
+                                              : lower_walk_within_guards(self, &own);
+    stage = &own;
     grid kernel = {.stage = stage, .tally = {.stage = stage, .walk = &walk, .granule = LOWER_GRANULE}};
     ir_any(&stage->body->body, note_float_atomic, &kernel.ordered);
     walk.splits_rows = false; // its indices are not clamped, so it has no border
