@@ -10,15 +10,23 @@ typedef struct {
     PyObject ob_base;
     isobit_field *field;
     const isobit_context *context; // which the field keeps
-    const void *data;              // on the host or, if the result is a DeviceArray, there
+    const void *data;              // on the host or, if the result is a DeviceArray, there once it is wanted
     bool on_device;
     bool is_read_only;
 } field_object;
 
 static PyTypeObject *field_type;
+static PyObject *member_names[3]; // of a DeviceArray
+
+// Device memory whose address is known can be used again only after a wait for all streams, so none is asked for early.
+static bool find_data(field_object *self) {
+    return self->data || !(self->on_device ? isobit_field_device_data : isobit_field_data)(self->field, &self->data)
+           || errors_raise_failure(self->context);
+}
 
 static int get_buffer(PyObject *object, Py_buffer *buffer, int flags) {
-    const field_object *self = (field_object *)object;
+    field_object *self = (field_object *)object;
+    if (!find_data(self)) return -1;
     Py_ssize_t bytes = (Py_ssize_t)isobit_field_describe(self->field)->bytes;
     const void *data = self->data;
     if (self->on_device && isobit_field_data(self->field, &data)) return errors_raise_failure(self->context) - 1;
@@ -45,7 +53,8 @@ static PyObject *make_capsule(field_object *self, PyObject *arguments) {
     PyObject *shape;
     DLDataType type = {.lanes = 1};
     int is_versioned;
-    if (!PyArg_ParseTuple(arguments, "O!bbp", &PyTuple_Type, &shape, &type.code, &type.bits, &is_versioned))
+    if (!PyArg_ParseTuple(arguments, "O!bbp", &PyTuple_Type, &shape, &type.code, &type.bits, &is_versioned)
+        || !find_data(self))
         return NULL;
     int rank = (int)PyTuple_Size(shape);
     tensor *made = calloc(1, sizeof *made + 2 * (size_t)rank * sizeof *made->sides);
@@ -70,6 +79,7 @@ static PyObject *make_capsule(field_object *self, PyObject *arguments) {
 
 static PyObject *locate(field_object *self, PyObject *unused) {
     (void)unused;
+    if (!find_data(self)) return NULL;
     return Py_BuildValue("(NO)", PyLong_FromVoidPtr((void *)self->data), self->is_read_only ? Py_True : Py_False);
 }
 
@@ -95,6 +105,9 @@ bool field_add_type(PyObject *module) {
     };
     static PyType_Spec spec = {"isobit._native.Field", sizeof(field_object), 0,
                                Py_TPFLAGS_IMMUTABLETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
+    static const char *const members[] = {"shape", "dtype", "_field"};
+    for (size_t i = 0; i < COUNT_OF(members); i++)
+        if (!(member_names[i] = PyUnicode_InternFromString(members[i]))) return false;
     return (field_type = (PyTypeObject *)PyType_FromModuleAndSpec(module, &spec, NULL)) != NULL;
 }
 
@@ -118,6 +131,24 @@ static bool update_form(field_form *form, const isobit_field_info *info) {
     return (form->shape = shape_of(info)) != NULL;
 }
 
+// Its __init__() would take twice as long.
+static PyObject *make_device_array(const field_form *form, field_object *base) {
+    PyObject *array = PyType_GenericAlloc(support_device_array, 0);
+    PyObject *members[] = {form->shape, form->dtype, (PyObject *)base};
+    for (size_t i = 0; array && i < COUNT_OF(members); i++)
+        if (PyObject_GenericSetAttr(array, member_names[i], members[i])) Py_CLEAR(array);
+    return array;
+}
+
+static PyObject *make_array(field_form *form, field_object *base) {
+    bool is_first = !form->dtype; // which reports a missing device
+    if (((is_first || !base->on_device) && !find_data(base)) || !update_form(form, isobit_field_describe(base->field)))
+        return NULL;
+    return base->on_device
+               ? make_device_array(form, base)
+               : PyObject_CallFunctionObjArgs((PyObject *)support_ndarray, form->shape, form->dtype, base, NULL);
+}
+
 PyObject *field_to_array(isobit_field *field, field_form *form, const isobit_context *context, bool on_device) {
     field_object *base = PyObject_New(field_object, field_type);
     if (!base) {
@@ -126,13 +157,10 @@ PyObject *field_to_array(isobit_field *field, field_form *form, const isobit_con
     }
     base->field = field;
     base->context = context;
+    base->data = NULL;
     base->on_device = on_device;
     base->is_read_only = isobit_field_is_shared(field);
-    bool ok = (!(on_device ? isobit_field_device_data : isobit_field_data)(field, &base->data)
-               || errors_raise_failure(context))
-              && update_form(form, isobit_field_describe(field));
-    PyTypeObject *type = on_device ? support_device_array : support_ndarray;
-    PyObject *array = ok ? PyObject_CallFunctionObjArgs((PyObject *)type, form->shape, form->dtype, base, NULL) : NULL;
+    PyObject *array = make_array(form, base);
     Py_DECREF(base);
     return array;
 }
