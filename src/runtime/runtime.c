@@ -12,7 +12,7 @@ struct runtime {
     buffer_pool *pool;
     bool is_automatic;
     runtime_device cpu, cuda, opencl; // each with no handle until it is open
-    const runtime_device *_Atomic gpu;
+    const runtime_device *_Atomic gpu, *_Atomic started_cuda;
     atomic_bool may_have_gpu;
     pthread_mutex_t lock; // for opening a GPU later
 };
@@ -130,7 +130,9 @@ const runtime_device *runtime_start_gpu(runtime *self) {
 }
 
 const runtime_device *runtime_start_cuda(runtime *self, diag_list *diags) {
-    return open_gpu(self, &cuda_backend, diags);
+    const runtime_device *cuda = self->started_cuda;
+    if (!cuda && (cuda = open_gpu(self, &cuda_backend, diags))) self->started_cuda = cuda;
+    return cuda;
 }
 
 size_t runtime_backend_count(void) { return 1 + COUNT_OF(compiled_backends); }
