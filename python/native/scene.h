@@ -1,5 +1,6 @@
 // scene.h: a Scene. It keeps the objects that were given as inputs, and not their memory: each run opens them afresh
-// and binds every input again, so a frame sees what they hold by then, and the library never reads a stale address.
+// and binds again any that has changed its form or place or was converted, so a frame sees what they hold by then, and
+// the library never reads a stale address.
 #pragma once
 
 #include "field.h"
@@ -12,7 +13,8 @@ typedef struct {
     PyObject *offered;   // by the call under way; not a reference
     PyObject *from_file; // its default, which is ours alone and so is bound only once
     bool is_file_bound;
-    bool is_bound; // by the call under way
+    bool is_bound;     // by the call under way
+    struct loan *loan; // of what was bound last, or NULL
     view view;
 } scene_input;
 
@@ -62,6 +64,7 @@ isobit_status scene_bind_inputs(scene_object *self);   // needs no GIL
 bool scene_has_device_input(const scene_object *self); // among those that are open
 // Keeps the offers that were bound. Must follow any scene_set(), whatever has failed since.
 bool scene_close_inputs(scene_object *self);
+void scene_free_input(scene_input *input);
 
 // Arrays by name, from a dict. A zeroed one is empty.
 typedef struct {

@@ -2,6 +2,18 @@
 #include "scene.h"
 #include "support.h"
 
+#include <stdatomic.h>
+
+// Shows whether the library reads an array where it lies. It may let go after the input has gone, as in a reload.
+struct loan {
+    atomic_uint holders;
+};
+
+static void release_loan(void *resource) {
+    struct loan *loan = resource;
+    if (loan && loan->holders-- == 1) free(loan);
+}
+
 static bool set_scalar(scene_object *self, const char *name, isobit_scalar scalar, void *value) {
     isobit_array array = {.data = value,
                           .parts = &(isobit_part){.scalar = scalar},
@@ -79,7 +91,8 @@ static bool read_default(scene_object *self, scene_input *input) {
 }
 
 static bool open_input(scene_object *self, scene_input *input) {
-    PyObject *value = input->offered ? input->offered : PyDict_GetItem(self->given, input->name);
+    PyObject *kept = PyDict_GetItem(self->given, input->name), *value = input->offered ? input->offered : kept;
+    input->view.has_changed |= value != kept; // its memory may be of another kind, at the same address
     if (!value && input->is_file_bound) return true;
     if (!value && !input->from_file && !read_default(self, input)) return false;
     return view_open(&input->view, value ? value : input->from_file, (subject){"input", input->port->name},
@@ -92,10 +105,19 @@ bool scene_open_inputs(scene_object *self, bool all) {
     return true;
 }
 
+static isobit_status bind_input(scene_object *self, scene_input *input) {
+    if (!input->view.has_changed && input->loan && input->loan->holders > 1) return ISOBIT_OK;
+    release_loan(input->loan);
+    if ((input->loan = malloc(sizeof *input->loan))) atomic_init(&input->loan->holders, 2);
+    input->view.has_changed = false;
+    return isobit_scene_bind_array(scene_of(self), input->port->name, &input->view.array,
+                                   &(isobit_owner){release_loan, input->loan});
+}
+
 isobit_status scene_bind_inputs(scene_object *self) {
     for (scene_input *input = self->ports.inputs; input < self->ports.inputs + self->ports.input_count; input++) {
         if (!input->view.holder) continue;
-        isobit_status status = isobit_scene_bind_array(scene_of(self), input->port->name, &input->view.array, NULL);
+        isobit_status status = bind_input(self, input);
         if (status) return status;
         input->is_bound = true;
         if (input->view.holder == input->from_file) isobit_scene_freeze(scene_of(self), input->port->name);
@@ -119,6 +141,13 @@ bool scene_close_inputs(scene_object *self) {
         view_close(&input->view);
     }
     return ok;
+}
+
+void scene_free_input(scene_input *input) {
+    Py_XDECREF(input->name);
+    Py_XDECREF(input->from_file);
+    release_loan(input->loan);
+    view_free(&input->view);
 }
 
 static bool open_named(scene_arrays *self, PyObject *pair, bool is_output, isobit_context *context) {

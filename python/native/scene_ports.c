@@ -78,11 +78,7 @@ bool scene_begin(scene_object *self) {
 
 void scene_forget_ports(scene_object *self) {
     scene_ports *ports = &self->ports;
-    for (size_t i = 0; i < ports->input_count; i++) {
-        Py_XDECREF(ports->inputs[i].name);
-        Py_XDECREF(ports->inputs[i].from_file);
-        view_free(&ports->inputs[i].view);
-    }
+    for (size_t i = 0; i < ports->input_count; i++) scene_free_input(&ports->inputs[i]);
     for (size_t i = 0; i < ports->result_count; i++) {
         Py_XDECREF(ports->results[i].name);
         field_form_clear(&ports->results[i].form);

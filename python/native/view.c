@@ -25,17 +25,22 @@ bool view_find_scalar(int kind, size_t bytes, isobit_scalar *scalar) {
     return false;
 }
 
-bool view_set_rank(view *self, int rank) {
+bool view_set_place(view *self, void *data, int rank, bool has_strides) {
     if (rank < 0 || rank > VIEW_MAX_RANK) return PyErr_Format(PyExc_ValueError, "it has %d axes", rank);
+    const int64_t *strides = has_strides ? self->strides : NULL;
+    self->has_changed |= self->array.data != data || self->array.rank != (size_t)rank || self->array.strides != strides;
+    self->array.data = data;
     self->array.rank = (size_t)rank;
     self->array.shape = self->shape;
-    self->array.strides = self->strides;
+    self->array.strides = strides;
     return true;
 }
 
 bool view_set_part_count(view *self, size_t count) {
     Py_CLEAR(self->dtype);
     Py_CLEAR(self->names);
+    self->tensor_kind = 0;
+    self->has_changed = true;
     self->array.member_names = NULL;
     isobit_part *parts = PyMem_Realloc(self->parts, count * sizeof *parts);
     if (!parts) return PyErr_NoMemory();
@@ -75,12 +80,9 @@ static bool read_ndarray(view *self, PyArrayObject *array) {
     // Python code runs while a dtype is read, and may give the array another.
     while ((PyObject *)PyArray_DESCR(array) != self->dtype)
         if (!read_dtype(self, (PyObject *)PyArray_DESCR(array))) return false;
-    if (!view_set_rank(self, PyArray_NDIM(array))) return false;
-    for (int axis = 0; axis < PyArray_NDIM(array); axis++) {
-        self->shape[axis] = PyArray_DIM(array, axis);
-        self->strides[axis] = PyArray_STRIDE(array, axis);
-    }
-    self->array.data = PyArray_DATA(array);
+    if (!view_set_place(self, PyArray_DATA(array), PyArray_NDIM(array), true)) return false;
+    for (int axis = 0; axis < PyArray_NDIM(array); axis++)
+        view_set_axis(self, axis, PyArray_DIM(array, axis), PyArray_STRIDE(array, axis));
     self->array.on_device = false;
     self->is_writable = PyArray_CHKFLAGS(array, NPY_ARRAY_WRITEABLE);
     return true;

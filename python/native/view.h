@@ -14,9 +14,11 @@ enum { VIEW_STREAM = 1 };
 typedef struct {
     isobit_array array;
     bool is_writable;
+    bool has_changed;       // `array` may differ from what it was when the user of the view cleared this
     PyObject *holder;       // of the memory, while the view is open
     PyObject *dtype;        // that `parts` describe, if they came from NumPy
     PyObject *names;        // of its members, as bytes
+    uint64_t tensor_kind;   // the type and device that `array` describes, if they came by DLPack; else 0
     PyTypeObject *producer; // of the last array that came by DLPack
     const void *exchange;   // its table of C functions, or NULL
     isobit_part *parts;
@@ -36,7 +38,12 @@ bool view_peek(const view *self, PyObject *value, const isobit_parameter *slice,
 
 // For the readers of each protocol. `kind` is NumPy's letter, or 'B' for bfloat16. Each raises an exception if it
 // fails.
-bool view_set_rank(view *self, int rank);
+bool view_set_place(view *self, void *data, int rank, bool has_strides);
+static inline void view_set_axis(view *self, int axis, int64_t side, int64_t stride) {
+    self->has_changed |= self->shape[axis] != side || self->strides[axis] != stride;
+    self->shape[axis] = side;
+    self->strides[axis] = stride;
+}
 bool view_set_part_count(view *self, size_t count);
 bool view_find_scalar(int kind, size_t bytes, isobit_scalar *scalar);
 // The capsule of a value whose type is the view's `producer`, with no Python code of ours. NULL with no exception

@@ -17,18 +17,19 @@ void dlpack_destroy_capsule(PyObject *capsule) {
 }
 
 static const DLTensor *open_capsule(PyObject *capsule, bool *is_writable) {
-    *is_writable = true; // the older form may not be used for memory that is not
-    if (PyCapsule_IsValid(capsule, "dltensor"))
-        return &((DLManagedTensor *)PyCapsule_GetPointer(capsule, "dltensor"))->dl_tensor;
-    bool is_versioned = PyCapsule_IsValid(capsule, "dltensor_versioned");
-    struct DLManagedTensorVersioned *managed =
-        is_versioned ? PyCapsule_GetPointer(capsule, "dltensor_versioned") : NULL;
-    if (!managed || managed->version.major != DLPACK_MAJOR_VERSION) {
-        PyErr_SetString(PyExc_TypeError, "its __dlpack__() gave no unused tensor of DLPack 0 or 1");
-        return NULL;
+    const char *name = PyCapsule_CheckExact(capsule) ? PyCapsule_GetName(capsule) : NULL;
+    if (name && !strcmp(name, "dltensor_versioned")) {
+        struct DLManagedTensorVersioned *managed = PyCapsule_GetPointer(capsule, name);
+        if (managed->version.major == DLPACK_MAJOR_VERSION) {
+            *is_writable = !(managed->flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED));
+            return &managed->dl_tensor;
+        }
+    } else if (name && !strcmp(name, "dltensor")) {
+        *is_writable = true; // the older form may not be used for memory that is not
+        return &((DLManagedTensor *)PyCapsule_GetPointer(capsule, name))->dl_tensor;
     }
-    *is_writable = !(managed->flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED));
-    return &managed->dl_tensor;
+    PyErr_SetString(PyExc_TypeError, "its __dlpack__() gave no unused tensor of DLPack 0 or 1");
+    return NULL;
 }
 
 static bool read_type(view *self, DLDataType type) {
@@ -51,28 +52,41 @@ static bool read_device(view *self, DLDevice device) {
                            (int)device.device_type);
 }
 
-bool view_read_dlpack(view *self, PyObject *capsule) {
-    const DLTensor *tensor = open_capsule(capsule, &self->is_writable);
-    if (!tensor || !read_device(self, tensor->device) || !read_type(self, tensor->dtype)
-        || !view_set_rank(self, tensor->ndim))
-        return false;
-    for (int axis = 0; axis < tensor->ndim; axis++) {
-        self->shape[axis] = tensor->shape[axis];
-        if (tensor->strides) self->strides[axis] = (int64_t)(tensor->strides[axis] * self->array.item_bytes);
-    }
-    if (!tensor->strides) self->array.strides = NULL;
-    self->array.data = tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL;
+static bool read_kind(view *self, DLDataType type, DLDevice device) {
+    uint64_t kind = (uint64_t)(uint16_t)device.device_id << 48 | (uint64_t)(uint16_t)device.device_type << 32
+                    | (uint64_t)type.lanes << 16 | (uint64_t)type.bits << 8 | type.code;
+    if (kind && kind == self->tensor_kind) return true;
+    self->tensor_kind = 0;
+    self->has_changed = true;
+    if (!read_device(self, device) || !read_type(self, type)) return false;
+    self->tensor_kind = kind;
     return true;
 }
 
-static PyObject *gradient_name, *method_name, *no_arguments, *device_options;
+bool view_read_dlpack(view *self, PyObject *capsule) {
+    const DLTensor *tensor = open_capsule(capsule, &self->is_writable);
+    if (!tensor || !read_kind(self, tensor->dtype, tensor->device)
+        || !view_set_place(self, tensor->data ? (char *)tensor->data + tensor->byte_offset : NULL, tensor->ndim,
+                           tensor->strides))
+        return false;
+    for (int axis = 0; axis < tensor->ndim; axis++)
+        view_set_axis(self, axis, tensor->shape[axis],
+                      tensor->strides ? (int64_t)(tensor->strides[axis] * self->array.item_bytes) : 0);
+    return true;
+}
+
+static PyObject *gradient_name, *method_name, *no_arguments, *option_names, *option_values[2], *device_options;
 
 static bool make_constants(void) {
     return device_options
            || ((gradient_name = PyUnicode_InternFromString("requires_grad"))
                && (method_name = PyUnicode_InternFromString("__dlpack__")) && (no_arguments = PyTuple_New(0))
-               && (device_options = Py_BuildValue("{NiN(ii)}", PyUnicode_InternFromString("stream"), VIEW_STREAM,
-                                                  PyUnicode_InternFromString("max_version"), DLPACK_MAJOR_VERSION, 0)));
+               && (option_names = Py_BuildValue("(NN)", PyUnicode_InternFromString("stream"),
+                                                PyUnicode_InternFromString("max_version")))
+               && (option_values[0] = PyLong_FromLong(VIEW_STREAM))
+               && (option_values[1] = Py_BuildValue("(ii)", DLPACK_MAJOR_VERSION, 0))
+               && (device_options = Py_BuildValue("{OOOO}", PyTuple_GetItem(option_names, 0), option_values[0],
+                                                  PyTuple_GetItem(option_names, 1), option_values[1])));
 }
 
 bool view_note_producer(view *self, PyObject *value) {
@@ -108,9 +122,18 @@ static PyObject *export_by_table(const dlpack_exchange *exchange, PyObject *valu
     return capsule;
 }
 
+// The stable ABI of Python 3.11 has no vectorcall, and unpacking a dict takes half as long as CuPy's whole method.
+static PyObject *call_with_options(PyObject *method) {
+    typedef PyObject *fast_function(PyObject *, PyObject *const *, Py_ssize_t, PyObject *);
+    if (!PyCFunction_CheckExact(method) || PyCFunction_GetFlags(method) != (METH_FASTCALL | METH_KEYWORDS))
+        return PyObject_Call(method, no_arguments, device_options);
+    fast_function *function = (fast_function *)(void (*)(void))PyCFunction_GetFunction(method);
+    return function(PyCFunction_GetSelf(method), option_values, 0, option_names);
+}
+
 static PyObject *export_from_device(PyObject *value) {
     PyObject *method = PyObject_GetAttr(value, method_name);
-    PyObject *capsule = method ? PyObject_Call(method, no_arguments, device_options) : NULL;
+    PyObject *capsule = method ? call_with_options(method) : NULL;
     Py_XDECREF(method);
     const DLTensor *tensor = capsule ? open_capsule(capsule, &(bool){false}) : NULL;
     if (!tensor || !is_cuda(tensor->device)) Py_CLEAR(capsule);

@@ -1,5 +1,6 @@
 """The GPU back ends present, and the command line. These tests need only a build, NumPy and pytest."""
 
+import ctypes
 import os
 import re
 import subprocess
@@ -18,6 +19,13 @@ def command(*arguments, status=0, **variables):
     )
     assert done.returncode == status, done.stdout + done.stderr
     return done
+
+
+def has_nvrtc():
+    try:
+        return bool(ctypes.CDLL("libnvrtc.so.13"))
+    except OSError:
+        return False
 
 
 def present():

@@ -1,26 +1,18 @@
 """Exported device code: each target's own tools accept it, and its comments are enough to launch it."""
 
-import ctypes
 import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import ROOT, command
+from conftest import ROOT, command, has_nvrtc
 
 # Between them: every mode, shared arrays, barriers, atomics, tables, narrow storage and doubles.
 WORKLOADS = ["grid.ssp", "compact.esn", "fft.esn", "histogram.esn", "lowpass.esn", "luma.esn", "splat.esn"]
 PROGRAMS = [*(ROOT / "bench/workloads" / name for name in WORKLOADS), Path(__file__).with_name("exported.ssp")]
 ROW_SUM = "loop %s with s = 0 { s + at(a, element() * n + index()) }"
 each_program = pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.name)
-
-
-def has_nvrtc():
-    try:
-        return bool(ctypes.CDLL("libnvrtc.so.13"))
-    except OSError:
-        return False
 
 
 def needs(*tools):

@@ -199,6 +199,20 @@ def test_an_input_may_move_between_frames(echo):
     assert scene.run()["y"].shape == (len(x),)
 
 
+@pytest.mark.parametrize("wrap", [lambda a: a, OnlyDLPack])
+def test_an_input_may_change_its_form_where_it_lies(echo, wrap):
+    scene, x = echo("Grid<Float>"), np.arange(16, dtype="f4").reshape(4, 4)
+    scene.set(x=wrap(x))
+    for name, value in ("strides", (4, 16)), ("strides", (16, 4)), ("shape", (2, 8)), ("dtype", "i4"), ("dtype", "f4"):
+        setattr(x, name, value)
+        for _ in range(2):
+            np.testing.assert_array_equal(scene.run()["y"], x.astype("f4"))
+    x.shape = (16,)
+    for _ in range(2):
+        with pytest.raises(isobit.ArgumentError, match="needs an array of shape"):
+            scene.run()
+
+
 def test_inputs_live_as_long_as_they_are_set(echo):
     scene, x = echo("Rows<Float>"), OnlyDLPack(np.ones(3, np.float32))
     alive = weakref.ref(x)
