@@ -12,6 +12,19 @@ ROOT = Path(__file__).parents[2]
 BINARY = Path(os.environ.get("ISOBIT", ROOT / "build" / "isobit")).resolve()
 TRACE = re.compile(r"^isobit: (\S+) ran on (\w+)(?:: (.*))?\n", re.MULTILINE)
 
+# One workgroup runs it, if the input is short.
+SUMS = """
+input x: Rows<Int>;
+node sums: kernel {
+    input u: Rows<Int> <- x;
+    output result: Rows<Int>;
+    times = 3;
+    carry u <- result;
+    compute { (sample(u) + at(u, element() + 1)) >> 1 }
+}
+output result <- sums.result;
+"""
+
 
 def command(*arguments, status=0, **variables):
     done = subprocess.run(

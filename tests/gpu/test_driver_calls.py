@@ -7,13 +7,13 @@ import sys
 import textwrap
 
 import pytest
-from conftest import ROOT, has_nvrtc
+from conftest import ROOT, SUMS, has_nvrtc
 
 COMPILER = os.environ.get("CC", "cc")
 pytestmark = pytest.mark.skipif(not (has_nvrtc() and shutil.which(COMPILER)), reason="needs NVRTC and a C compiler")
 
 PRELUDE = """
-import ctypes, numpy as np, isobit
+import ctypes, os, numpy as np, isobit
 
 DOUBLE = '''
 input x: Rows<Float>;
@@ -91,3 +91,12 @@ def test_a_frame_reads_its_input_afresh_and_changes_no_earlier_result(run, port,
         for value, results in enumerate(frames):
             assert (inside(results["y"]) == 2 * value).all() and (np.asarray(results["same"]) == value).all()
     """)
+
+
+@pytest.mark.parametrize(("length", "is_hasty"), [(4096, True), (1 << 20, False)])
+def test_only_a_hasty_compiler_gets_overflow_tests_as_assembly(run, tmp_path, length, is_hasty):
+    run(f"""
+        os.environ["ISOBIT_DUMP"] = {str(tmp_path)!r}
+        isobit.Scene(source={SUMS!r}, backend="cuda").run(x=np.zeros({length}, "i4"))
+    """)
+    assert any("= add_overflows(" in path.read_text() for path in tmp_path.glob("*.cuda")) == is_hasty

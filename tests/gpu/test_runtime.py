@@ -1,5 +1,6 @@
 """Where work runs, what stays on the device, and what happens after a flag."""
 
+import itertools
 import os
 import signal
 import subprocess
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import BINARY, GPUS, TRACE, command
+from conftest import BINARY, GPUS, SUMS, TRACE, command
 
 import isobit
 
@@ -284,6 +285,17 @@ def test_passes_share_their_code(gpu, run, tmp_path, side, most_launches):
     output, _, launches = run("a.esn", SWEEPS, *options, gpu, ISOBIT_DUMP=str(tmp_path))
     assert output == run("a.esn", SWEEPS, *options, "interp")[0]
     assert len(launches) <= most_launches and len(list(tmp_path.glob(f"*.{gpu}"))) <= min(most_launches, 4)
+
+
+def test_a_lone_workgroup_finds_the_sums_that_overflow(gpu):
+    scene, reference = (isobit.Scene(source=SUMS, backend=backend) for backend in (gpu, "interp"))
+    for pair in itertools.product([-(2**31), -(2**30) - 1, -(2**30), -1, 0, 1, 2**30 - 1, 2**30, 2**31 - 1], repeat=2):
+        x = np.array([0, *pair, 0], "i4")
+        if -(2**31) <= sum(pair) < 2**31:
+            np.testing.assert_equal(scene.run(x=x), reference.run(x=x))
+        else:
+            with pytest.raises(isobit.RunError, match="integer overflow"):
+                scene.run(x=x)
 
 
 def test_async_nodes_take_new_memory_at_the_same_time(gpu):

@@ -149,6 +149,11 @@ static const char cuda_prelude[] =
     "FUNCTION i32 ptx_to_half(f32 a) { u16 r; asm(\"cvt.rn.f16.f32 %0, %1;\" : \"=h\"(r) : \"f\"(a)); return r; }\n"
     "FUNCTION f32 ptx_from_half(u16 a) { f32 r; asm(\"cvt.f32.f16 %0, %1;\" : \"=f\"(r) : \"h\"(a)); return r; "
     "}\n"
+    "FUNCTION bool add_overflows(i32 a, i32 b) { // the sign of ~(a ^ b) & (a ^ sum)\n"
+    "    i32 r = (i32)((u32)a + (u32)b);\n"
+    "    asm(\"lop3.b32 %0, %1, %2, %0, 0x42;\" : \"+r\"(r) : \"r\"(a), \"r\"(b));\n"
+    "    return r < 0;\n"
+    "}\n"
     "#define shuffle_i32(x, lane) __shfl_sync(~0u, (i32)(x), lane)\n"
     "#define shuffle_i64(x, lane) __shfl_sync(~0u, (i64)(x), lane)\n"
     "#define ballot_of(vote) (i32)__ballot_sync(~0u, vote)\n" PEERS_PRELUDE OPAQUE_PRELUDE FLOAT_PRELUDE
@@ -205,9 +210,16 @@ static const char *spell_for_cuda(const ir_value *op) {
     }
 }
 
+// A thorough compiler can simplify this test where it is written in C. A hasty one only spends long on it.
+static const char *spell_for_hasty_cuda(const ir_value *op) {
+    if (op->op != IR_ADD_OVERFLOWS || op->operands[0]->type != IR_I32) return NULL;
+    return ir_is_const(op->operands[0]) || ir_is_const(op->operands[1]) ? NULL : "add_overflows($0, $1)";
+}
+
 // The assembler does not predicate a signal to the profiler, which is otherwise idle.
 const gpu_dialect gpu_cuda_dialect = {.prelude = cuda_prelude,
                                       .spell = spell_for_cuda,
+                                      .spell_in_haste = spell_for_hasty_cuda,
                                       .most_static_shared_bytes = 48 << 10,
                                       .keeps_branch = "asm volatile(\"pmevent 0;\")",
                                       .has_quick_quotients = true};

@@ -25,6 +25,7 @@ typedef struct {
     const char *prelude;
     // A faster expression for a pure op than the portable one, in the same notation, or NULL. May itself be NULL.
     const char *(*spell)(const ir_value *op);
+    const char *(*spell_in_haste)(const ir_value *op); // the same, and tried first in a brief entry
     // Above this many bytes, shared arrays are parts of `shared_memory`, which the launch must size. 0 for never.
     size_t most_static_shared_bytes;
     const char *keeps_branch; // a statement that stops its arm from running in threads that skip it; may be NULL

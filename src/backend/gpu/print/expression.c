@@ -188,7 +188,8 @@ static bool is_complement(const ir_value *op) {
 
 const char *gpu_pure_expression(const gpu_printer *p, const ir_value *op) {
     const gpu_dialect *dialect = p->style->dialect;
-    const char *pattern = dialect->spell ? dialect->spell(op) : NULL;
+    const char *pattern = p->entry->is_brief && dialect->spell_in_haste ? dialect->spell_in_haste(op) : NULL;
+    if (!pattern && dialect->spell) pattern = dialect->spell(op);
     text_buffer out = {.memory = p->memory};
     for (const char *next = pattern ? pattern : portable_pattern(p, op); *next; next++) {
         if (*next == '$')
