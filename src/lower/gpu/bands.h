@@ -10,8 +10,9 @@
 enum { BAND_BITS = BIN_BITS, BANDS = 1 << BAND_BITS, SEGMENT_BITS = BIN_HALF_BITS, NO_CELL = -1 };
 enum { MOST_BUSY_CELLS = 128 };
 
-// Buffers. A busy cell has a slot, and its band is BANDS plus that.
+// A busy cell has a slot, and its band is BANDS plus that.
 typedef struct {
+    ir_value *host_are_sought;  // 0 or 1; the rest are buffers
     uint32_t findings;          // see busy.c
     uint32_t table;             // by a hash of an address, that of a busy cell and its slot
     uint32_t addresses, totals; // by slot
@@ -41,7 +42,7 @@ ir_value *ordered_add_few(const ordered_sum *sum, ir_layout pair);
 
 const busy_cells *busy_find(const bands *all); // a launch, before the sort
 ir_value *busy_count(const bands *all);
-ir_value *busy_granule(const bands *all);
+ir_value *busy_granule(const bands *all, ir_value *planned);
 ir_value *busy_band_or(const bands *all, ir_value *address, ir_value *band);
 void busy_add(const bands *all); // launches that bring the slots' totals to their ends
 

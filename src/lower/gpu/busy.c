@@ -8,6 +8,7 @@ enum {
     CROWDED_SAMPLES = 3 * SAMPLES / BANDS, // of a band
     BUCKET_BITS = 10,
     BUCKETS = 1 << BUCKET_BITS,
+    FEWEST_PAIRS = 64 * SAMPLES,             // unless the cells are so few that some must be busy
     FEWEST_PAIRS_WITH_LOOPS = 512 * SAMPLES, // whose sample does not take one task long, beside all of them
 };
 
@@ -21,7 +22,6 @@ typedef struct {
     const busy_cells *cells;
     lowering *lowered;
     ir_builder *b;
-    ir_value *count;
     const ir_array *samples;                     // addresses, or NO_CELL
     const ir_array *sieve, *candidates, *counts; // by bucket
     const ir_array *loads;                       // by band
@@ -44,13 +44,18 @@ static lower_records table_of(lowering *lowered, const busy_cells *cells) {
     return lower_records_in(lowered, lower_buffer_array(lowered, cells->table, entry_layout(lowered)));
 }
 
-static ir_value *finding(const bands *all, int which) {
+static ir_value *finding_or(const bands *all, int which, ir_value *otherwise) {
     ir_builder *b = &all->lowered->code;
-    return ir_load(b, integers_in(all->lowered, all->busy->findings), ir_i32(b, which), 0);
+    ir_region if_sought =
+        ir_begin_if(b, ir_binary_int(b, IR_NE, lower_pass(all->lowered, all->busy->host_are_sought, IR_I32), 0));
+    ir_yield(b, ir_load(b, integers_in(all->lowered, all->busy->findings), ir_i32(b, which), 0));
+    ir_else(b, if_sought);
+    ir_yield(b, otherwise);
+    return ir_end(b, if_sought)[0];
 }
 
-ir_value *busy_count(const bands *all) { return finding(all, BUSY_COUNT); }
-ir_value *busy_granule(const bands *all) { return finding(all, GRANULE); }
+ir_value *busy_count(const bands *all) { return finding_or(all, BUSY_COUNT, ir_i32(&all->lowered->code, 0)); }
+ir_value *busy_granule(const bands *all, ir_value *planned) { return finding_or(all, GRANULE, planned); }
 
 ir_value *busy_band_or(const bands *all, ir_value *address, ir_value *band) {
     ir_builder *b = &all->lowered->code;
@@ -65,7 +70,7 @@ static void take_samples(const sampler *self) {
     ir_builder *b = self->b, *host = &self->lowered->host;
     const ordered_sum *sum = self->all->sum;
     ir_value *stretch = lower_pass(self->lowered, ir_binary_int(host, IR_DIV, sum->host_pairs, SAMPLES), IR_I64);
-    ir_region each = ir_begin_foreach(b, ir_i32(b, 0), self->count);
+    ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, SAMPLES));
     ir_value *nth = ir_region_index(each), *phase = bucket_of(b, ir_binary(b, IR_MUL, nth, nth), TABLE_FACTOR);
     ir_value *place = ir_convert(b, IR_I64, lower_scaled(b, nth, BUCKETS, phase));
     lower_pair pair = sum->pair_at(sum, ir_binary_int(b, IR_USHR, ir_binary(b, IR_MUL, place, stretch), BUCKET_BITS));
@@ -75,7 +80,7 @@ static void take_samples(const sampler *self) {
 
 static void visit_samples(const sampler *self, void (*visit)(const sampler *, ir_value *address)) {
     ir_builder *b = self->b;
-    ir_region each = ir_begin_foreach(b, ir_i32(b, 0), self->count);
+    ir_region each = ir_begin_foreach(b, ir_i32(b, 0), ir_i32(b, SAMPLES));
     ir_value *address = ir_load(b, self->samples, ir_region_index(each), 0);
     ir_region if_inside = ir_begin_if(b, ir_binary_int(b, IR_NE, address, NO_CELL));
     visit(self, address);
@@ -154,24 +159,26 @@ static const ir_array *filled(lowering *lowered, uint32_t length, int32_t value)
     return array;
 }
 
-static ir_value *host_samples(const ordered_sum *sum) {
+static ir_value *host_is_worth_it(const ordered_sum *sum) {
     ir_builder *host = &sum->lowered->host;
-    ir_value *pays = lower_is_at_least(host, sum->host_pairs, sum->has_loop ? FEWEST_PAIRS_WITH_LOOPS : SAMPLES);
-    ir_value *fits = ir_binary_int(host, IR_LE, sum->host_cells, INT32_MAX);
-    return ir_select(host, ir_binary(host, IR_AND, pays, fits), ir_i64(host, SAMPLES), ir_i64(host, 0));
+    ir_value *fewest = ir_select(host, ir_binary_int(host, IR_LE, sum->host_cells, MOST_BUSY_CELLS),
+                                 ir_i64(host, SAMPLES), ir_i64(host, FEWEST_PAIRS));
+    ir_value *pays =
+        ir_binary(host, IR_LE, sum->has_loop ? ir_i64(host, FEWEST_PAIRS_WITH_LOOPS) : fewest, sum->host_pairs);
+    return ir_binary(host, IR_AND, pays, ir_binary_int(host, IR_LE, sum->host_cells, INT32_MAX));
 }
 
 const busy_cells *busy_find(const bands *all) {
     lowering *lowered = all->lowered;
     ir_builder *b = &lowered->code, *host = &lowered->host;
     busy_cells *cells = NEW(lowered->memory, busy_cells);
+    cells->host_are_sought = ir_convert(host, IR_I64, host_is_worth_it(all->sum));
     cells->findings = lower_temporary(lowered, ir_layout_of(IR_I32), ir_i64(host, FINDINGS));
     cells->table = lower_temporary(lowered, entry_layout(lowered), ir_i64(host, BUCKETS));
     cells->addresses = lower_temporary(lowered, ir_layout_of(IR_I32), ir_i64(host, MOST_BUSY_CELLS));
     cells->totals = lower_temporary(lowered, all->sum->totals, ir_i64(host, MOST_BUSY_CELLS));
     lowered->lanes = MIN(BUCKETS, lowered->target->most_lanes);
-    sampler self = {all, cells, lowered, b, .count = lower_pass(lowered, host_samples(all->sum), IR_I32)};
-    self.samples = lower_shared(lowered, IR_I32, SAMPLES);
+    sampler self = {all, cells, lowered, b, .samples = lower_shared(lowered, IR_I32, SAMPLES)};
     self.sieve = filled(lowered, BUCKETS, 0);
     self.candidates = filled(lowered, BUCKETS, NO_CELL);
     self.counts = filled(lowered, BUCKETS, 0);
@@ -194,7 +201,7 @@ const busy_cells *busy_find(const bands *all) {
              ir_load(b, self.findings, ir_region_index(each), 0));
     ir_end(b, each);
     lower_note(lowered, "the totals of busy cells leap over pieces of their pairs");
-    lower_end_launch(lowered, ir_i64(host, 1));
+    lower_end_launch(lowered, cells->host_are_sought);
     lowered->lanes = GPU_LANES;
     return cells;
 }

@@ -7,7 +7,7 @@
 enum {
     PIECE_BYTES = 4096,
     PIECES_A_BLOCK = GPU_LANES / TEAM_SUBGROUP,
-    LOADS_AT_ONCE = 4,
+    LOADS_AT_ONCE = 8,
     TASKS_PER_WORKER = 6,
     SHARES_PER_TASK = 4, // or so, which evens out their loads
 };
@@ -63,6 +63,10 @@ static ir_value *count_pieces(const adder *self) {
     return lower_divide_up(self->b, self->listed.count, ir_i32(self->b, self->piece));
 }
 
+static ir_value *is_real(const adder *self, ir_value *piece) {
+    return ir_binary(self->b, IR_LT, piece, count_pieces(self));
+}
+
 // Each slot may end with a short piece.
 static int64_t pieces_a_run(const adder *self) {
     return (int64_t)GPU_LANES * self->all->tile / self->piece + MOST_BUSY_CELLS;
@@ -87,6 +91,10 @@ static void begin_launch(adder *self) {
     self->threads = team_begin(self->lowered, GPU_LANES);
     self->listed = band_run_begin(self->all, &self->threads);
     self->listed.counts_skipped = ir_is_float(self->type);
+}
+
+static void end_launch(adder *self, int64_t tasks) {
+    team_end(&self->threads, ir_binary_int(&self->lowered->host, IR_MUL, self->all->busy->host_are_sought, tasks));
 }
 
 static ir_value *count_totals(const adder *self) {
@@ -129,7 +137,7 @@ static void launch_over_blocks(adder *self, block_visitor *visit) {
     visit(self, lower_scaled(b, block, PIECES_A_BLOCK, self->threads.subgroup));
     ir_end(b, each_block);
     ir_end(b, each_share);
-    team_end(&self->threads, ir_i64(&lowered->host, task_count));
+    end_launch(self, task_count);
 }
 
 // Combines what `take` makes of each amount of the subgroup's piece. Its last lane has the result.
@@ -137,7 +145,8 @@ static ir_list combine_piece(adder *self, ir_value *piece, ir_combine how, ir_li
                              ir_list (*take)(adder *, ir_value *amount, ir_value *place)) {
     lowering *lowered = self->lowered;
     ir_builder *b = self->b;
-    ir_region each = lower_begin_bounded_loop(b, lower_opaque(lowered, self->piece / TEAM_SUBGROUP / LOADS_AT_ONCE));
+    ir_value *trips = ir_i32(b, self->piece / TEAM_SUBGROUP / LOADS_AT_ONCE);
+    ir_region each = lower_begin_bounded_loop(b, ir_select(b, is_real(self, piece), trips, ir_i32(b, 0)));
     ir_list own = lower_carry_all(lowered, each, initial);
     ir_value *places[LOADS_AT_ONCE], *amounts[LOADS_AT_ONCE];
     for (int64_t i = 0; i < LOADS_AT_ONCE; i++) {
@@ -180,7 +189,7 @@ static void measure_piece(adder *self, ir_value *piece) {
     ir_list extremes = combine_piece(self, piece, IR_COMBINE_MAX, leap_extremes_of(lowered, nothing(self)), hold_float);
     extremes = team_shuffle(threads, extremes, ir_i32(b, TEAM_SUBGROUP - 1));
     lower_barrier(b);
-    ir_region if_real = ir_begin_if(b, ir_binary(b, IR_LT, piece, count_pieces(self)));
+    ir_region if_real = ir_begin_if(b, is_real(self, piece));
     ir_list leap = leap_measure(threads, self->held, ir_binary_int(b, IR_MUL, threads->subgroup, self->piece),
                                 self->piece, extremes);
     lower_store_all(lowered, leaps_of(self), leap_index(self, piece, threads->lane), leap.items);
@@ -279,7 +288,7 @@ static void launch_over_totals(adder *self) {
     ir_store(b, totals, total_index(self), total);
     ir_end(b, leader);
     ir_end(b, if_real);
-    team_end(&self->threads, ir_i64(&lowered->host, (int64_t)MOST_BUSY_CELLS * scalars_of(self)));
+    end_launch(self, (int64_t)MOST_BUSY_CELLS * scalars_of(self));
 }
 
 static void add_floats(adder *self) {

@@ -4,7 +4,8 @@
 enum { DEEPEST = 16, RESIDENTS = 2, SECTOR_BITS = 3 };
 
 ir_value *bands_granule(const bands *self) {
-    return self->busy ? busy_granule(self) : lower_pass(self->lowered, self->host_granule, IR_I32);
+    ir_value *planned = lower_pass(self->lowered, self->host_granule, IR_I32);
+    return self->busy ? busy_granule(self, planned) : planned;
 }
 
 static ir_value *mix(ir_builder *b, ir_value *low, ir_value *high) {
