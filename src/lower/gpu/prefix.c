@@ -137,7 +137,7 @@ static void pack_kept(sweep *all, ir_list earlier) {
     }
     if (self->fills_rest) return;
     ir_value *after = ir_binary_int(b, IR_ADD, team_element(threads, all->depth, all->depth - 1), 1);
-    ir_value *ends_task = ir_binary_int(b, IR_EQ, threads->thread, GPU_LANES - 1);
+    ir_value *ends_task = ir_binary_int(b, IR_EQ, threads->thread, all->lanes - 1);
     ir_value *ends_all = ir_binary(b, IR_LE, lower_side(all->lowered, all->stage->domain, 0, IR_I64), after);
     ir_region if_last = ir_begin_if(b, ir_binary(b, IR_AND, ends_task, ends_all));
     ir_store(b, lower_buffer_array(all->lowered, self->total, all->layout), ir_i32(b, 0), so_far);

@@ -4,7 +4,7 @@
 // a useful one.
 #include "lower/gpu/team.h"
 
-enum { DEEPEST = 8, MOST_LEVELS = 31, WIDE_LANES = 2 * GPU_LANES };
+enum { DEEPEST = 8, MOST_LEVELS = 31, WIDE_LANES = 2 * GPU_LANES, WIDEST_LANES = 4 * GPU_LANES };
 enum { LONGEST_RUN = 4, RUN_BYTES = 16 }; // of a lane
 
 typedef struct {
@@ -156,7 +156,10 @@ void lower_gpu_reduce(lowering *lowered, const plan_stage *stage) {
         choose_shape(&self, lowered, ops, !self.leaf_level && !is_small && !has_loop);
         // Where there is so little work that a second launch would cost more, a task takes twice as much.
         bool is_light = self.depth == lower_gpu_depth(lowered, DEEPEST, 0, 0) && !has_loop;
-        if (!self.leaf_level && is_small && is_light && lowered->target->most_lanes >= WIDE_LANES) lanes = WIDE_LANES;
+        if (!self.leaf_level && is_small && is_light && lowered->target->most_lanes >= WIDE_LANES) {
+            lanes = lowered->target->most_lanes >= WIDEST_LANES ? WIDEST_LANES : WIDE_LANES;
+            self.depth /= lanes / WIDE_LANES; // the same work with less code to compile
+        }
         uint32_t leaves = lanes * self.run * self.depth;
         ir_value *tasks = lower_divide_up(host, count, ir_i64(host, leaves));
         uint32_t results = lower_temporary(lowered, self.layout, tasks);

@@ -8,6 +8,7 @@ enum { HAS_NOTHING, HAS_OWN, HAS_ALL };
 enum {
     STATUS_PITCH = 4, // words: tasks that write at once share no sector
     MOST_LOOKS = 1 << 17,
+    DEEPEST_WHEN_SMALL = 4,
 };
 
 lower_place sweep_place(const sweep *self, uint32_t nth, ir_value **is_real) {
@@ -21,7 +22,7 @@ lower_place sweep_place(const sweep *self, uint32_t nth, ir_value **is_real) {
 }
 
 static team_totals begin_measured(sweep *self) {
-    self->threads = team_begin(self->lowered, GPU_LANES);
+    self->threads = team_begin(self->lowered, self->lanes);
     return team_combine_subgroups(&self->threads, self->how, self->measure(self));
 }
 
@@ -158,12 +159,24 @@ static ir_list sweep_twice(sweep *self, ir_value *host_tasks, ir_value *host_sev
     return lower_combine_all(lowered, self->how, before, own.earlier);
 }
 
+// A small extent has few tasks. Wider and shallower ones do the same work with less code to compile.
+static void choose_lanes(sweep *self) {
+    const lowering *lowered = self->lowered;
+    bool is_small = lowered->planned->graph->extents.items[self->stage->domain].small;
+    self->lanes = GPU_LANES;
+    while (is_small && self->depth > DEEPEST_WHEN_SMALL && 2 * self->lanes <= lowered->target->most_lanes) {
+        self->lanes *= 2;
+        self->depth /= 2;
+    }
+}
+
 void sweep_all(sweep *self) {
+    choose_lanes(self);
     lowering *lowered = self->lowered;
     const lower_target *target = lowered->target;
     ir_builder *host = &lowered->host;
     ir_value *count = lower_host_count(lowered, self->stage->domain);
-    ir_value *tasks = lower_divide_up(host, count, ir_i64(host, (int64_t)self->depth * GPU_LANES));
+    ir_value *tasks = lower_divide_up(host, count, ir_i64(host, (int64_t)self->depth * self->lanes));
     ir_value *several = ir_binary(host, IR_LT, ir_i64(host, 1), tasks);
     bool may_wait = target->tasks_may_wait && target->has_shuffles && target->has_wide_atomics && self->is_steady;
     bool fits_word = self->layout.count == 1 && self->layout.bytes == 4;

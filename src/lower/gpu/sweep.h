@@ -10,6 +10,7 @@ struct sweep {
     ir_layout layout; // of a total
     ir_combine how;
     uint32_t depth; // see team_element()
+    uint32_t lanes; // chosen by sweep_all(), which may lessen the depth
     bool is_steady; // no task takes much longer than another
     // Gives, in the last lane of each subgroup, the total of the subgroup's elements. It may be called for two
     // launches.
