@@ -6,6 +6,7 @@
 #include "passes/passes.h"
 
 enum { MOST_REPEATS = 256 }; // of an atomic in a thread; the list has room for them all
+enum { NEIGHBOURS = 8 };
 
 typedef struct nest {
     const ir_value *loop; // NULL for the whole body
@@ -20,6 +21,7 @@ typedef struct {
     uint32_t step;
     const ir_array *list, *amounts; // where its pairs go; in a buffer the list has both
     ir_value *slot;                 // of its first pair
+    int64_t pairs_a_thread;         // in a slice's list
 } float_atomic;
 
 typedef struct {
@@ -139,12 +141,21 @@ static ir_value *find_rank(lister *self, ir_builder *b) {
     return group;
 }
 
+// Neighbouring threads list their first pairs side by side, then their second ones, so that their stores fill lines.
+static ir_value *place_in_list(ir_builder *b, ir_value *slot, int64_t pairs_a_thread) {
+    if (pairs_a_thread == 1) return slot;
+    ir_value *own = ir_binary_int(b, IR_UREM, slot, NEIGHBOURS * pairs_a_thread), *nth = ir_convert(b, IR_I32, own);
+    ir_value *place = lower_scaled(b, ir_binary_int(b, IR_UREM, nth, pairs_a_thread), NEIGHBOURS,
+                                   ir_binary_int(b, IR_UDIV, nth, pairs_a_thread));
+    return ir_binary(b, IR_ADD, ir_binary(b, IR_SUB, slot, own), ir_convert(b, IR_I64, place));
+}
+
 static void list_pair(ir_builder *b, const float_atomic *atomic, ir_value *slot, ir_value *address, ir_value *amount) {
     if (atomic->amounts) {
         ir_store(b, atomic->list, slot, ir_convert(b, IR_I32, address));
         ir_store(b, atomic->amounts, slot, amount);
     } else {
-        ir_value *operands[] = {slot, ir_convert(b, IR_I64, address), amount};
+        ir_value *operands[] = {place_in_list(b, slot, atomic->pairs_a_thread), ir_convert(b, IR_I64, address), amount};
         ir_emit(b, (ir_value){.op = IR_STORE, .array = atomic->list}, operands, COUNT_OF(operands));
     }
 }
@@ -168,6 +179,7 @@ static void make_slots(lister *self, ir_builder *b) {
         pair_counts counts = count_around(self, atomic);
         ir_value *step = lower_scaled(b, group, counts.all, ir_i64(b, counts.in_earlier_steps));
         ir_value *own = lower_scaled(b, self->lane, counts.in_step, ir_i64(b, counts.earlier_in_step));
+        atomic->pairs_a_thread = counts.all;
         atomic->slot = lower_scaled(b, step, self->size, own);
         atomic->list = ir_array_new(
             b, (ir_array){IR_SPACE_BUFFER, listed_pair(b->memory), .index = list_field(self, atomic->op->array)});
@@ -215,6 +227,7 @@ static bool list_op(rewriter *r, const ir_value *op) {
 typedef struct {
     const ir_array *slice;
     uint32_t list;
+    int64_t pairs_a_thread;
 } listed_sum;
 
 static const ir_array *slice_of(const ordered_sum *sum) {
@@ -225,12 +238,13 @@ static const ir_array *slice_of(const ordered_sum *sum) {
 static lower_pair read_pair(const ordered_sum *sum, ir_value *number) {
     lowering *lowered = sum->lowered;
     ir_builder *b = &lowered->code;
-    const ir_array *list =
-        lower_buffer_array(lowered, ((const listed_sum *)sum->context)->list, listed_pair(lowered->memory));
-    ir_value *address = ir_binary_int(b, IR_SUB, ir_load(b, list, number, 0), 1);
+    const listed_sum *listed = sum->context;
+    const ir_array *list = lower_buffer_array(lowered, listed->list, listed_pair(lowered->memory));
+    ir_value *place = place_in_list(b, number, listed->pairs_a_thread);
+    ir_value *address = ir_binary_int(b, IR_SUB, ir_load(b, list, place, 0), 1);
     // The list is whole only if no thread has failed.
     ir_value *inside = ir_binary(b, IR_ULT, address, lower_pass(lowered, sum->host_cells, IR_I64));
-    return (lower_pair){inside, address, lower_list_of(lowered, ir_load(b, list, number, 1))};
+    return (lower_pair){inside, address, lower_list_of(lowered, ir_load(b, list, place, 1))};
 }
 
 static ir_list read_total(const ordered_sum *sum, ir_value *address) {
@@ -245,7 +259,8 @@ static ordered_sum prepare_sum(const lister *self, const ir_array *slice, int64_
     lowering *lowered = self->lowered;
     ir_value *pairs =
         ir_binary_int(&lowered->host, IR_MUL, lower_host_count(lowered, self->stage->domain), pairs_a_thread);
-    listed_sum listed = {slice, lower_temporary(lowered, listed_pair(lowered->memory), pairs)};
+    ir_value *room = ir_binary_int(&lowered->host, IR_ADD, pairs, NEIGHBOURS * pairs_a_thread);
+    listed_sum listed = {slice, lower_temporary(lowered, listed_pair(lowered->memory), room), pairs_a_thread};
     lower_bind_field(lowered, list_field(self, slice), listed.list);
     return (ordered_sum){.lowered = lowered,
                          .host_pairs = pairs,
