@@ -8,7 +8,7 @@
 #include "lower/gpu/ordered.h"
 
 enum { BAND_BITS = BIN_BITS, BANDS = 1 << BAND_BITS, SEGMENT_BITS = BIN_HALF_BITS, NO_CELL = -1 };
-enum { MOST_BUSY_CELLS = 128 };
+enum { MOST_BUSY_CELLS = 170 };
 
 // A busy cell has a slot, and its band is BANDS plus that.
 typedef struct {
@@ -16,6 +16,8 @@ typedef struct {
     uint32_t findings;          // see busy.c
     uint32_t table;             // by a hash of an address, that of a busy cell and its slot
     uint32_t addresses, totals; // by slot
+    uint32_t amounts[IR_F64
+                     + 1]; // by type: a row for each scalar of that type, in which busy pairs have their sorted places
 } busy_cells;
 
 typedef struct {
@@ -40,10 +42,17 @@ void bands_fold(const bands *all);
 // One launch instead of those, if the pairs are few. Gives, in the setup, whether it runs; NULL if there is none.
 ir_value *ordered_add_few(const ordered_sum *sum, ir_layout pair);
 
+static inline ir_type bands_type_of(ir_layout layout, size_t part) {
+    return ir_storages[layout.parts[part].storage].stored;
+}
+uint32_t bands_count_of_type(ir_layout layout, size_t end, ir_type type); // among the scalars before `end`
+
 const busy_cells *busy_find(const bands *all); // a launch, before the sort
 ir_value *busy_count(const bands *all);
 ir_value *busy_granule(const bands *all, ir_value *planned);
 ir_value *busy_band_or(const bands *all, ir_value *address, ir_value *band);
+// In the sort, stores the amounts of a pair that has this position in the task's tile.
+void busy_store(const bands *all, ir_value *position, ir_list amounts);
 void busy_add(const bands *all); // launches that bring the slots' totals to their ends
 
 // A band's pairs in a run of tiles, one tile for each thread.

@@ -75,12 +75,12 @@ bins_segment bins_place(const bins *self) {
         length = ir_binary(b, IR_ADD, length, ir_load(b, self->counters, counter_of_thread(self, i), 0));
     }
     ir_value *start = team_sum_before(self->threads, length, &total);
+    ir_value *in_lower_bins = own_half(self, total, ir_i32(b, 0));
     if (self->is_doubled) {
-        ir_value *lower_bins = ir_binary_int(b, IR_SHL, total, BIN_HALF_BITS);
-        start = ir_binary(b, IR_ADD, start, lower_bins);
-        total = ir_binary_int(b, IR_USHR, ir_binary(b, IR_ADD, total, lower_bins), BIN_HALF_BITS);
+        start = lower_scaled(b, in_lower_bins, 1 << BIN_HALF_BITS, start);
+        total = ir_binary(b, IR_ADD, in_lower_bins, own_half(self, total, ir_i32(b, BINS)));
     }
     for (int i = 0; i < SUBGROUPS; i++)
         ir_store(b, self->counters, counter_of_thread(self, i), ir_binary(b, IR_ADD, start, before[i]));
-    return (bins_segment){start, length, total};
+    return (bins_segment){start, length, total, in_lower_bins};
 }

@@ -24,7 +24,7 @@ ir_value *bins_counter(const bins *self, ir_value *bin);
 
 typedef struct {
     ir_value *start, *length; // of this thread's bin; if doubled, of its two
-    ir_value *total;
+    ir_value *total, *in_lower_bins;
 } bins_segment;
 // Once all are counted: turns each counter into the position of its first item. A barrier has to follow.
 bins_segment bins_place(const bins *self);

@@ -177,6 +177,14 @@ const busy_cells *busy_find(const bands *all) {
     cells->table = lower_temporary(lowered, entry_layout(lowered), ir_i64(host, BUCKETS));
     cells->addresses = lower_temporary(lowered, ir_layout_of(IR_I32), ir_i64(host, MOST_BUSY_CELLS));
     cells->totals = lower_temporary(lowered, all->sum->totals, ir_i64(host, MOST_BUSY_CELLS));
+    ir_value *pairs =
+        ir_binary(host, IR_MUL, all->host_tiles, ir_binary_int(host, IR_MUL, cells->host_are_sought, all->tile));
+    for (ir_type type = IR_I32; type <= IR_F64; type++) {
+        uint32_t scalars = bands_count_of_type(all->sum->totals, all->sum->totals.count, type);
+        if (scalars)
+            cells->amounts[type] =
+                lower_temporary(lowered, ir_layout_of(type), ir_binary_int(host, IR_MUL, pairs, scalars));
+    }
     lowered->lanes = MIN(BUCKETS, lowered->target->most_lanes);
     sampler self = {all, cells, lowered, b, .samples = lower_shared(lowered, IR_I32, SAMPLES)};
     self.sieve = filled(lowered, BUCKETS, 0);

@@ -17,9 +17,9 @@ typedef struct {
     lowering *lowered;
     ir_builder *b;
     ir_type type;
-    uint32_t piece;                    // pairs
-    VEC(ir_scalar) in_pair, in_totals; // where the scalars of that type are, among such scalars
-    uint32_t leaps;                    // a buffer
+    uint32_t piece;           // pairs
+    VEC(ir_scalar) in_totals; // where the scalars of that type are, among such scalars
+    uint32_t leaps;           // a buffer
 
     // In a launch:
     team threads;
@@ -31,20 +31,35 @@ typedef struct {
 typedef void block_visitor(adder *self, ir_value *piece);
 
 static uint32_t bytes_of(ir_type type) { return (uint32_t)ir_type_bits(type) / 8; }
-static uint32_t scalars_of(const adder *self) { return (uint32_t)self->in_pair.count; }
-
-static ir_value *scalar_index(const adder *self, ir_value *record, ir_layout layout, const ir_scalar *places) {
-    ir_builder *b = self->b;
-    ir_value *place = ir_load(b, ir_table(b, IR_I32, places, scalars_of(self)), self->scalar, 0);
-    return lower_scaled(b, record, layout.bytes / bytes_of(self->type), ir_convert(b, record->type, place));
-}
+static uint32_t scalars_of(const adder *self) { return (uint32_t)self->in_totals.count; }
 
 static const ir_array *scalars_in(const adder *self, uint32_t buffer) {
     return lower_buffer_array(self->lowered, buffer, ir_layout_of(self->type));
 }
 
 static ir_value *total_index(const adder *self) {
-    return scalar_index(self, self->slot, self->all->sum->totals, self->in_totals.items);
+    ir_builder *b = self->b;
+    ir_value *place = ir_load(b, ir_table(b, IR_I32, self->in_totals.items, scalars_of(self)), self->scalar, 0);
+    return lower_scaled(b, self->slot, self->all->sum->totals.bytes / bytes_of(self->type), place);
+}
+
+static ir_value *amount_index(const bands *all, ir_value *scalar, ir_value *pair) {
+    ir_builder *b = &all->lowered->code;
+    ir_value *tiles =
+        ir_binary(b, IR_MUL, ir_convert(b, IR_I64, scalar), lower_pass(all->lowered, all->host_tiles, IR_I64));
+    return lower_scaled(b, tiles, all->tile, pair);
+}
+
+void busy_store(const bands *all, ir_value *position, ir_list amounts) {
+    lowering *lowered = all->lowered;
+    ir_builder *b = &lowered->code;
+    ir_value *pair = lower_scaled(b, lower_task(lowered, IR_I64), all->tile, ir_convert(b, IR_I64, position));
+    for (size_t part = 0; part < amounts.count; part++) {
+        ir_type type = amounts.items[part]->type;
+        ir_value *scalar = ir_i32(b, bands_count_of_type(all->sum->totals, part, type));
+        ir_store(b, lower_buffer_array(lowered, all->busy->amounts[type], ir_layout_of(type)),
+                 amount_index(all, scalar, pair), amounts.items[part]);
+    }
 }
 
 static ir_value *nothing(const adder *self) {
@@ -54,8 +69,8 @@ static ir_value *nothing(const adder *self) {
 static ir_value *fetch(const adder *self, ir_value *number) {
     ir_builder *b = self->b;
     ir_value *pair = band_run_find(&self->listed, lower_clamp(b, number, self->listed.count));
-    ir_value *amount = ir_load(b, scalars_in(self, self->all->pairs),
-                               scalar_index(self, pair, self->all->pair, self->in_pair.items), 0);
+    ir_value *amount = ir_load(b, scalars_in(self, self->all->busy->amounts[self->type]),
+                               amount_index(self->all, self->scalar, pair), 0);
     return ir_select(b, ir_binary(b, IR_LT, number, self->listed.count), amount, nothing(self));
 }
 
@@ -123,15 +138,15 @@ static void launch_over_blocks(adder *self, block_visitor *visit) {
     ir_builder *b = self->b;
     int64_t task_count = (int64_t)lowered->target->workers * TASKS_PER_WORKER;
     begin_launch(self);
-    ir_value *tasks = lower_opaque(lowered, task_count), *totals = count_totals(self), *share, *block;
-    ir_value *lists = ir_binary(b, IR_MUL, totals, band_run_total(&self->listed));
+    ir_value *tasks = lower_opaque(lowered, task_count), *runs = band_run_total(&self->listed), *share, *block;
+    ir_value *lists = ir_binary(b, IR_MUL, count_totals(self), runs);
     ir_value *shares =
         lower_divide_up(b, ir_binary_int(b, IR_MUL, tasks, SHARES_PER_TASK), ir_binary_int(b, IR_MAX, lists, 1));
     ir_region each_share =
         begin_steps(b, lower_task(lowered, IR_I32), tasks, ir_binary(b, IR_MUL, lists, shares), &share);
     ir_value *list = ir_binary(b, IR_UREM, share, lists);
-    choose_total(self, ir_binary(b, IR_UREM, list, totals));
-    list_run(self, ir_binary(b, IR_UDIV, list, totals));
+    choose_total(self, ir_binary(b, IR_UDIV, list, runs));
+    list_run(self, ir_binary(b, IR_UREM, list, runs));
     ir_value *blocks = lower_divide_up(b, count_pieces(self), ir_i32(b, PIECES_A_BLOCK));
     ir_region each_block = begin_steps(b, ir_binary(b, IR_UDIV, share, lists), shares, blocks, &block);
     visit(self, lower_scaled(b, block, PIECES_A_BLOCK, self->threads.subgroup));
@@ -308,11 +323,9 @@ void busy_add(const bands *all) {
     bool has_room = lowered->target->shared_bytes > (PIECES_A_BLOCK + 3) * PIECE_BYTES;
     for (ir_type type = IR_I32; type <= IR_F64; type++) {
         adder self = {all, lowered, &lowered->code, type, .piece = PIECE_BYTES / bytes_of(type) / (has_room ? 1 : 2)};
-        for (size_t i = 0; i < totals.count; i++) {
-            if (ir_storages[totals.parts[i].storage].stored != type) continue;
-            VEC_PUSH(lowered->memory, &self.in_pair, (ir_scalar){.i = all->pair.parts[i + 1].offset / bytes_of(type)});
-            VEC_PUSH(lowered->memory, &self.in_totals, (ir_scalar){.i = totals.parts[i].offset / bytes_of(type)});
-        }
+        for (size_t i = 0; i < totals.count; i++)
+            if (bands_type_of(totals, i) == type)
+                VEC_PUSH(lowered->memory, &self.in_totals, (ir_scalar){.i = totals.parts[i].offset / bytes_of(type)});
         if (!scalars_of(&self)) continue;
         if (ir_is_float(type))
             add_floats(&self);

@@ -67,6 +67,10 @@ static inline ir_value *lower_batches(ir_builder *b, ir_value *count, int64_t si
 static inline ir_list lower_list_of(lowering *self, ir_value *value) {
     return (ir_list){COPY_ARRAY(self->memory, ir_value *, &value, 1), 1, 1};
 }
+static inline void lower_load_early(ir_list values) { // those that are loads
+    VEC_EACH (value, values)
+        if ((*value)->op == IR_LOAD) (*value)->index = IR_EARLY;
+}
 static inline void lower_barrier(ir_builder *b) { ir_emit(b, (ir_value){.op = IR_BARRIER}, NULL, 0); }
 // A barrier that tells whether the condition holds in any thread.
 static inline ir_value *lower_vote(ir_builder *b, ir_value *condition) {

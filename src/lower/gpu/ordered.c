@@ -43,7 +43,10 @@ static sorted_pair find_pair(const bands *self, ir_value *number, ir_value *gran
     lowering *lowered = self->lowered;
     ir_builder *b = &lowered->code;
     ir_value *count = lower_pass(lowered, self->sum->host_pairs, IR_I64);
+    size_t earlier_ops = b->block->code.count;
     lower_pair given = self->sum->pair_at(self->sum, ir_binary(b, IR_MIN, number, ir_binary_int(b, IR_SUB, count, 1)));
+    // The amounts are wanted only after the sort, by when they should have arrived.
+    lower_load_early((ir_list){b->block->code.items + earlier_ops, b->block->code.count - earlier_ops, 0});
     band_place place = bands_locate(b, given.address, granule);
     ir_value *is_real = ir_binary(b, IR_AND, given.inside, ir_binary(b, IR_LT, number, count));
     sorted_pair pair = {.band = ir_select(b, is_real, place.band, ir_i32(b, BIN_NONE)),
@@ -81,15 +84,25 @@ static void record_segment(const bands *self, const team *threads, bins_segment 
              lower_scaled(b, start, 1 << SEGMENT_BITS, ir_binary_int(b, IR_AND, length, (1 << SEGMENT_BITS) - 1)));
 }
 
-static void write_tile(const bands *self, team *threads, lower_records sorted, ir_value *count) {
+static void store_pair(const bands *self, ir_value *position, ir_list pair, ir_value *is_busy) {
     lowering *lowered = self->lowered;
+    ir_builder *b = &lowered->code;
+    ir_region if_busy = ir_begin_if(b, is_busy);
+    if (self->busy) busy_store(self, position, (ir_list){pair.items + 1, pair.count - 1, 0});
+    ir_else(b, if_busy);
+    lower_store_all(lowered, lower_records_in(lowered, lower_buffer_array(lowered, self->pairs, self->pair)),
+                    lower_scaled(b, lower_task(lowered, IR_I64), self->tile, ir_convert(b, IR_I64, position)),
+                    pair.items);
+    ir_end(b, if_busy);
+}
+
+static void write_tile(const bands *self, team *threads, lower_records sorted, bins_segment all) {
     ir_builder *b = threads->b;
     for (uint32_t first = 0; first < self->tile; first += GPU_LANES) {
         ir_value *position = ir_binary_int(b, IR_ADD, threads->thread, first);
-        ir_region if_real = ir_begin_if(b, ir_binary(b, IR_LT, position, count));
-        lower_store_all(lowered, lower_records_in(lowered, lower_buffer_array(lowered, self->pairs, self->pair)),
-                        lower_scaled(b, lower_task(lowered, IR_I64), self->tile, ir_convert(b, IR_I64, position)),
-                        lower_load_all(lowered, sorted, position).items);
+        ir_region if_real = ir_begin_if(b, ir_binary(b, IR_LT, position, all.total));
+        store_pair(self, position, lower_load_all(self->lowered, sorted, position),
+                   self->busy ? ir_binary(b, IR_LE, all.in_lower_bins, position) : ir_bool(b, false));
         ir_end(b, if_real);
     }
 }
@@ -100,11 +113,11 @@ static void sort_tiles(const bands *self) {
     team threads = team_begin(lowered, GPU_LANES);
     team_share_with(&threads, RESIDENTS);
     uint32_t depth = self->tile / GPU_LANES;
-    bins by_band = bins_begin(&threads, true);
     sorted_pair pairs[DEEPEST];
     ir_value *granule = bands_granule(self);
     for (uint32_t nth = 0; nth < depth; nth++)
         pairs[nth] = find_pair(self, team_element(&threads, depth, nth), granule);
+    bins by_band = bins_begin(&threads, true); // whose barrier keeps the loads above it
     if (self->busy) set_busy_pairs_apart(self, pairs, depth);
     for (uint32_t nth = 0; nth < depth; nth++) pairs[nth].rank = bins_take(&by_band, pairs[nth].band);
     bins_segment segment = bins_place(&by_band);
@@ -118,26 +131,25 @@ static void sort_tiles(const bands *self) {
     // Records that are too large to be gathered in workgroup memory go straight to their places.
     bool is_gathered =
         self->tile * self->pair.bytes + 2 * by_band.counters->length * sizeof(int32_t) <= lowered->target->shared_bytes;
-    lower_records sorted = is_gathered
-                               ? lower_shared_records(lowered, self->pair, self->tile)
-                               : lower_records_in(lowered, lower_buffer_array(lowered, self->pairs, self->pair));
+    lower_records sorted = is_gathered ? lower_shared_records(lowered, self->pair, self->tile) : (lower_records){0};
     for (const sorted_pair *pair = pairs; pair < pairs + depth; pair++) {
         ir_region if_real = ir_begin_if(b, is_real(b, pair));
         ir_value *position = ir_binary(b, IR_ADD, bins_counter(&by_band, pair->band), pair->rank);
-        if (!is_gathered)
-            position = lower_scaled(b, lower_task(lowered, IR_I64), self->tile, ir_convert(b, IR_I64, position));
-        lower_store_all(lowered, sorted, position, pair->record.items);
+        if (is_gathered)
+            lower_store_all(lowered, sorted, position, pair->record.items);
+        else
+            store_pair(self, position, pair->record, lower_is_at_least(b, pair->band, BANDS));
         ir_end(b, if_real);
     }
     lower_barrier(b);
-    if (is_gathered) write_tile(self, &threads, sorted, segment.total);
+    if (is_gathered) write_tile(self, &threads, sorted, segment);
     team_end(&threads, self->host_tiles);
 }
 
-static bool has_integers(ir_layout layout) {
-    for (size_t i = 0; i < layout.count; i++)
-        if (ir_is_integer(ir_storages[layout.parts[i].storage].stored)) return true;
-    return false;
+uint32_t bands_count_of_type(ir_layout layout, size_t end, ir_type type) {
+    uint32_t count = 0;
+    for (size_t part = 0; part < end; part++) count += bands_type_of(layout, part) == type;
+    return count;
 }
 
 void lower_ordered_sum(const ordered_sum *sum) {
@@ -156,8 +168,8 @@ void lower_ordered_sum(const ordered_sum *sum) {
     self.segments = lower_temporary(lowered, ir_layout_of(IR_I32),
                                     ir_binary_int(host, IR_MUL, self.host_tiles, BANDS + MOST_BUSY_CELLS));
     if (sum->may_be_few) lowered->host_is_done = ordered_add_few(sum, self.pair);
-    if (sum->may_be_many && (lowered->target->has_wide_atomics || !has_integers(sum->totals)))
-        self.busy = busy_find(&self);
+    bool has_integers = bands_count_of_type(sum->totals, sum->totals.count, IR_I64);
+    if (sum->may_be_many && (lowered->target->has_wide_atomics || !has_integers)) self.busy = busy_find(&self);
     sort_tiles(&self);
     if (self.busy) busy_add(&self);
     bands_fold(&self);

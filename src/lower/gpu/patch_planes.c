@@ -169,9 +169,7 @@ static void advance(const mover *self, ir_value *last_plane) {
         if (!own->is_loaded) continue;
         move_to(self, last_plane, own->span.newest);
         own->planes[0] = patch_load(whole, own->field);
-        for (size_t row = 0; row < whole->shape->rows; row++)
-            VEC_EACH (load, own->planes[0]->rows[row])
-                if ((*load)->op == IR_LOAD) (*load)->index = IR_EARLY;
+        for (size_t row = 0; row < whole->shape->rows; row++) lower_load_early(own->planes[0]->rows[row]);
     }
     show_old_planes(self);
     for (size_t i = 0; i < whole->shape->count; i++) compute_plane(self, i, last_plane);

@@ -12,14 +12,6 @@ enum {
 
 static uint32_t pitch_of(uint32_t lanes) { return lanes + (lanes / TEAM_SUBGROUP + 1) * STRIDE + PADDING; }
 
-static ir_type type_of(ir_layout layout, size_t part) { return ir_storages[layout.parts[part].storage].stored; }
-
-static uint32_t count_of_type(ir_layout layout, size_t end, ir_type type) {
-    uint32_t count = 0;
-    for (size_t part = 0; part < end; part++) count += type_of(layout, part) == type;
-    return count;
-}
-
 size_t runs_bytes(ir_layout totals, uint32_t lanes) {
     return (size_t)pitch_of(lanes) * totals.bytes + sizeof(int32_t) * lanes / TEAM_SUBGROUP * (COUNTS_PITCH + 4);
 }
@@ -33,14 +25,14 @@ cell_runs runs_begin(team *threads, ir_layout totals) {
                       .counts = lower_shared(lowered, IR_I32, threads->subgroups * COUNTS_PITCH),
                       .top = lower_shared(lowered, IR_I32, 1)};
     for (ir_type type = IR_I32; type <= IR_F64; type++) {
-        uint32_t count = count_of_type(totals, totals.count, type);
+        uint32_t count = bands_count_of_type(totals, totals.count, type);
         if (count) self.scalars[type] = lower_shared(lowered, type, count * pitch_of(lowered->lanes));
     }
     return self;
 }
 
 static ir_value *scalar_index(const cell_runs *self, size_t part, ir_value *position) {
-    int64_t earlier = count_of_type(self->totals, part, type_of(self->totals, part));
+    int64_t earlier = bands_count_of_type(self->totals, part, bands_type_of(self->totals, part));
     return ir_binary_int(self->threads->b, IR_ADD, position, earlier * pitch_of(self->threads->lowered->lanes));
 }
 
@@ -48,7 +40,7 @@ static void put_if(const cell_runs *self, ir_value *condition, ir_value *positio
     ir_builder *b = self->threads->b;
     ir_region if_wanted = ir_begin_if(b, condition);
     for (size_t part = 0; part < scalars.count; part++)
-        ir_store(b, self->scalars[type_of(self->totals, part)], scalar_index(self, part, position),
+        ir_store(b, self->scalars[bands_type_of(self->totals, part)], scalar_index(self, part, position),
                  scalars.items[part]);
     ir_end(b, if_wanted);
 }
@@ -111,7 +103,7 @@ ir_value *runs_add_strides(lowering *lowered, ir_value *total, const ir_array *s
     ir_list held = {0};
     for (int64_t i = 0; i < window; i++)
         VEC_PUSH(b->memory, &held, ir_load(b, scalars, ir_binary_int(b, IR_ADD, start, i), 0));
-    VEC_EACH (load, held) (*load)->index = IR_EARLY; // or the compiler would carry their addresses instead
+    lower_load_early(held); // or the compiler would carry their addresses instead
     ir_region each = lower_begin_bounded_loop(b, ir_binary_int(b, IR_MUL, strides, STRIDE / window));
     held = lower_carry_all(lowered, each, held);
     total = ir_carry(b, each, total);
@@ -148,7 +140,7 @@ static void add_scalars(const cell_runs *self, ir_type type, uint32_t first_scal
     ir_value *scalar =
         ir_binary_int(b, IR_ADD, ir_binary_int(b, IR_UDIV, threads->lane, lanes_a_scalar(type)), first_scalar);
     ir_value *strides = ir_binary_int(b, IR_AND, bounds, (1 << SEGMENT_BITS) - 1);
-    ir_value *is_real = ir_binary_int(b, IR_LT, scalar, count_of_type(self->totals, self->totals.count, type));
+    ir_value *is_real = ir_binary_int(b, IR_LT, scalar, bands_count_of_type(self->totals, self->totals.count, type));
     ir_region if_real = ir_begin_if(b, ir_binary(b, IR_AND, is_real, ir_binary_int(b, IR_NE, strides, 0)));
     ir_value *start = lower_scaled(b, ir_binary_int(b, IR_USHR, bounds, SEGMENT_BITS), STRIDE,
                                    ir_binary_int(b, IR_UREM, threads->lane, lanes_a_scalar(type)));
@@ -163,13 +155,14 @@ static void add_scalars(const cell_runs *self, ir_type type, uint32_t first_scal
 static void add_runs(const cell_runs *self) {
     uint32_t turn = 0;
     for (ir_type type = IR_I32; type <= IR_F64; type++)
-        for (uint32_t first = 0; first < count_of_type(self->totals, self->totals.count, type);
+        for (uint32_t first = 0; first < bands_count_of_type(self->totals, self->totals.count, type);
              first += TEAM_SUBGROUP / lanes_a_scalar(type))
             add_scalars(self, type, first, turn++);
 }
 
 static ir_value *get(const cell_runs *self, size_t part, ir_value *position) {
-    return ir_load(self->threads->b, self->scalars[type_of(self->totals, part)], scalar_index(self, part, position), 0);
+    return ir_load(self->threads->b, self->scalars[bands_type_of(self->totals, part)],
+                   scalar_index(self, part, position), 0);
 }
 
 static ir_list get_all(const cell_runs *self, ir_value *position) {
