@@ -72,10 +72,43 @@ static ir_list load_in_words(const patch *self, uint32_t field, size_t row) {
     return scalars;
 }
 
+// A volume's threads have no registers to spare for this.
+static bool is_loaded_askew(const patch *self, ir_layout layout) {
+    bool is_one_access = layout.bytes == WORD_BYTES || layout.bytes == 2 * WORD_BYTES;
+    return is_one_access && !self->shape->wraps[0] && !patch_is_volume(self);
+}
+
+// Lanes that load the same column of their rows meet in a few of the cache's banks. So those that would meet start at
+// different columns, and each puts its records in order afterwards.
+static ir_list load_askew(const patch *self, uint32_t field, size_t row) {
+    lowering *lowered = self->lowered;
+    ir_builder *b = self->b;
+    uint32_t columns = self->shape->columns;
+    ir_value *skew =
+        ir_binary_int(b, IR_UDIV, self->threads.lane, LINE_BYTES / columns / patch_layout(self, field).bytes);
+    ir_list loaded = {0};
+    for (uint32_t nth = 0; nth < columns; nth++) {
+        ir_value *column = ir_binary_int(b, IR_UREM, ir_binary_int(b, IR_ADD, skew, nth), columns);
+        ir_value *element =
+            ir_binary(b, IR_ADD, row_start(self, row), ir_binary(b, IR_ADD, self->columns[0].coord, column));
+        patch_append(self, &loaded,
+                     lower_load_all(lowered, lower_records_in(lowered, lower_field(lowered, field)), element));
+    }
+    for (uint32_t step = 1; step < columns; step *= 2) {
+        ir_list turned = {0};
+        for (uint32_t column = 0; column < columns; column++)
+            patch_append(self, &turned, patch_record(self, field, loaded, (column + columns - step) % columns));
+        loaded =
+            lower_select_all(lowered, ir_binary_int(b, IR_NE, ir_binary_int(b, IR_AND, skew, step), 0), turned, loaded);
+    }
+    return loaded;
+}
+
 static ir_list load_row(const patch *self, uint32_t field, size_t row) {
     lowering *lowered = self->lowered;
     if (self->is_aligned) return lower_load_all(lowered, wide_records(self, field), wide_index(self, row));
     if (is_loaded_in_words(self, patch_layout(self, field))) return load_in_words(self, field, row);
+    if (is_loaded_askew(self, patch_layout(self, field))) return load_askew(self, field, row);
     ir_list loaded = {0};
     for (size_t column = 0; column < self->shape->columns; column++)
         patch_append(self, &loaded,
@@ -159,10 +192,12 @@ static void store_gathered(const patch *self, const gathering *run, ir_value *re
     ir_value *lane = self->threads.lane, *length = ir_binary_int(b, IR_MUL, self->lengths[0], run->layout.count);
     ir_value *own = lower_scaled(b, ir_binary(b, IR_SUB, self->origins[0], self->firsts[0]), run->layout.count, lane);
     ir_value *element = ir_binary(b, IR_ADD, row_start(self, row), self->origins[0]);
+    ir_region if_owned = ir_begin_if(b, self->rows[row].is_owned);
     for (int64_t step = 0; step < (int64_t)patch_width(self->shape) * run->layout.count; step += TEAM_SUBGROUP) {
         ir_value *is_owned = ir_binary(b, IR_ULT, ir_binary_int(b, IR_ADD, own, step), length);
-        gather_store(run, record, element, lane, step, ir_binary(b, IR_AND, self->rows[row].is_owned, is_owned));
+        gather_store(run, record, element, lane, step, is_owned);
     }
+    ir_end(b, if_owned);
 }
 
 void patch_store_row(const patch *self, const plan_stage *stage, patch_outputs outputs, size_t row) {
