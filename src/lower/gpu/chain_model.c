@@ -12,9 +12,12 @@
 enum {
     HELD_WORDS = 96, // of a thread's registers, such that two workgroups fit a multiprocessor
     OPS_PER_BYTE = 8,
-    OPS_PER_LOAD = 10,      // a scalar from the cache, with its address
-    OPS_PER_GATHER = 16,    // a scalar that a patch does not hold: its few threads are left waiting for it
-    SMALL_LAUNCH_OPS = 700, // for each cell of a small field, which take as long as one more launch
+    OPS_PER_BORROWED_WORD = 3, // of a cell whose neighbours read it: shuffles, selects and waits
+    HIDDEN_SHARE = 4,          // one task moves bytes while another computes, which hides a part of the lesser
+    OPS_PER_LOAD = 10,         // a scalar from the cache, with its address
+    OPS_PER_GATHER = 16,       // a scalar that a patch does not hold: its few threads are left waiting for it
+    OPS_PER_PASS = 32,         // for each cell: addresses, tests of who owns it, and waits at both ends
+    SMALL_LAUNCH_OPS = 700,    // for each cell of a small field, which take as long as one more launch
     LARGE_LONE_OPS = 200,
     LARGEST_LONE_OPS = 600,
     MOST_WRITTEN_OPS = 24000,
@@ -175,7 +178,7 @@ typedef struct {
     uint32_t shifted_words;           // for each cell, of the fields that are read at an offset
     uint32_t shown_words;             // whichever of those two is in workgroup memory, for all stages together
     uint32_t margin;                  // between rows
-    uint64_t bytes, ops, written_ops, held_reads, gathers; // for each cell
+    uint64_t bytes, stored_bytes, ops, written_ops, held_reads, gathers, borrowed_words; // for each cell
 } pass_needs;
 
 // Such stages show their rows in the same arrays.
@@ -218,9 +221,12 @@ static void count_stage(const chain_model *self, const patch_shape *pass, size_t
     *live -= freed;
     VEC_EACH (field, pass->stages[nth]->outputs) {
         if (is_read_after(self, pass, nth, *field)) *live += words_of(self, *field);
-        if (patch_stores(pass, nth)) needs->bytes += self->lowered->planned->shapes[*field].layout.bytes;
+        uint32_t stored = patch_stores(pass, nth) ? self->lowered->planned->shapes[*field].layout.bytes : 0;
+        needs->bytes += stored;
+        needs->stored_bytes += stored;
     }
     needs->ops += summary->ops;
+    needs->borrowed_words += shifted;
     if (!nth || !pass->stages[nth]->resembles || pass->stages[0]->kernel->axes == IR_MAX_AXES)
         needs->written_ops += ir_size(&pass->stages[nth]->body->body);
 }
@@ -278,6 +284,15 @@ static double shape_patch(chain_model *self, pass_needs needs, patch_shape *pass
     return (double)width / (width - 2 * pass->halo[0]) * height / (height - 2 * pass->halo[1]);
 }
 
+// A halo is not stored, and the cache has it at about half the price.
+static double cost_in_patch(pass_needs needs, double overlap) {
+    uint64_t for_halo = (needs.bytes - needs.stored_bytes) * OPS_PER_BYTE / 2;
+    uint64_t ops =
+        OPS_PER_PASS + needs.ops + needs.borrowed_words * OPS_PER_BORROWED_WORD + needs.gathers * OPS_PER_GATHER;
+    double moving = (double)(needs.bytes * OPS_PER_BYTE) + (double)for_halo * (overlap - 1);
+    return moving + (double)ops * overlap - MIN(moving, (double)ops * overlap) / HIDDEN_SHARE;
+}
+
 double chain_model_try(chain_model *self, size_t first, size_t count, patch_shape *pass) {
     *pass = (patch_shape){.stages = self->step->stages.items + first,
                           .count = count,
@@ -292,9 +307,8 @@ double chain_model_try(chain_model *self, size_t first, size_t count, patch_shap
     for (size_t i = 0; i < count; i++) count_stage(self, pass, i, &live, &needs);
     uint64_t moving = needs.bytes * OPS_PER_BYTE, loading = needs.held_reads * OPS_PER_LOAD;
     double overlap = shape_patch(self, needs, pass);
-    double in_patch =
-        isinf(overlap) ? overlap : (double)(moving + needs.ops + needs.gathers * OPS_PER_GATHER) * overlap;
-    double as_map = count == 1 ? (double)(MAX(moving, loading) + needs.ops) : INFINITY;
+    double in_patch = isinf(overlap) ? overlap : cost_in_patch(needs, overlap);
+    double as_map = count == 1 ? (double)(MAX(moving, loading) + needs.ops + OPS_PER_PASS) : INFINITY;
     if (as_map <= in_patch) pass->rows = 0;
     return MIN(as_map, in_patch) + (self->class.small ? SMALL_LAUNCH_OPS : 0);
 }
