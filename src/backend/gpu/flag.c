@@ -51,7 +51,10 @@ static gpu_fault wait_for_mark(gpu_flag *flag, const atomic_bool *cancelled, con
             fault = self->driver->interrupt(self->link, flag->signal);
         }
         if (!fault) fault = self->driver->has_passed(self->link, flag->signal, &passed);
-        if (!passed) pause_after(self, nanoseconds() - start);
+        if (fault || passed) break;
+        int64_t waited = nanoseconds() - start;
+        pause_after(self, waited);
+        passed = waited < WAKEFUL_NANOSECONDS && await_receipt(flag);
     }
     flag->is_busy = flag->has_shared_memory = false;
     return fault;
