@@ -16,10 +16,3 @@ extern "C" __global__ void add_multiply(float *target, float x) {
         for (float &chain : chains) chain = __fadd_rn(__fmul_rn(chain, x), x);
     if (chains[0] + chains[1] + chains[2] + chains[3] < 0) *target = 0;
 }
-
-extern "C" __global__ void dependent(float *target, float x, int steps) {
-    float total = 0;
-#pragma unroll 256
-    for (int step = 0; step < steps; step++) total = __fadd_rn(total, x);
-    if (total < 0) *target = 0;
-}

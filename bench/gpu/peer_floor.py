@@ -1,7 +1,7 @@
-"""Each program's floor on the GPU: the slowest of three bare loops, run and timed like a peer.
+"""Each program's floor on the GPU: the slower of two bare loops, run and timed like a peer.
 
 One moves the inputs and outputs through memory once. One does the program's arithmetic, unfused and at the rate of
-float adds, with compares and index work free. One does the longest chain of adds whose order the language fixes.
+float adds, with compares and index work free.
 """
 
 import statistics
@@ -11,7 +11,6 @@ from typing import Any
 
 import cupy
 import numpy as np
-import torch
 
 from harness.frames import Frame
 
@@ -26,7 +25,7 @@ def seconds(frame: Frame) -> float:
 
 
 def loop(name: str, threads: int, *arguments: Any) -> Frame:
-    kernel, grid, block = LOOPS.get_function(name), (threads // LANES + 1,), (min(threads + 1, LANES),)
+    kernel, grid, block = LOOPS.get_function(name), (threads // LANES + 1,), (LANES,)
 
     def frame() -> None:
         kernel(grid, block, arguments)
@@ -45,20 +44,15 @@ def arithmetic(operations: float) -> Frame:
     return loop("add_multiply", int(operations / OPERATIONS_A_THREAD), cupy.zeros(1, "f4"), np.float32(0.5))
 
 
-def chain(adds: int) -> Frame:
-    return loop("dependent", 0, cupy.zeros(1, "f4"), np.float32(0.5), np.int32(adds))
-
-
-def floor(read: int, written: int, operations: float = 0, dependent: int = 0) -> Frame:
-    return max(traffic(read, written), arithmetic(operations), chain(dependent), key=seconds)
+def floor(read: int, written: int, operations: float = 0) -> Frame:
+    return max(traffic(read, written), arithmetic(operations), key=seconds)
 
 
 def rates() -> dict[str, float]:
-    size, steps = 1 << 30, 1 << 20
+    size = 1 << 30
     return {
         "copy, GB/s read plus written": 2 * size / seconds(traffic(size, size)) / 1e9,
         "separate add and multiply, GFLOP/s": 64 * size / seconds(arithmetic(64 * size)) / 1e9,
-        "dependent add, ns": seconds(chain(steps)) / steps * 1e9,
     }
 
 
@@ -75,8 +69,7 @@ def fluid(velocity: Any, dye: Any) -> Frame:
 
 
 def kmeans(points: Any, centres: Any) -> Frame:
-    labels = torch.stack([(points - centre).square().sum(1) for centre in centres]).argmin(0)
-    return floor(points.nbytes, 4 * len(points), 8 * len(centres) * len(points), int(labels.bincount().max()))
+    return floor(points.nbytes, 4 * len(points), (8 * len(centres) + 3) * len(points))
 
 
 def sparse(starts: Any, columns: Any, values: Any, x: Any) -> Frame:
