@@ -3,7 +3,7 @@
 // and the passes of a repeated node are then one loop.
 #include "lower/gpu/patch.h"
 
-enum { MOST_LANES = 1024, DEPTH = 4, MOST_STAGE_OPS = 500, MOST_RUNS = 8 };
+enum { MOST_LANES = 1024, DEPTH = 4, MOST_STAGE_OPS = 500, MOST_RUNS = 8, MANY_STAGES = 8 };
 
 typedef struct {
     lower_records records;
@@ -98,16 +98,32 @@ static bool continues_run(const whole *self, const plan_stage *before, const pla
 }
 
 // Threads beyond the last element compute it again.
-static void place_elements(whole *self, const team *threads, ir_value *host_count) {
+static lower_place place_of(whole *self, ir_value *slot, ir_value *host_count) {
     lowering *lowered = self->lowered;
     const plan_stage *stage = self->step->stages.items[0];
-    for (uint32_t i = 0; i < DEPTH; i++) {
-        self->slots[i] = ir_binary_int(threads->b, IR_ADD, threads->thread, (int64_t)i * self->lanes);
-        ir_value *element = lower_clamp(threads->b, self->slots[i], lower_pass(lowered, host_count, IR_I32));
-        self->places[i] = lower_place_within(lowered, stage->domain, stage->kernel->axes, element);
-        self->places[i].hook = read_inner;
-        self->places[i].context = self;
+    ir_value *element = lower_clamp(&lowered->code, slot, lower_pass(lowered, host_count, IR_I32));
+    lower_place place = lower_place_within(lowered, stage->domain, stage->kernel->axes, element);
+    place.hook = read_inner;
+    place.context = self;
+    return place;
+}
+
+static void store_element(const whole *self, const lower_place *place) {
+    const plan_stage *last = self->step->stages.items[self->step->stages.count - 1];
+    lower_store_outputs(self->lowered, last, place->element, lower_inline(place, last->body, NULL).items);
+}
+
+// After many stages its time hardly counts, and a loop compiles sooner.
+static void run_last_stage(whole *self, ir_value *host_count) {
+    ir_builder *b = &self->lowered->code;
+    if (self->step->stages.count < MANY_STAGES) {
+        for (size_t i = 0; i < DEPTH; i++) store_element(self, &self->places[i]);
+        return;
     }
+    ir_region each = lower_begin_bounded_loop(b, lower_opaque(self->lowered, DEPTH));
+    lower_place place = place_of(self, lower_scaled(b, ir_region_index(each), self->lanes, self->slots[0]), host_count);
+    store_element(self, &place);
+    ir_end(b, each);
 }
 
 ir_value *lower_whole_chain(lowering *lowered, const plan_step *step, const size_t *last_reader) {
@@ -125,7 +141,10 @@ ir_value *lower_whole_chain(lowering *lowered, const plan_step *step, const size
 
     ir_value *count = lower_host_count(lowered, last->domain);
     team threads = team_begin(lowered, self.lanes);
-    place_elements(&self, &threads, count);
+    for (uint32_t i = 0; i < DEPTH; i++) {
+        self.slots[i] = ir_binary_int(threads.b, IR_ADD, threads.thread, (int64_t)i * self.lanes);
+        self.places[i] = place_of(&self, self.slots[i], count);
+    }
     for (size_t first = 0, end = 1; end < step->stages.count; first = end++) {
         while (end + 1 < step->stages.count && continues_run(&self, stages[end - 1], stages[end])) end++;
         ir_value *passes = end - first > 1 ? lower_opaque(lowered, (int64_t)(end - first)) : ir_i32(threads.b, 1);
@@ -133,8 +152,7 @@ ir_value *lower_whole_chain(lowering *lowered, const plan_step *step, const size
         run_inner_stage(&self, &run);
         ir_end(threads.b, run.loop);
     }
-    for (const lower_place *place = self.places; place < self.places + DEPTH; place++)
-        lower_store_outputs(lowered, last, place->element, lower_inline(place, last->body, NULL).items);
+    run_last_stage(&self, count);
     ir_value *fits = ir_binary_int(&lowered->host, IR_LE, count, (int64_t)self.lanes * DEPTH);
     lower_note(lowered, "one workgroup runs the whole chain");
     team_end(&threads, ir_convert(&lowered->host, IR_I64, fits));

@@ -178,7 +178,8 @@ static void print_arrays(gpu_printer *p, const usage *used) {
 
 static bool needs_tuning(const ir_value *op, void *context) {
     (void)context;
-    return op->op == IR_TASK || (op->op == IR_LOOP && !ir_contains(op->blocks[0], IR_BARRIER));
+    return op->op == IR_TASK
+           || (op->op == IR_LOOP && op->part != IR_BOUNDED && !ir_contains(op->blocks[0], IR_BARRIER));
 }
 
 gpu_entry gpu_print(arena *memory, text_buffer *out, const gpu_style *style, const char *name, unsigned lanes,
