@@ -4,8 +4,9 @@
 #include "lower/gpu/bands.h"
 
 enum {
-    DEEPEST = 8,
-    STRIDE = 16, // a list is whole strides, whose loads are wide and wait together
+    DEEPEST = 4,
+    MOST_LANES = 2 * GPU_LANES,
+    STRIDE = 16, // the list is whole strides, whose loads are wide and wait together
     MOST_PAIRS = 12 << 10,
     MOST_PAIRS_A_WORKER = 64 << 10, // for all its tasks
 };
@@ -14,11 +15,8 @@ typedef struct {
     const ordered_sum *sum;
     team threads;
     uint32_t depth;
-    lower_records lists;     // of a batch, one for each subgroup: a lane's number, then the amounts
-    const ir_array *strides; // of each
+    lower_records list; // of a batch: a lane's number, then the amounts
 } adder;
-
-static uint32_t pitch_of(uint32_t depth) { return (depth + 1) * TEAM_SUBGROUP; }
 
 static ir_list record_of(const adder *self, ir_value *lane, ir_list amounts) {
     ir_list record = lower_list_of(self->sum->lowered, lane);
@@ -38,7 +36,8 @@ static lower_pair own_pair(const adder *self, ir_value *number) {
     return pair;
 }
 
-static void list_batch(adder *self, ir_value *first) {
+// Returns the length of the list.
+static ir_value *list_batch(adder *self, ir_value *first) {
     team *threads = &self->threads;
     lowering *lowered = threads->lowered;
     ir_builder *b = threads->b;
@@ -47,30 +46,32 @@ static void list_batch(adder *self, ir_value *first) {
     lower_pair pairs[DEEPEST];
     for (uint32_t nth = 0; nth < self->depth; nth++)
         pairs[nth] = own_pair(self, ir_binary_int(b, IR_ADD, first, (int64_t)nth * TEAM_SUBGROUP));
-    lower_barrier(b);
-    ir_value *start = ir_binary_int(b, IR_MUL, threads->subgroup, pitch_of(self->depth)), *end = start;
-    for (const lower_pair *pair = pairs; pair < pairs + self->depth; pair++) {
-        ir_value *owned = team_ballot(threads, pair->inside);
-        ir_region if_own = ir_begin_if(b, pair->inside);
-        lower_store_all(lowered, self->lists, ir_binary(b, IR_ADD, end, team_count_before(threads, owned)),
-                        record_of(self, pair->address, pair->amounts).items);
+    ir_value *places[DEEPEST], *count = ir_i32(b, 0);
+    for (uint32_t nth = 0; nth < self->depth; nth++) {
+        ir_value *owned = team_ballot(threads, pairs[nth].inside);
+        places[nth] = ir_binary(b, IR_ADD, count, team_count_before(threads, owned));
+        count = ir_binary(b, IR_ADD, count, ir_unary(b, IR_POPCOUNT, owned));
+    }
+    team_totals counts = team_combine_subgroups(threads, IR_COMBINE_SUM, lower_list_of(lowered, count));
+    for (uint32_t nth = 0; nth < self->depth; nth++) {
+        ir_region if_own = ir_begin_if(b, pairs[nth].inside);
+        lower_store_all(lowered, self->list, ir_binary(b, IR_ADD, counts.earlier.items[0], places[nth]),
+                        record_of(self, pairs[nth].address, pairs[nth].amounts).items);
         ir_end(b, if_own);
-        end = ir_binary(b, IR_ADD, end, ir_unary(b, IR_POPCOUNT, owned));
     }
     ir_list padding = record_of(self, ir_i32(b, NO_CELL), lower_identities(lowered, self->sum->totals, IR_COMBINE_SUM));
-    lower_store_all(lowered, self->lists, ir_binary(b, IR_ADD, end, threads->lane), padding.items);
-    ir_region if_first = ir_begin_if(b, ir_binary_int(b, IR_EQ, threads->lane, 0));
-    ir_store(b, self->strides, threads->subgroup,
-             lower_divide_up(b, ir_binary(b, IR_SUB, end, start), ir_i32(b, STRIDE)));
+    ir_region if_first = ir_begin_if(b, ir_binary_int(b, IR_LT, threads->thread, STRIDE));
+    lower_store_all(lowered, self->list, ir_binary(b, IR_ADD, counts.all.items[0], threads->thread), padding.items);
     ir_end(b, if_first);
     lower_barrier(b);
+    return counts.all.items[0];
 }
 
 // The totals are followed by whether any pair was the cell's.
 static void yield_sums(const adder *self, ir_list totals, ir_value *position) {
     lowering *lowered = self->sum->lowered;
     ir_builder *b = self->threads.b;
-    ir_list pair = lower_load_all(lowered, self->lists, position);
+    ir_list pair = lower_load_all(lowered, self->list, position);
     ir_value *is_own = ir_binary(b, IR_EQ, pair.items[0], self->threads.lane);
     ir_list amounts = lower_select_all(lowered, is_own, (ir_list){pair.items + 1, pair.count - 1, 0},
                                        lower_identities(lowered, self->sum->totals, IR_COMBINE_SUM));
@@ -84,22 +85,18 @@ static ir_list end_passing_on(lowering *lowered, ir_region loop, ir_list results
     return results;
 }
 
-static ir_list add_batch(const adder *self, ir_list totals) {
+static ir_list add_batch(const adder *self, ir_list totals, ir_value *length) {
     lowering *lowered = self->sum->lowered;
     ir_builder *b = self->threads.b;
     ir_value *adds = ir_binary_int(b, IR_EQ, self->threads.subgroup, 0);
-    ir_region lists =
-        lower_begin_bounded_loop(b, ir_select(b, adds, lower_opaque(lowered, self->threads.subgroups), ir_i32(b, 0)));
-    totals = lower_carry_all(lowered, lists, totals);
-    ir_region strides = lower_begin_bounded_loop(b, ir_load(b, self->strides, ir_region_index(lists), 0));
+    ir_region strides = lower_begin_bounded_loop(b, ir_select(b, adds, lower_batches(b, length, STRIDE), ir_i32(b, 0)));
     totals = lower_carry_all(lowered, strides, totals);
-    ir_value *start = lower_scaled(b, ir_region_index(lists), pitch_of(self->depth),
-                                   ir_binary_int(b, IR_MUL, ir_region_index(strides), STRIDE));
+    ir_value *start = ir_binary_int(b, IR_MUL, ir_region_index(strides), STRIDE);
     ir_region pairs = lower_begin_bounded_loop(b, ir_i32(b, STRIDE));
     totals = lower_carry_all(lowered, pairs, totals);
     yield_sums(self, totals, ir_binary(b, IR_ADD, start, ir_region_index(pairs)));
     totals.items = ir_end(b, pairs);
-    return end_passing_on(lowered, lists, end_passing_on(lowered, strides, totals));
+    return end_passing_on(lowered, strides, totals);
 }
 
 static void finish_cell(const adder *self, ir_value *cell, ir_list totals) {
@@ -127,11 +124,12 @@ static ir_value *host_suits(const ordered_sum *sum, ir_value *tasks) {
 ir_value *ordered_add_few(const ordered_sum *sum, ir_layout pair) {
     lowering *lowered = sum->lowered;
     ir_builder *b = &lowered->code, *host = &lowered->host;
-    uint32_t depth = lower_gpu_depth(lowered, DEEPEST, sum->ops, pair.bytes), batch = depth * GPU_LANES;
-    uint32_t length = pitch_of(depth) * (GPU_LANES / TEAM_SUBGROUP);
-    if (length * pair.bytes > lowered->target->shared_bytes / 2) return NULL;
-    adder self = {sum, team_begin(lowered, GPU_LANES), depth, lower_shared_records(lowered, pair, length), NULL};
-    self.strides = lower_shared(lowered, IR_I32, self.threads.subgroups);
+    uint32_t depth = lower_gpu_depth(lowered, DEEPEST, sum->ops, pair.bytes), lanes = MOST_LANES;
+    uint32_t room = lowered->target->shared_bytes / 2 / pair.bytes;
+    if (lanes > lowered->target->most_lanes || depth * lanes + STRIDE > room) lanes = GPU_LANES;
+    if (depth * lanes + STRIDE > room) return NULL;
+    uint32_t batch = depth * lanes;
+    adder self = {sum, team_begin(lowered, lanes), depth, lower_shared_records(lowered, pair, batch + STRIDE)};
     ir_value *cell = lower_scaled(b, lower_task(lowered, IR_I32), TEAM_SUBGROUP, self.threads.lane);
     ir_list totals =
         sum->start(sum, ir_convert(b, IR_I64, lower_clamp(b, cell, lower_pass(lowered, sum->host_cells, IR_I32))));
@@ -139,8 +137,8 @@ ir_value *ordered_add_few(const ordered_sum *sum, ir_layout pair) {
     ir_region batches =
         lower_begin_bounded_loop(b, lower_divide_up(b, lower_pass(lowered, sum->host_pairs, IR_I32), ir_i32(b, batch)));
     totals = lower_carry_all(lowered, batches, totals);
-    list_batch(&self, ir_binary_int(b, IR_MUL, ir_region_index(batches), batch));
-    finish_cell(&self, cell, end_passing_on(lowered, batches, add_batch(&self, totals)));
+    ir_value *length = list_batch(&self, ir_binary_int(b, IR_MUL, ir_region_index(batches), batch));
+    finish_cell(&self, cell, end_passing_on(lowered, batches, add_batch(&self, totals, length)));
 
     ir_value *tasks = lower_divide_up(host, sum->host_cells, ir_i64(host, TEAM_SUBGROUP)),
              *runs = host_suits(sum, tasks);
