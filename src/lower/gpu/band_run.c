@@ -1,5 +1,5 @@
 // band_run.c: numbers a band's pairs through the segments of a run of tiles.
-#include "lower/gpu/bands.h"
+#include "lower/gpu/band_run.h"
 
 band_run band_run_begin(const bands *all, team *threads) {
     lowering *lowered = all->lowered;

@@ -1,6 +1,6 @@
 // busy.c: one task looks at a sample of an ordered sum's pairs, for the cells that have a good share of them. Which it
 // finds depends on races, and changes only the time that the sum takes.
-#include "lower/gpu/bands.h"
+#include "lower/gpu/busy.h"
 
 enum {
     SAMPLES = 4096,

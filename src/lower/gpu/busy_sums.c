@@ -1,8 +1,10 @@
 // busy_sums.c: adds the pairs of the busy cells, each scalar by itself. Integers may go in any order. Floats are cut
 // into pieces, whose leaps all tasks measure at once. Then one task for each total takes it through the leaps, and adds
 // one after another only the floats of a piece whose leap does not hold.
-#include "lower/gpu/bands.h"
+#include "lower/gpu/band_run.h"
+#include "lower/gpu/busy.h"
 #include "lower/gpu/leap.h"
+#include "lower/gpu/runs.h"
 
 enum {
     PIECE_BYTES = 4096,

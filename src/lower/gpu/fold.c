@@ -3,7 +3,9 @@
 // not settle it, a winner takes its whole stretch of neighbours in the same cell, as sorted addresses have; and where
 // that does not either, runs.c adds all the pairs of the busiest cells. That takes so many registers that only half of
 // the bands could run at once, so for a large target a light launch comes first, and leaves only the crowded bands.
-#include "lower/gpu/bands.h"
+#include "lower/gpu/band_run.h"
+#include "lower/gpu/busy.h"
+#include "lower/gpu/runs.h"
 
 enum {
     MOST_LANES = 1024,

@@ -1,5 +1,5 @@
 // ordered.c: the hash, and the launch that sorts tiles by band.
-#include "lower/gpu/bands.h"
+#include "lower/gpu/busy.h"
 
 enum { DEEPEST = 16, RESIDENTS = 2, SECTOR_BITS = 3 };
 

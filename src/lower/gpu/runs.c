@@ -1,7 +1,7 @@
 // runs.c: a round for cells that have many pairs in a batch. Each subgroup has a slot, and each slot takes one of the
 // cells that hash to it. The pairs of those cells are sorted stably into runs, behind their totals so far. One lane
 // then adds each scalar of a run with nothing between its adds, which is as fast as their order allows.
-#include "lower/gpu/bands.h"
+#include "lower/gpu/runs.h"
 
 enum {
     STRIDE = RUNS_STRIDE,
