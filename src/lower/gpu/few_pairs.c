@@ -41,19 +41,20 @@ static ir_value *list_batch(adder *self, ir_value *first) {
     team *threads = &self->threads;
     lowering *lowered = threads->lowered;
     ir_builder *b = threads->b;
-    first = ir_binary(b, IR_ADD, first,
-                      lower_scaled(b, threads->subgroup, (int64_t)self->depth * TEAM_SUBGROUP, threads->lane));
+    uint32_t depth = self->depth;
+    first =
+        ir_binary(b, IR_ADD, first, lower_scaled(b, threads->subgroup, (int64_t)depth * TEAM_SUBGROUP, threads->lane));
     lower_pair pairs[DEEPEST];
-    for (uint32_t nth = 0; nth < self->depth; nth++)
+    for (uint32_t nth = 0; nth < depth; nth++)
         pairs[nth] = own_pair(self, ir_binary_int(b, IR_ADD, first, (int64_t)nth * TEAM_SUBGROUP));
     ir_value *places[DEEPEST], *count = ir_i32(b, 0);
-    for (uint32_t nth = 0; nth < self->depth; nth++) {
+    for (uint32_t nth = 0; nth < depth; nth++) {
         ir_value *owned = team_ballot(threads, pairs[nth].inside);
         places[nth] = ir_binary(b, IR_ADD, count, team_count_before(threads, owned));
         count = ir_binary(b, IR_ADD, count, ir_unary(b, IR_POPCOUNT, owned));
     }
     team_totals counts = team_combine_subgroups(threads, IR_COMBINE_SUM, lower_list_of(lowered, count));
-    for (uint32_t nth = 0; nth < self->depth; nth++) {
+    for (uint32_t nth = 0; nth < depth; nth++) {
         ir_region if_own = ir_begin_if(b, pairs[nth].inside);
         lower_store_all(lowered, self->list, ir_binary(b, IR_ADD, counts.earlier.items[0], places[nth]),
                         record_of(self, pairs[nth].address, pairs[nth].amounts).items);
