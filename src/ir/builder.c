@@ -131,7 +131,7 @@ ir_array *ir_table(ir_builder *b, ir_type type, const ir_scalar *values, uint32_
 }
 
 ir_value *ir_load(ir_builder *b, const ir_array *array, ir_value *index, uint32_t part) {
-    ir_type type = ir_storages[array->layout.parts[part].storage].stored;
+    ir_type type = ir_stored_type(array->layout, part);
     return ir_emit(b, (ir_value){.op = IR_LOAD, .type = type, .part = part, .array = array}, &index, 1);
 }
 

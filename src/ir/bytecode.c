@@ -122,7 +122,7 @@ static void flatten_block(flattener *f, const ir_block *block, jump_list *exits)
 }
 
 static bool is_variable(const ir_array *array) {
-    ir_type stored = ir_storages[array->layout.parts[0].storage].stored;
+    ir_type stored = ir_stored_type(array->layout, 0);
     return array->length == 1 && ir_layout_equal(array->layout, ir_layout_of(stored));
 }
 

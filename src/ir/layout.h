@@ -49,6 +49,9 @@ ir_layout ir_layout_new(arena *memory, const ir_storage *scalars, size_t count);
 ir_layout ir_layout_of(ir_type type); // one scalar at full width
 bool ir_layout_equal(ir_layout a, ir_layout b);
 ir_storage ir_full_storage(ir_type type);
+static inline ir_type ir_stored_type(ir_layout layout, size_t part) {
+    return ir_storages[layout.parts[part].storage].stored;
+}
 
 // Stored scalars at any alignment. Any byte but 0 is a true Bool. A store keeps a NaN as it is given.
 ir_scalar ir_load_scalar(ir_storage storage, const void *from);

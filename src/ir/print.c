@@ -136,7 +136,7 @@ static void print_array(printer *p, const ir_array *array) {
     }
     print_number(p, " /", layout.bytes);
     for (uint32_t i = 0; array->space == IR_SPACE_TABLE && i < array->length; i++)
-        print_scalar(p, ir_storages[layout.parts[0].storage].stored, array->table[i]);
+        print_scalar(p, ir_stored_type(layout, 0), array->table[i]);
     text_append(p->out, "\n");
 }
 

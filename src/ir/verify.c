@@ -139,9 +139,7 @@ static const char *verify_signature(const ir_value *value, char result, const ch
     return NULL;
 }
 
-static ir_type stored_type(const ir_array *array, uint32_t part) {
-    return ir_storages[array->layout.parts[part].storage].stored;
-}
+static ir_type stored_type(const ir_array *array, uint32_t part) { return ir_stored_type(array->layout, part); }
 
 static const char *verify_store(const ir_value *store) {
     TRY(verify_signature(store, 'v', "i*"));

@@ -224,7 +224,7 @@ static bool share_local(rewriter *r, const ir_value *op) {
     const splitter *self = r->context;
     if (!r->arrays[op->array->id])
         r->arrays[op->array->id] =
-            new_shared(r->b, ir_storages[op->array->layout.parts[0].storage].stored, op->array->length * self->lanes);
+            new_shared(r->b, ir_stored_type(op->array->layout, 0), op->array->length * self->lanes);
     ir_value **operands = rewrite_operands(r, op), *lane = self->open->lane;
     operands[0] = ir_binary(r->b, IR_ADD,
                             ir_binary_int(r->b, IR_MUL, ir_convert(r->b, lane->type, operands[0]), self->lanes), lane);

@@ -108,8 +108,7 @@ static void clear_shared(lowering *lowered, grid *self) {
     VEC_EACH (item, body->arrays) {
         if ((*item)->space != IR_SPACE_SHARED) continue;
         const ir_array *array = self->shared[(*item)->id] = ir_array_new(b, **item);
-        lower_fill(lowered, array, ir_i32(b, array->length),
-                   ir_int(b, ir_storages[array->layout.parts[0].storage].stored, 0));
+        lower_fill(lowered, array, ir_i32(b, array->length), ir_int(b, ir_stored_type(array->layout, 0), 0));
     }
 }
 

@@ -160,8 +160,7 @@ lower_records lower_records_in(lowering *self, const ir_array *array) {
 
 lower_records lower_shared_records(lowering *self, ir_layout layout, uint32_t length) {
     lower_records records = {NEW_ARRAY(self->memory, const ir_array *, layout.count), layout.count, true};
-    for (size_t i = 0; i < layout.count; i++)
-        records.arrays[i] = lower_shared(self, ir_storages[layout.parts[i].storage].stored, length);
+    for (size_t i = 0; i < layout.count; i++) records.arrays[i] = lower_shared(self, ir_stored_type(layout, i), length);
     return records;
 }
 

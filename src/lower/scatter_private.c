@@ -34,7 +34,7 @@ static int64_t longest_narrow_share(scatter *self) {
 
 static void convert_all(ir_builder *b, ir_list scalars, ir_layout layout) {
     for (size_t i = 0; i < scalars.count; i++)
-        scalars.items[i] = ir_convert(b, ir_storages[layout.parts[i].storage].stored, scalars.items[i]);
+        scalars.items[i] = ir_convert(b, ir_stored_type(layout, i), scalars.items[i]);
 }
 
 // A single scalar is sooner folded into a spare total than taken out of its vector.

@@ -108,7 +108,7 @@ ir_function *ir_promote(arena *memory, const ir_function *function) {
         self.stays[array->id] |= array->space != IR_SPACE_LOCAL || array->length > LONGEST_PROMOTED;
         if (self.stays[array->id]) continue;
         self.first_cells[array->id] = (uint32_t)cells.count;
-        ir_value *unset = ir_int(&b, ir_storages[array->layout.parts[0].storage].stored, 0);
+        ir_value *unset = ir_int(&b, ir_stored_type(array->layout, 0), 0);
         for (size_t i = 0; i < array->length; i++) VEC_PUSH(memory, &cells, unset);
     }
     if (!cells.count) return NULL;

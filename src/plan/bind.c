@@ -163,7 +163,7 @@ static const ir_function *bind_start(binding *self) {
     for (uint32_t axis = 0; axis < target->axes; axis++) coords[axis] = ir_query(&b, IR_COORD, IR_I32, axis, 0);
     for (uint32_t part = 0; part < target->layout.count; part++) {
         ir_value read = {.op = IR_READ, .index = kernel->target, .part = part, .operand_count = target->axes};
-        read.type = ir_storages[target->layout.parts[part].storage].stored;
+        read.type = ir_stored_type(target->layout, part);
         stored[part] = bind_read(self, &b, read, coords);
     }
     yield_call(self, &b, kernel->decode, stored);

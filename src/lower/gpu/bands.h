@@ -33,7 +33,4 @@ void bands_fold(const bands *all);
 // One launch instead of those, if the pairs are few. Gives, in the setup, whether it runs; NULL if there is none.
 ir_value *ordered_add_few(const ordered_sum *sum, ir_layout pair);
 
-static inline ir_type bands_type_of(ir_layout layout, size_t part) {
-    return ir_storages[layout.parts[part].storage].stored;
-}
 uint32_t bands_count_of_type(ir_layout layout, size_t end, ir_type type); // among the scalars before `end`

@@ -168,6 +168,7 @@ static ir_value *host_is_worth_it(const ordered_sum *sum) {
     return ir_binary(host, IR_AND, pays, ir_binary_int(host, IR_LE, sum->host_cells, INT32_MAX));
 }
 
+// The bands have no busy cells yet, so their granule is the planned one.
 const busy_cells *busy_find(const bands *all) {
     lowering *lowered = all->lowered;
     ir_builder *b = &lowered->code, *host = &lowered->host;

@@ -326,7 +326,7 @@ void busy_add(const bands *all) {
     for (ir_type type = IR_I32; type <= IR_F64; type++) {
         adder self = {all, lowered, &lowered->code, type, .piece = PIECE_BYTES / bytes_of(type) / (has_room ? 1 : 2)};
         for (size_t i = 0; i < totals.count; i++)
-            if (bands_type_of(totals, i) == type)
+            if (ir_stored_type(totals, i) == type)
                 VEC_PUSH(lowered->memory, &self.in_totals, (ir_scalar){.i = totals.parts[i].offset / bytes_of(type)});
         if (!scalars_of(&self)) continue;
         if (ir_is_float(type))

@@ -46,7 +46,7 @@ static ir_value *held_index(const gathering *self, ir_value *record, ir_value *n
 
 void gather_put(const gathering *self, ir_value *record, ir_value *const *scalars) {
     ir_builder *b = &self->lowered->code;
-    ir_type type = ir_storages[self->scalar.parts[0].storage].stored;
+    ir_type type = ir_stored_type(self->scalar, 0);
     for (uint32_t i = 0; i < self->layout.count; i++)
         ir_store(b, self->held, held_index(self, record, ir_i32(b, i)),
                  scalars[i]->type == type ? scalars[i] : ir_cast(b, IR_BITCAST, type, scalars[i]));

@@ -7,14 +7,10 @@
 #include "lower/variant.h"
 #include "passes/passes.h"
 
-enum {
-    USUAL_DEPTH = 4,
-    DEEPEST = 16,
-    MOST_EARLY_COST = 256,
-    MOST_TERMS = 32
-}; // of the trips that a thread has under way
-enum { DEEP_RESIDENTS = 16 }; // the compiler would aim for more, and make loads wait for registers
-enum { PADDING = 4 };         // words, which keep the terms of four trips one load
+enum { USUAL_DEPTH = 4, DEEPEST = 16 };
+enum { MOST_EARLY_COST = 256, MOST_TERMS = 32 }; // of the trips that a thread has under way
+enum { DEEP_RESIDENTS = 16 };                    // the compiler would aim for more, and make loads wait for registers
+enum { PADDING = 4 };                            // words, which keep the terms of four trips one load
 
 typedef struct {
     loop_terms loop;

@@ -48,7 +48,7 @@ ir_list leap_extremes_of(lowering *lowered, ir_value *real) {
 static ir_value **try_totals(lowering *lowered, const ir_array *reals, ir_value *start, uint32_t count,
                              ir_value *middle) {
     ir_builder *b = &lowered->code;
-    ir_type type = ir_storages[reals->layout.parts[0].storage].stored;
+    ir_type type = ir_stored_type(reals->layout, 0);
     ir_value *first[] = {middle, ir_binary_int(b, IR_ADD, middle, 1), middle, middle};
     ir_region each = lower_begin_bounded_loop(b, lower_opaque(lowered, count / STRIDE));
     ir_list state = lower_carry_all(lowered, each, (ir_list){first, COUNT_OF(first), 0});

@@ -148,7 +148,7 @@ static void sort_tiles(const bands *self) {
 
 uint32_t bands_count_of_type(ir_layout layout, size_t end, ir_type type) {
     uint32_t count = 0;
-    for (size_t part = 0; part < end; part++) count += bands_type_of(layout, part) == type;
+    for (size_t part = 0; part < end; part++) count += ir_stored_type(layout, part) == type;
     return count;
 }
 

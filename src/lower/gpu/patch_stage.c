@@ -23,7 +23,7 @@ static lower_records ghost_records(patch *self, uint32_t slot) {
     uint32_t nth = 0, rows = shown_rows(self, slot);
     for (const uint32_t *read = self->slots.items; *read != slot; read++) nth += shown_rows(self, *read) > 0;
     for (uint32_t i = 0; i < layout.count; i++) {
-        ir_type type = ir_storages[layout.parts[i].storage].stored;
+        ir_type type = ir_stored_type(layout, i);
         uint32_t key[] = {nth, i, type, rows, self->ghost_set};
         void **array = table_slot(lowered->memory, &self->ghost_arrays, key, sizeof key);
         if (!*array)
@@ -240,7 +240,7 @@ held_field *patch_carry(const patch *self, ir_region loop, uint32_t field, const
     ir_layout layout = patch_layout(self, field);
     for (size_t row = 0; row < self->shape->rows; row++) {
         for (size_t i = 0; i < (size_t)layout.count * self->shape->columns; i++) {
-            ir_type type = ir_storages[layout.parts[i % layout.count].storage].stored;
+            ir_type type = ir_stored_type(layout, i % layout.count);
             ir_value *value = initial ? initial->rows[row].items[i] : ir_int(self->b, type, 0);
             VEC_PUSH(self->lowered->memory, &carried->rows[row], ir_carry(self->b, loop, value));
         }

@@ -32,7 +32,7 @@ cell_runs runs_begin(team *threads, ir_layout totals) {
 }
 
 static ir_value *scalar_index(const cell_runs *self, size_t part, ir_value *position) {
-    int64_t earlier = bands_count_of_type(self->totals, part, bands_type_of(self->totals, part));
+    int64_t earlier = bands_count_of_type(self->totals, part, ir_stored_type(self->totals, part));
     return ir_binary_int(self->threads->b, IR_ADD, position, earlier * pitch_of(self->threads->lowered->lanes));
 }
 
@@ -40,7 +40,7 @@ static void put_if(const cell_runs *self, ir_value *condition, ir_value *positio
     ir_builder *b = self->threads->b;
     ir_region if_wanted = ir_begin_if(b, condition);
     for (size_t part = 0; part < scalars.count; part++)
-        ir_store(b, self->scalars[bands_type_of(self->totals, part)], scalar_index(self, part, position),
+        ir_store(b, self->scalars[ir_stored_type(self->totals, part)], scalar_index(self, part, position),
                  scalars.items[part]);
     ir_end(b, if_wanted);
 }
@@ -161,7 +161,7 @@ static void add_runs(const cell_runs *self) {
 }
 
 static ir_value *get(const cell_runs *self, size_t part, ir_value *position) {
-    return ir_load(self->threads->b, self->scalars[bands_type_of(self->totals, part)],
+    return ir_load(self->threads->b, self->scalars[ir_stored_type(self->totals, part)],
                    scalar_index(self, part, position), 0);
 }
 

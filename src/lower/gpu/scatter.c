@@ -64,7 +64,7 @@ static void ordered_finish(const ordered_sum *sum, ir_value *address, ir_list to
     scatter_finish(sum->context, &place, totals);
 }
 
-static ir_type key_type(const keys *self, size_t part) { return ir_storages[self->layout.parts[part].storage].stored; }
+static ir_type key_type(const keys *self, size_t part) { return ir_stored_type(self->layout, part); }
 
 static const ir_array *key_array(const keys *self, size_t part) {
     return lower_buffer_array(self->lowered, self->buffers[part], ir_layout_of(key_type(self, part)));
@@ -281,7 +281,7 @@ static ir_layout layout_of_keys(const scatter *source) {
     if (source->how == IR_COMBINE_LAST) return ir_layout_of(IR_I32);
     ir_storage *storages = NEW_ARRAY(source->lowered->memory, ir_storage, source->totals.count);
     for (size_t i = 0; i < source->totals.count; i++)
-        storages[i] = ir_full_storage(ir_integer_like(ir_storages[source->totals.parts[i].storage].stored));
+        storages[i] = ir_full_storage(ir_integer_like(ir_stored_type(source->totals, i)));
     return ir_layout_new(source->lowered->memory, storages, source->totals.count);
 }
 

@@ -11,7 +11,7 @@ void gpu_print_prelude(text_buffer *out, const gpu_dialect *dialect) {
     text_append(out, gpu_half_prelude);
 }
 
-static ir_type item_type(const ir_array *array) { return ir_storages[array->layout.parts[0].storage].stored; }
+static ir_type item_type(const ir_array *array) { return ir_stored_type(array->layout, 0); }
 static size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 static size_t array_bytes(const ir_array *array) {
     return round_up(MAX(array->length, 1) * (size_t)array->layout.bytes, GPU_ALIGNMENT);
